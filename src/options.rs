@@ -1,0 +1,33 @@
+//! What a declaration may ask of the compiler.
+
+use std::collections::BTreeSet;
+
+/// How an access outside a memory is caught.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bounds {
+    /// By inaccessible pages and a signal handler.
+    #[default]
+    Guard,
+    /// By comparisons in the code, which then never raises a signal.
+    Explicit,
+}
+
+/// Everything besides the module and the target that decides the compiler's output.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct Options {
+    /// Rely on no toolchain convention, and give relaxed SIMD its deterministic results.
+    pub exact: bool,
+    /// Names of passes to skip.
+    pub disable: BTreeSet<String>,
+    pub bounds: Bounds,
+    /// Poll for interruption in loops and calls.
+    pub interruptible: bool,
+    /// The exports to keep, or all of them. Code that only the others reach is dropped.
+    pub exports: Option<BTreeSet<String>>,
+    /// Run Cranelift's verifier after every pass. Slow, and never changes the output.
+    #[serde(skip)]
+    pub verify: bool,
+}
