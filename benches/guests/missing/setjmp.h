@@ -1,0 +1,1 @@
+// Lua includes this header, which WASI lacks. See lua_config.h.

@@ -1,0 +1,112 @@
+//! Times `cargo wasm-native` beside its peers. docs/performance.md describes the method.
+
+mod chart;
+mod clang;
+mod costs;
+mod measure;
+mod report;
+mod speed;
+mod store;
+mod tool;
+mod wasm2c;
+mod wasmtime;
+mod workloads;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use crate::clang::Clang;
+use crate::tool::{Member, Tool};
+use crate::wasmtime::Wasmtime;
+use crate::workloads::{Group, WORKLOADS, Workload};
+
+#[derive(Parser)]
+#[command(about, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Subcommand>,
+    #[command(flatten)]
+    speed: speed::Options,
+    /// The executable to measure, instead of a release build of this checkout
+    #[arg(long, global = true)]
+    tool: Option<PathBuf>,
+    /// A clang that can build for wasm32-wasi
+    #[arg(long, global = true, default_value = "clang-19")]
+    clang: PathBuf,
+}
+
+#[derive(clap::Subcommand)]
+enum Subcommand {
+    /// Build the modules into target/bench/modules and print their paths
+    Modules { rows: Vec<String> },
+    /// Compare the CPU time of compiling modules
+    Compile {
+        #[arg(required = true)]
+        modules: Vec<PathBuf>,
+        /// Keep the shortest of this many compilations
+        #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+        rounds: u32,
+    },
+    /// Compare the sizes of stripped programs
+    Size,
+}
+
+/// The workloads with these names or in these groups, in the table's order. No name means all.
+fn select(names: &[String]) -> Result<Vec<&'static Workload>> {
+    let matches = |workload: &Workload, name: &str| {
+        name == workload.name
+            || name == workload.group.name()
+            || name == "workloads" && workload.group != Group::Feature
+    };
+    for name in names {
+        ensure!(
+            WORKLOADS.iter().any(|workload| matches(workload, name)),
+            "no row is named `{name}`; choose from the groups workloads, scalar, quantised, half \
+             and features, or from {}",
+            Vec::from_iter(WORKLOADS.iter().map(|workload| workload.name)).join(", ")
+        );
+    }
+    let chosen =
+        |workload: &&Workload| names.is_empty() || names.iter().any(|name| matches(workload, name));
+    Ok(WORKLOADS.iter().filter(chosen).collect())
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let clang = Clang::new(arguments.clang)?;
+    let tool = || Tool::new(arguments.tool.as_deref());
+    match arguments.command {
+        None => {
+            let workloads = select(&arguments.speed.rows)?;
+            let table = speed::measure(&arguments.speed, &workloads, &tool()?, &clang)?;
+            print!("{}", table.markdown());
+            if let Some(path) = &arguments.speed.chart {
+                store::write(path, chart::svg(&table))?;
+            }
+        }
+        Some(Subcommand::Modules { rows }) => {
+            for workload in select(&rows)? {
+                println!("{}", clang.module(workload)?.display());
+            }
+        }
+        Some(Subcommand::Compile { modules, rounds }) => {
+            let wasmtime = Wasmtime::with_compiler()?;
+            print!(
+                "{}",
+                costs::compile_times(&tool()?, &wasmtime, &modules, rounds)?
+            );
+        }
+        Some(Subcommand::Size) => {
+            let chosen = select(&["zstd-decompress".into(), "call-in".into()])?;
+            let modules = [clang.module(chosen[0])?, clang.module(chosen[1])?];
+            let [real, tiny] = [0, 1].map(|i| Member::new(chosen[i], &modules[i]));
+            print!(
+                "{}",
+                costs::sizes(&tool()?, &Wasmtime::with_compiler()?, real, tiny)?
+            );
+        }
+    }
+    Ok(())
+}

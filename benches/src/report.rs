@@ -1,0 +1,118 @@
+//! The measured times as Markdown.
+
+use crate::workloads::{Group, Workload};
+
+/// A column's heading, and the index of the column that its times are divided by.
+pub struct Heading {
+    pub title: String,
+    pub against: usize,
+}
+
+pub struct Row {
+    pub workload: &'static Workload,
+    /// By column, for one operation.
+    pub seconds: Vec<Option<f64>>,
+}
+
+/// Column 0 is Wasmtime and column 1 is ours, both with default settings.
+pub struct Table {
+    pub headings: Vec<Heading>,
+    pub rows: Vec<Row>,
+}
+
+const MEANS: [(&str, &[Group]); 3] = [
+    ("scalar mean", &[Group::Scalar]),
+    ("quantised mean", &[Group::Quantised]),
+    (
+        "mean of all",
+        &[Group::Scalar, Group::Quantised, Group::Half],
+    ),
+];
+
+impl Table {
+    pub fn ratio(&self, row: &Row, column: usize) -> Option<f64> {
+        Some(row.seconds[column]? / row.seconds[self.headings[column].against]?)
+    }
+
+    fn rows_in(&self, groups: &[Group]) -> Vec<&Row> {
+        let rows = self.rows.iter();
+        rows.filter(|row| groups.contains(&row.workload.group))
+            .collect()
+    }
+
+    /// The geometric mean of a column's ratios, if it has them all.
+    pub fn mean(&self, rows: &[&Row], column: usize) -> Option<f64> {
+        let logarithms = rows.iter().map(|row| self.ratio(row, column).map(f64::ln));
+        Some((logarithms.sum::<Option<f64>>()? / rows.len() as f64).exp())
+    }
+
+    pub fn markdown(&self) -> String {
+        let columns = 1..self.headings.len();
+        let ratio =
+            |ratio: Option<f64>| ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
+        let mut lines = vec![Vec::from(
+            ["workload", "Wasmtime, time", "ours, time"].map(String::from),
+        )];
+        lines[0].extend(
+            self.headings[1..]
+                .iter()
+                .map(|heading| match heading.against {
+                    0 => heading.title.clone(),
+                    other => format!("{} / {}", heading.title, self.headings[other].title),
+                }),
+        );
+        let row_line = |row: &Row| {
+            let mut line = vec![row.workload.name.to_owned()];
+            line.extend(
+                row.seconds[..2]
+                    .iter()
+                    .map(|time| time.map(duration).unwrap_or_default()),
+            );
+            line.extend(columns.clone().map(|column| ratio(self.ratio(row, column))));
+            line
+        };
+        lines.extend(self.rows_in(MEANS[2].1).into_iter().map(row_line));
+        for (title, groups) in MEANS {
+            let rows = self.rows_in(groups);
+            if rows.len() > 1 {
+                let mut line = vec![
+                    format!("**{title} ({})**", rows.len()),
+                    "".into(),
+                    "".into(),
+                ];
+                line.extend(
+                    columns
+                        .clone()
+                        .map(|column| ratio(self.mean(&rows, column))),
+                );
+                lines.push(line);
+            }
+        }
+        lines.extend(self.rows_in(&[Group::Feature]).into_iter().map(row_line));
+        markdown(&lines)
+    }
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        1.0.. => format!("{seconds:.2} s"),
+        1e-3.. => format!("{:.2} ms", seconds * 1e3),
+        1e-6.. => format!("{:.2} µs", seconds * 1e6),
+        _ => format!("{:.1} ns", seconds * 1e9),
+    }
+}
+
+/// A table whose first line holds the headings, padded so that it also reads well on a terminal.
+pub fn markdown(lines: &[Vec<String>]) -> String {
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
+    let widths: Vec<usize> = (0..lines[0].len()).filter_map(width).collect();
+    let rule: Vec<String> = widths.iter().map(|&width| "-".repeat(width)).collect();
+    let mut text = String::new();
+    for line in [&lines[0], &rule].into_iter().chain(&lines[1..]) {
+        for (cell, &width) in line.iter().zip(&widths) {
+            text += &format!("| {cell:width$} ");
+        }
+        text += "|\n";
+    }
+    text
+}

@@ -1,0 +1,92 @@
+//! Wasmtime with its default settings and the host's CPU features, as a worker.
+//!
+//! `wasmtime-worker MODE compile MODULE OUTPUT` precompiles a module.
+//! `wasmtime-worker MODE HOST PRECOMPILED SEED` serves it as the file of that name in `hosts/` does.
+
+use wasmtime::{Config, Engine, Instance, Linker, Module, Result, Store, bail};
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().collect();
+    let [_, mode, action, module, last] = arguments.as_slice() else {
+        bail!("expected MODE, then compile MODULE OUTPUT or HOST PRECOMPILED SEED");
+    };
+    let engine = Engine::new(&config(mode)?)?;
+    if action == "compile" {
+        return compile(&engine, module, last);
+    }
+    // SAFETY: the benchmark passes a file that `compile` wrote, and never changes it afterwards.
+    let module = unsafe { Module::deserialize_file(&engine, module)? };
+    let mut linker = Linker::new(&engine);
+    linker.func_wrap("host", "add", |a: i32, b: i32| a.wrapping_add(b))?;
+    let linked = linker.instantiate_pre(&module)?;
+    let instantiate = || -> Result<(Store<()>, Instance)> {
+        let mut store = Store::new(&engine, ());
+        let instance = linked.instantiate(&mut store)?;
+        if let Some(initialize) = instance.get_func(&mut store, "_initialize") {
+            initialize.typed::<(), ()>(&store)?.call(&mut store, ())?;
+        }
+        Ok((store, instance))
+    };
+    match action.as_str() {
+        "run" | "call_out" => {
+            let (mut store, instance) = instantiate()?;
+            let prepare = instance.get_typed_func::<i32, ()>(&mut store, "prepare")?;
+            let run = instance.get_typed_func::<(), ()>(&mut store, "run")?;
+            let checksum = instance.get_typed_func::<(), i64>(&mut store, "checksum")?;
+            prepare.call(&mut store, bench_worker::seed())?;
+            bench_worker::serve(
+                store,
+                |store| run.call(store, ()).unwrap(),
+                |store| checksum.call(store, ()).unwrap(),
+            );
+        }
+        "call_in" => {
+            let (mut store, instance) = instantiate()?;
+            let add = instance.get_typed_func::<(i32, i32), i32>(&mut store, "add")?;
+            bench_worker::serve_calls(bench_worker::CALLS, |sum, i| {
+                add.call(&mut store, (sum, i)).unwrap()
+            });
+        }
+        "instantiate" => bench_worker::serve_calls(bench_worker::INSTANCES, |sum, i| {
+            let (mut store, instance) = instantiate().unwrap();
+            let read = instance.get_typed_func::<i32, i32>(&mut store, "read");
+            sum + read.unwrap().call(&mut store, i).unwrap()
+        }),
+        _ => bail!("no such host: {action}"),
+    }
+    Ok(())
+}
+
+fn config(mode: &str) -> Result<Config> {
+    let mut config = Config::new();
+    match mode {
+        "default" => {}
+        // What `bounds = "explicit"` promises: no signals and no large reservation.
+        "explicit" => {
+            config
+                .signals_based_traps(false)
+                .memory_reservation(0)
+                .memory_guard_size(0);
+        }
+        "without-gc" => {
+            #[cfg(feature = "compiler")]
+            config
+                .gc_support(false)
+                .wasm_gc(false)
+                .wasm_exceptions(false);
+        }
+        _ => bail!("no such mode: {mode}"),
+    }
+    Ok(config)
+}
+
+#[cfg(feature = "compiler")]
+fn compile(engine: &Engine, module: &str, output: &str) -> Result<()> {
+    let precompiled = engine.precompile_module(&std::fs::read(module)?)?;
+    Ok(std::fs::write(output, precompiled)?)
+}
+
+#[cfg(not(feature = "compiler"))]
+fn compile(_: &Engine, _: &str, _: &str) -> Result<()> {
+    bail!("this is the runtime-only build")
+}
