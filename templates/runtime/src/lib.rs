@@ -1,0 +1,55 @@
+//! The runtime that a workspace's binding crates share: memories, tables, traps and stores.
+//!
+//! Most programs need only what their binding crate re-exports. A [`Store`] is for instances
+//! that import from each other.
+
+#![deny(
+    missing_docs,
+    unsafe_op_in_unsafe_fn,
+    clippy::undocumented_unsafe_blocks
+)]
+
+mod abi;
+mod backtrace;
+mod builtins;
+mod call;
+mod error;
+mod exception;
+mod exception_heap;
+mod func;
+mod global;
+mod imports;
+mod instance;
+mod instantiate;
+mod interrupt;
+mod limits;
+mod memory;
+mod module;
+#[doc(hidden)]
+pub mod raw;
+mod store;
+mod sys;
+mod table;
+mod trap;
+mod unwind;
+mod value;
+
+pub use abi::types::{
+    ExternType, FuncType, GlobalType, HeapType, MemoryType, RefType, TableType, TypeId, ValType,
+};
+pub use backtrace::Frame;
+pub use error::Error;
+pub use exception::{Exception, ExnRef, Tag};
+pub use func::{Func, Values};
+pub use global::Global;
+pub use imports::{Extern, Imports};
+pub use interrupt::InterruptHandle;
+pub use limits::Limits;
+pub use memory::{
+    Address, Bounds, Memory, MemoryMut, MemoryRef, MemoryView, Plain, Shared, SharedMemory,
+    Unshared,
+};
+pub use store::{AsStore, Store};
+pub use table::{Table, TableMut, TableRef};
+pub use trap::{Trap, TrapKind};
+pub use value::{ExternRef, V128, Val, Value};

@@ -1,0 +1,66 @@
+//! A module's initial memory, written once and mapped copy-on-write into each instance.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use super::LinearMemory;
+use crate::abi::info::ModuleInfo;
+use crate::sys;
+
+/// Below this, copying costs less than the mapping and its faults.
+const LEAST_BYTES: usize = 32 << 10;
+
+pub(crate) struct Image {
+    file: File,
+    start: usize,
+    length: usize,
+}
+
+impl Image {
+    /// The active segments of memory 0, if they are large and their places known and in bounds.
+    /// Every new `memory` of a module has the same size.
+    pub fn new(info: &ModuleInfo<'_>, memory: &LinearMemory) -> Option<Self> {
+        let mut segments = Vec::new();
+        for segment in &info.data {
+            let Some(place) = &segment.active else {
+                continue;
+            };
+            // Another index may name the same imported memory, and then order matters.
+            let offset = place.constant_offset().filter(|_| place.target == 0)?;
+            memory.locate(offset, segment.contents.len() as u64).ok()?;
+            segments.push((offset as usize, segment.contents));
+        }
+        if segments.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() < LEAST_BYTES {
+            return None;
+        }
+        let page = sys::page_size();
+        let start = segments
+            .iter()
+            .map(|(offset, _)| offset / page * page)
+            .min()?;
+        let end = segments
+            .iter()
+            .map(|(offset, bytes)| offset + bytes.len())
+            .max()?;
+        let length = end.next_multiple_of(page) - start;
+        let file = sys::anonymous_file()?;
+        file.set_len(length as u64).ok()?;
+        for (offset, bytes) in segments {
+            file.write_all_at(bytes, (offset - start) as u64).ok()?;
+        }
+        Some(Self {
+            file,
+            start,
+            length,
+        })
+    }
+
+    /// Returns whether it worked. If not, the memory is still all zeros.
+    ///
+    /// # Safety
+    /// `memory` must be a new memory 0 of the image's module.
+    pub unsafe fn map(&self, memory: &LinearMemory) -> bool {
+        // SAFETY: `new` found the range inside the open pages of such a memory.
+        unsafe { sys::map_privately(&self.file, memory.base.add(self.start), self.length) }
+    }
+}

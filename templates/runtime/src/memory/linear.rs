@@ -1,0 +1,190 @@
+//! A memory's reservation, which never moves and grows in place.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use super::wait::Waiters;
+use crate::abi::context::{GUARD_BYTES, MemoryHeader, RESERVED_BYTES};
+use crate::abi::{ExternType, MemoryType, TrapCode};
+use crate::interrupt::lock;
+use crate::sys::{Mapping, page_size};
+use crate::table::within;
+use crate::{Bounds, Error, Limits};
+
+pub(crate) struct LinearMemory {
+    pub base: *mut u8,
+    /// Whether every access past the end faults, as far as compiled code can reach.
+    pub guarded: bool,
+    ty: MemoryType,
+    maximum_bytes: u64,
+    /// The header and perhaps a context, then the memory, then its guard.
+    mapping: Mapping,
+    growing: Mutex<()>,
+    pub(super) waiters: Waiters,
+}
+
+// SAFETY: an unshared memory is used only by the holder of its store, and a shared one only
+// through atomic accesses and locks.
+unsafe impl Send for LinearMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for LinearMemory {}
+
+impl LinearMemory {
+    /// Leaves `context_bytes` of zeroed room below the base, the header included.
+    pub fn new(
+        ty: MemoryType,
+        bounds: Bounds,
+        limits: Limits,
+        context_bytes: usize,
+    ) -> Result<Self, Error> {
+        let described = ExternType::Memory(ty);
+        if !matches!(ty.page_size_log2, 0 | 16)
+            || ty.maximum.is_some_and(|maximum| maximum < ty.minimum)
+        {
+            return Err(Error::Unsupported(format!(
+                "{described} is not a valid type"
+            )));
+        }
+        // Far more than any system can map, and small enough that no sum below overflows.
+        let maximum_bytes = ty.maximum_bytes().min(limits.memory_bytes).min(1 << 56);
+        let initial = ty.bytes(ty.minimum);
+        if initial > maximum_bytes {
+            return Err(Error::Allocation(format!(
+                "cannot create a {described}: it may have {maximum_bytes} bytes at most; see `Limits::memory_bytes`"
+            )));
+        }
+        let guarded = bounds == Bounds::Guard && ty.can_be_guarded();
+        let (reserved, guard) = if guarded {
+            (maximum_bytes.max(RESERVED_BYTES), GUARD_BYTES)
+        } else {
+            (maximum_bytes, 0)
+        };
+        let prefix = context_bytes
+            .max(size_of::<MemoryHeader>())
+            .next_multiple_of(page_size());
+        let total = prefix + ((reserved + guard) as usize).next_multiple_of(page_size());
+        let refused = |error| {
+            let fix = match guarded {
+                true => {
+                    "declare the module with `bounds = \"explicit\"` and set `Limits::memory_bytes`"
+                }
+                false => "lower `Limits::memory_bytes`",
+            };
+            Error::Allocation(format!(
+                "cannot reserve {total} bytes for a {described}: {error}; to need less, {fix}"
+            ))
+        };
+        let mapping = Mapping::reserve(total).map_err(refused)?;
+        mapping
+            .open(0..prefix + initial as usize)
+            .map_err(refused)?;
+        let base = mapping.start().wrapping_add(prefix);
+        let header = MemoryHeader {
+            reserved: reserved as usize,
+            length: (initial as usize).into(),
+        };
+        // SAFETY: the prefix is open and has room for the header.
+        unsafe { base.cast::<MemoryHeader>().sub(1).write(header) };
+        Ok(Self {
+            base,
+            guarded,
+            ty,
+            maximum_bytes,
+            mapping,
+            growing: Mutex::new(()),
+            waiters: Waiters::default(),
+        })
+    }
+
+    fn header(&self) -> &MemoryHeader {
+        // SAFETY: `new` wrote it there, and it is only changed atomically.
+        unsafe { &*self.base.cast::<MemoryHeader>().sub(1) }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.header().length.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.ty.shared
+    }
+
+    /// Its type, with the current size as the minimum.
+    pub fn ty(&self) -> MemoryType {
+        MemoryType {
+            minimum: self.len() as u64 >> self.ty.page_size_log2,
+            ..self.ty
+        }
+    }
+
+    /// Whether a fault at `address` is an access past this memory's end.
+    pub fn guards(&self, address: usize) -> bool {
+        self.guarded
+            && (self.base.addr()..self.mapping.start().addr() + self.mapping.len())
+                .contains(&address)
+    }
+
+    /// Returns the old size in pages.
+    pub fn grow(&self, pages: u64) -> Option<u64> {
+        let _one_at_a_time = lock(&self.growing);
+        let old = self.len();
+        let new = (old as u64)
+            .checked_add(self.ty.bytes(pages))
+            .filter(|new| *new <= self.maximum_bytes)? as usize;
+        let prefix = self.base.addr() - self.mapping.start().addr();
+        self.mapping.open(prefix + old..prefix + new).ok()?;
+        self.header().length.store(new, Ordering::Release);
+        Some(old as u64 >> self.ty.page_size_log2)
+    }
+
+    /// The first of `length` accessible bytes. A memory never shrinks, so they stay accessible.
+    #[inline]
+    pub fn locate(&self, address: u64, length: u64) -> Result<*mut u8, TrapCode> {
+        let range = within(address, length, self.len()).ok_or(TrapCode::MemoryOutOfBounds)?;
+        Ok(self.base.wrapping_add(range.start))
+    }
+
+    /// [`Self::locate`] for bytes that the host or a segment is about to change.
+    #[inline]
+    pub fn locate_mut(&self, address: u64, length: u64) -> Result<*mut u8, TrapCode> {
+        self.locate(address, length)
+    }
+
+    /// # Safety
+    /// If the memory is unshared, nothing may write to it meanwhile.
+    #[inline]
+    pub unsafe fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), TrapCode> {
+        let from = self.locate(address, buffer.len() as u64)?;
+        // SAFETY: the range is accessible, and is read atomically where other threads may write.
+        unsafe {
+            if self.ty.shared {
+                for (offset, byte) in buffer.iter_mut().enumerate() {
+                    *byte = AtomicU8::from_ptr(from.add(offset)).load(Ordering::Relaxed);
+                }
+            } else {
+                from.copy_to_nonoverlapping(buffer.as_mut_ptr(), buffer.len());
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// If the memory is unshared, nothing else may use it meanwhile.
+    #[inline]
+    pub unsafe fn write(&self, address: u64, bytes: &[u8]) -> Result<(), TrapCode> {
+        let to = self.locate_mut(address, bytes.len() as u64)?;
+        // SAFETY: the range is accessible, and is written atomically where other threads may look.
+        unsafe {
+            if self.ty.shared {
+                for (offset, byte) in bytes.iter().enumerate() {
+                    AtomicU8::from_ptr(to.add(offset)).store(*byte, Ordering::Relaxed);
+                }
+            } else {
+                to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            }
+        }
+        Ok(())
+    }
+}

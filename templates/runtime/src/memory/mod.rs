@@ -1,0 +1,14 @@
+//! Linear memories.
+
+mod handle;
+mod image;
+mod linear;
+mod plain;
+mod view;
+mod wait;
+
+pub use handle::{Bounds, Memory, SharedMemory};
+pub(crate) use image::Image;
+pub(crate) use linear::LinearMemory;
+pub use plain::{Address, Plain};
+pub use view::{MemoryMut, MemoryRef, MemoryView, Shared, Unshared};

@@ -1,0 +1,202 @@
+//! A compiled library, decoded once for the process.
+
+use std::sync::OnceLock;
+
+use crate::abi::code::{Array, Entry, Function, Handler, Library, Site, Variant};
+use crate::abi::context::Layout;
+use crate::abi::info::{Item, ModuleInfo};
+use crate::abi::wire::Wire;
+use crate::abi::{Cpu, ExternType, FuncType, VERSION};
+use crate::memory::Image;
+use crate::{Error, sys};
+
+/// A library linked into this program.
+pub struct Module {
+    name: &'static str,
+    library: *const Library,
+    only: Option<Cpu>,
+    loaded: OnceLock<Result<Loaded, &'static str>>,
+}
+
+// SAFETY: the library is immutable and lives as long as the process.
+unsafe impl Sync for Module {}
+// SAFETY: as for `Sync`.
+unsafe impl Send for Module {}
+
+impl Module {
+    /// # Safety
+    /// `library` must be the symbol of a compiled library that is never unloaded.
+    pub const unsafe fn new(name: &'static str, library: *const Library) -> Self {
+        Self {
+            name,
+            library,
+            only: None,
+            loaded: OnceLock::new(),
+        }
+    }
+
+    /// Runs this variant even where the library has a better one.
+    pub fn with_cpu(mut self, cpu: Cpu) -> Self {
+        self.only = Some(cpu);
+        self
+    }
+
+    /// Each import's module, name and type, in the module's order.
+    pub fn imports(
+        &'static self,
+    ) -> Result<impl Iterator<Item = (&'static str, &'static str, &'static ExternType)>, Error>
+    {
+        let imports = self.load()?.info.imports.iter();
+        Ok(imports.map(|import| (import.module, import.name, &import.ty)))
+    }
+
+    pub(crate) fn load(&self) -> Result<&Loaded, Error> {
+        let loaded = self.loaded.get_or_init(|| self.decode()).as_ref();
+        loaded.map_err(|reason| Error::Unsupported(format!("cannot run `{}`: {reason}", self.name)))
+    }
+
+    fn decode(&self) -> Result<Loaded, &'static str> {
+        // SAFETY: `new`'s caller promised a library, and every version of one starts with this.
+        if unsafe { self.library.cast::<u64>().read() } != VERSION {
+            return Err("another version of the tool compiled it; run `cargo wasm-native`");
+        }
+        // SAFETY: it is a library of this version, and it is never unloaded.
+        let library: &'static Library = unsafe { &*self.library };
+        let variant = (library.variants.get().iter())
+            .find(|v| self.only.is_none_or(|cpu| cpu == v.cpu) && sys::cpu_has(v.cpu))
+            .ok_or("this CPU lacks features that it was compiled for; see the `cpu` key")?;
+        let info = ModuleInfo::take(&mut library.info.get());
+        let layout = Layout::new(&info);
+        let mut functions = std::borrow::Cow::Borrowed(variant.functions.get());
+        // A Mach-O linker may reorder functions.
+        if !functions.is_sorted_by_key(|function| function.start) {
+            functions = sorted(&functions).into();
+        }
+        let signatures = (info.types.iter().zip(variant.entries.get()))
+            .map(|(ty, entry)| {
+                entry.map(|entry| Signature {
+                    entry,
+                    ty: ty.ty.clone(),
+                })
+            })
+            .collect();
+        let export_offsets = (info.exports.iter())
+            .map(|export| match export.item {
+                Item::Func(index) => layout.reference(index),
+                _ => 0,
+            })
+            .collect();
+        let image = OnceLock::new();
+        Ok(Loaded {
+            name: self.name,
+            info,
+            layout,
+            variant,
+            functions,
+            signatures,
+            export_offsets,
+            image,
+        })
+    }
+}
+
+fn sorted(functions: &[Function]) -> Vec<Function> {
+    // A heap sorts with a fraction of the code that `sort` brings into every program.
+    let order: std::collections::BinaryHeap<_> =
+        functions.iter().map(|f| f.start).zip(0..).collect();
+    order
+        .into_sorted_vec()
+        .into_iter()
+        .map(|(_, index): (_, usize)| functions[index])
+        .collect()
+}
+
+impl<T> Array<T> {
+    pub(crate) fn get(&'static self) -> &'static [T] {
+        // SAFETY: arrays exist only in libraries, where the compiler points each at that many
+        // aligned and immutable items.
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+    }
+}
+
+/// How the host calls a function of one type.
+pub(crate) struct Signature {
+    pub entry: Entry,
+    pub ty: FuncType,
+}
+
+pub(crate) struct Loaded {
+    pub name: &'static str,
+    pub info: ModuleInfo<'static>,
+    pub layout: Layout,
+    pub variant: &'static Variant,
+    /// By ascending address.
+    functions: std::borrow::Cow<'static, [Function]>,
+    pub signatures: Vec<Option<Signature>>,
+    /// Where the context holds each exported function's reference.
+    pub export_offsets: Vec<i32>,
+    pub image: OnceLock<Option<Image>>,
+}
+
+// SAFETY: its pointers lead only to the library, which is immutable.
+unsafe impl Sync for Loaded {}
+
+impl Loaded {
+    /// Allocates nothing, so a signal handler may use it.
+    pub fn code_at(&'static self, address: usize) -> Option<Code> {
+        let after = self
+            .functions
+            .partition_point(|function| function.start.addr() <= address);
+        let function = self.functions.get(after.checked_sub(1)?)?;
+        (address - function.start.addr() < function.size as usize).then_some(Code {
+            module: self,
+            function,
+        })
+    }
+}
+
+/// One function's machine code.
+#[derive(Clone, Copy)]
+pub(crate) struct Code {
+    pub module: &'static Loaded,
+    function: &'static Function,
+}
+
+impl Code {
+    fn offset(self, address: usize) -> u32 {
+        (address - self.function.start.addr()) as u32
+    }
+
+    fn sites(self) -> impl Iterator<Item = Site> {
+        Site::decode(&self.module.variant.sites.get()[self.function.sites as usize..])
+    }
+
+    /// Where the body that it was compiled from starts, which its first site records.
+    pub fn wasm_offset(self) -> u32 {
+        self.sites().next().map_or(0, |site| site.wasm_offset)
+    }
+
+    pub fn site(self, address: usize) -> Option<Site> {
+        let offset = self.offset(address);
+        let site = self
+            .sites()
+            .skip(1)
+            .find(|site| site.code_offset >= offset)?;
+        (site.code_offset == offset).then_some(site)
+    }
+
+    /// The address and the frame size of the handler of the call that returns to `address`.
+    pub fn handler(self, address: usize) -> Option<(usize, usize)> {
+        let all = self.module.variant.handlers.get();
+        let own: &[Handler] =
+            &all[self.function.first_handler as usize..][..self.function.handler_count as usize];
+        let found =
+            own.binary_search_by_key(&self.offset(address), |handler| handler.return_offset);
+        let handler = own[found.ok()?];
+        let start = self.function.start.addr();
+        Some((
+            start + handler.handler_offset as usize,
+            handler.frame_size as usize,
+        ))
+    }
+}

@@ -1,0 +1,436 @@
+//! What generated crates are built from. No promise is made about anything here.
+
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::rc::Rc;
+
+pub use crate::abi::Cpu;
+pub use crate::abi::code::Library;
+pub use crate::abi::context::{HostFn, Slot};
+pub use crate::abi::info::Item;
+pub use crate::instantiate::HostFns;
+pub use crate::module::Module;
+pub use crate::store::StoreData;
+
+use crate::abi::ValType;
+use crate::instance::InstanceData;
+use crate::instantiate::instantiate;
+use crate::store::Handle;
+use crate::value::check_reference;
+use crate::{
+    AsStore, Error, Extern, Imports, InterruptHandle, Limits, MemoryMut, MemoryRef, Shared, Store,
+    Trap, Value, call,
+};
+
+/// An instance whose host is an `H`, with exclusive use of its store for `'a`.
+pub struct Borrowed<'a, H> {
+    instance: NonNull<InstanceData>,
+    _borrow: PhantomData<(&'a mut Store, *mut H)>,
+}
+
+// SAFETY: only an exclusive borrow of the store, or a guest's call to the host, makes one.
+unsafe impl<H> AsStore for Borrowed<'_, H> {
+    #[inline]
+    fn as_store(&self) -> &StoreData {
+        self.data().store()
+    }
+}
+
+/// What an [`Owned`] and a [`Borrowed`] instance have in common.
+///
+/// # Safety
+/// As for [`AsStore`]; and `pointer` must give a live instance of that store with such a host.
+pub unsafe trait Access: AsStore + Sized {
+    type Host;
+
+    fn pointer(&self) -> InstancePointer;
+
+    #[inline]
+    fn borrow(&mut self) -> Borrowed<'_, Self::Host> {
+        Borrowed {
+            instance: self.pointer().0,
+            _borrow: PhantomData,
+        }
+    }
+
+    #[inline]
+    fn host(&self) -> &Self::Host {
+        // SAFETY: the host is only ever reached through a borrow of the store, such as this one.
+        unsafe { &*data(self).host.cast() }
+    }
+
+    #[inline]
+    fn host_mut(&mut self) -> &mut Self::Host {
+        // SAFETY: as in `host`, and the borrow is exclusive.
+        unsafe { &mut *data(self).host.cast() }
+    }
+
+    /// The host together with a memory, for moving bytes between them.
+    #[inline]
+    fn host_and_memory(&mut self, index: usize) -> (&mut Self::Host, MemoryMut<'_, Shared>) {
+        let data = data(self);
+        // SAFETY: as in `host_mut`; the view borrows the store for as long, and a memory does
+        // not overlap the host.
+        unsafe {
+            (
+                &mut *data.host.cast(),
+                MemoryMut::new(&data.memories[index]),
+            )
+        }
+    }
+
+    /// A memory by its index. `unshared` on the view gives slices.
+    #[inline]
+    fn memory(&self, index: usize) -> MemoryRef<'_, Shared> {
+        // SAFETY: the view borrows the store.
+        unsafe { MemoryRef::new(&data(self).memories[index]) }
+    }
+
+    #[inline]
+    fn memory_mut(&mut self, index: usize) -> MemoryMut<'_, Shared> {
+        self.host_and_memory(index).1
+    }
+
+    /// An imported or exported table, memory, global or tag by its index.
+    fn item(&self, item: Item) -> Extern {
+        assert!(
+            !matches!(item, Item::Func(_)),
+            "functions are reached as exports"
+        );
+        data(self).item(item)
+    }
+
+    /// An export by its position in the interface.
+    fn export_at(&self, position: usize) -> Extern {
+        data(self).item(data(self).module.info.exports[position].item)
+    }
+
+    fn export(&self, name: &str) -> Option<Extern> {
+        let position = data(self)
+            .module
+            .info
+            .exports
+            .iter()
+            .position(|export| export.name == name);
+        position.map(|position| self.export_at(position))
+    }
+
+    fn export_names(&self) -> impl Iterator<Item = &'static str> {
+        data(self)
+            .module
+            .info
+            .exports
+            .iter()
+            .map(|export| export.name)
+    }
+
+    fn interrupt_handle(&self) -> InterruptHandle {
+        self.as_store().interrupt_handle()
+    }
+
+    /// Calls the export at `position` in the interface.
+    ///
+    /// # Safety
+    /// It must be a function with at most `N` parameters and at most `N` results. `params` must
+    /// set every parameter, and `results` get only results, each with its type.
+    #[inline]
+    unsafe fn call<const N: usize, R>(
+        &mut self,
+        position: usize,
+        params: impl FnOnce(&mut Slots<'_>) -> Result<(), Trap>,
+        results: impl FnOnce(&Slots<'_>) -> R,
+    ) -> Result<R, Trap> {
+        let (data, mut room) = (data(self), [Slot::uninit(); N]);
+        // SAFETY: the caller vouches for the export and its types, and lends the store.
+        unsafe {
+            let offset = *data.module.export_offsets.get_unchecked(position);
+            let func = &*data.field::<crate::abi::context::FuncRef>(offset);
+            let mut slots = Slots::new(data.store(), room.as_mut_ptr());
+            params(&mut slots)?;
+            slots.check(|| &func.signature().ty.params)?;
+            call::enter(data.store(), func, slots.start())?;
+            Ok(results(&slots))
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct InstancePointer(NonNull<InstanceData>);
+
+#[inline]
+fn data(access: &impl Access) -> &InstanceData {
+    // SAFETY: `Access` promises a live instance.
+    unsafe { access.pointer().0.as_ref() }
+}
+
+impl<H> Borrowed<'_, H> {
+    #[inline]
+    fn data(&self) -> &InstanceData {
+        data(self)
+    }
+}
+
+// SAFETY: every way to make one names a live instance and its host's type.
+unsafe impl<H> Access for Borrowed<'_, H> {
+    type Host = H;
+
+    #[inline]
+    fn pointer(&self) -> InstancePointer {
+        InstancePointer(self.instance)
+    }
+}
+
+/// An instance alone in a store of its own.
+pub struct Owned<H> {
+    instance: NonNull<InstanceData>,
+    store: Store,
+    /// Never cloned. It is an `Rc` so that moving it leaves the instance's pointer valid.
+    host: Rc<UnsafeCell<H>>,
+    module: &'static Module,
+    imports: Imports,
+}
+
+// SAFETY: a store is `Send`, and nothing outside this value shares the host.
+unsafe impl<H: Send> Send for Owned<H> {}
+
+// SAFETY: it is the only owner of its store.
+unsafe impl<H> AsStore for Owned<H> {
+    #[inline]
+    fn as_store(&self) -> &StoreData {
+        self.store.as_store()
+    }
+}
+
+// SAFETY: the instance was made in this store with this host.
+unsafe impl<H> Access for Owned<H> {
+    type Host = H;
+
+    #[inline]
+    fn pointer(&self) -> InstancePointer {
+        InstancePointer(self.instance)
+    }
+}
+
+/// What a binding knows about its module.
+pub struct Recipe<'a, H> {
+    pub module: &'static Module,
+    pub host_fns: HostFns<'a>,
+    /// Runs after the start function, to call the module's constructors.
+    pub initialize: fn(&mut Borrowed<'_, H>) -> Result<(), Trap>,
+}
+
+impl<H> Recipe<'_, H> {
+    /// # Safety
+    /// As for [`instantiate`], with `host` an `H`.
+    unsafe fn make(
+        &self,
+        store: &mut Store,
+        host: *mut H,
+        imports: &Imports,
+    ) -> Result<NonNull<InstanceData>, Error> {
+        // SAFETY: the caller's promise; `store` is borrowed exclusively.
+        let instance = unsafe {
+            instantiate(
+                store.as_store(),
+                self.module.load()?,
+                host.cast(),
+                self.host_fns,
+                imports,
+            )?
+        };
+        let instance = NonNull::new(instance.cast_mut()).expect("instances have addresses");
+        (self.initialize)(&mut Borrowed {
+            instance,
+            _borrow: PhantomData,
+        })?;
+        Ok(instance)
+    }
+}
+
+impl<H> Owned<H> {
+    /// A `deadline` already holds while the module initialises itself.
+    ///
+    /// # Safety
+    /// Each of the recipe's host functions must have its import's type and expect an `H`.
+    pub unsafe fn new(
+        recipe: &Recipe<'_, H>,
+        host: H,
+        imports: Imports,
+        limits: Limits,
+        deadline: Option<std::time::Instant>,
+    ) -> Result<Self, Error> {
+        let host = Rc::new(UnsafeCell::new(host));
+        let mut store = Store::with_limits(limits);
+        if deadline.is_some() {
+            store.set_deadline(deadline)?;
+        }
+        // SAFETY: the caller's promise; the host outlives the store here and in `Self`.
+        let instance = unsafe { recipe.make(&mut store, host.get(), &imports)? };
+        Ok(Self {
+            instance,
+            store,
+            host,
+            module: recipe.module,
+            imports,
+        })
+    }
+
+    /// Starts over in a new store with the same host, imports, limits and interrupt handles.
+    /// After an error the instance is as it was.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    pub unsafe fn reset(&mut self, recipe: &Recipe<'_, H>) -> Result<(), Error> {
+        assert!(
+            std::ptr::eq(recipe.module, self.module),
+            "an instance keeps its module"
+        );
+        let mut store = Store::with_limits(self.as_store().limits);
+        if let Some(interrupt) = self.as_store().interrupt.get() {
+            store.as_store().interrupt.get_or_init(|| interrupt.clone());
+        }
+        // SAFETY: as in `new`. The old instance cannot run meanwhile.
+        let made = unsafe { recipe.make(&mut store, self.host.get(), &self.imports) };
+        // The two stores have shared their stack limits, so neither knows its own any more.
+        self.as_store().stack_limit.set(0);
+        (self.instance, self.store) = (made?, store);
+        Ok(())
+    }
+
+    pub fn into_host(self) -> H {
+        drop(self.store);
+        Rc::into_inner(self.host)
+            .expect("the host is never shared")
+            .into_inner()
+    }
+}
+
+/// The handle of an instance in an explicit store.
+pub struct Linked<H> {
+    instance: Handle<InstanceData>,
+    _host: PhantomData<fn(H) -> H>,
+}
+
+impl<H> Clone for Linked<H> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<H> Copy for Linked<H> {}
+
+impl<H: Send + 'static> Linked<H> {
+    /// # Safety
+    /// As for [`Owned::new`].
+    pub unsafe fn new(
+        recipe: &Recipe<'_, H>,
+        store: &mut Store,
+        host: H,
+        imports: &Imports,
+    ) -> Result<Self, Error> {
+        let host = store.adopt(host);
+        // SAFETY: the caller's promise; the store keeps both the host and the instance.
+        let instance = unsafe {
+            let instance = recipe.make(store, host, imports)?;
+            Handle::new(store.as_store(), instance.as_ptr())
+        };
+        Ok(Self {
+            instance,
+            _host: PhantomData,
+        })
+    }
+
+    pub fn borrow(self, store: &mut impl AsStore) -> Result<Borrowed<'_, H>, Trap> {
+        Ok(Borrowed {
+            instance: self.instance.get(store.as_store())?.into(),
+            _borrow: PhantomData,
+        })
+    }
+}
+
+/// The arguments of a call, which its results replace.
+pub struct Slots<'a> {
+    store: &'a StoreData,
+    start: *mut Slot,
+    holds_references: bool,
+}
+
+impl<'a> Slots<'a> {
+    #[inline]
+    pub(crate) fn new(store: &'a StoreData, start: *mut Slot) -> Self {
+        Self {
+            store,
+            start,
+            holds_references: false,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn start(&self) -> *mut Slot {
+        self.start
+    }
+
+    /// # Safety
+    /// The slot must exist and hold a `T`.
+    #[inline]
+    pub unsafe fn get<T: Value>(&self, index: usize) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { T::read(self.start.add(index).cast(), self.store) }
+    }
+
+    /// # Safety
+    /// The slot must exist and be meant for a `T`.
+    #[inline]
+    pub unsafe fn set<T: Value>(&mut self, index: usize, value: T) -> Result<(), Trap> {
+        self.holds_references |= matches!(T::TYPE, ValType::Ref(_));
+        // SAFETY: the caller's promise.
+        unsafe { value.write(self.start.add(index).cast(), self.store) }
+    }
+
+    /// Checks references against their exact types. For numbers alone it compiles to nothing.
+    ///
+    /// # Safety
+    /// A value of the right kind must have been set for each of `types`.
+    #[inline]
+    pub(crate) unsafe fn check(
+        &self,
+        types: impl FnOnce() -> &'static [ValType],
+    ) -> Result<(), Trap> {
+        if self.holds_references {
+            for (index, ty) in types().iter().enumerate() {
+                // SAFETY: the caller's promise.
+                unsafe { check_reference(self.start.add(index).cast(), *ty)? };
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The body of a [`HostFn`], given that function's own three arguments.
+///
+/// # Safety
+/// The instance's host must be an `H`. `body` must get only parameters and, before it returns
+/// `Ok`, set every result, each with its type.
+#[inline]
+pub unsafe fn host_call<H>(
+    instance: *const (),
+    slots: *mut Slot,
+    import: u32,
+    body: impl FnOnce(Borrowed<'_, H>, &mut Slots<'_>) -> Result<(), Trap>,
+) -> u32 {
+    // SAFETY: compiled code passes its own instance.
+    let data = unsafe { &*instance.cast::<InstanceData>() };
+    call::leave(data.store(), || {
+        let mut slots = Slots::new(data.store(), slots);
+        body(
+            Borrowed {
+                instance: data.into(),
+                _borrow: PhantomData,
+            },
+            &mut slots,
+        )?;
+        // SAFETY: the caller promises that the results are set.
+        unsafe { slots.check(|| &data.imported_funcs[import as usize].results) }
+    })
+}

@@ -1,0 +1,259 @@
+//! The owner of instances and of everything that they share.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::ptr::NonNull;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use crate::abi::{FuncType, TypeId};
+use crate::call::{Activation, Failure};
+use crate::exception::TagData;
+use crate::exception_heap::ExceptionHeap;
+use crate::instance::InstanceData;
+use crate::interrupt::Interrupt;
+use crate::memory::LinearMemory;
+use crate::module::{Code, Loaded};
+use crate::table::TableData;
+use crate::{Error, InterruptHandle, Limits, Trap, TrapKind};
+
+/// Holds instances that are linked to each other, and frees them together.
+///
+/// Handles such as [`Func`](crate::Func) and [`Memory`](crate::Memory) are only names for things
+/// in a store, and each use checks that it is given the right one.
+pub struct Store {
+    data: Rc<StoreData>,
+    /// Dropped after the instances that point to them.
+    hosts: Vec<Rc<dyn std::any::Any + Send>>,
+}
+
+// SAFETY: no `Rc` in a store is ever cloned out of it, its pointers lead only into itself, and
+// its hosts are `Send`. A private store's owner answers for its own host.
+unsafe impl Send for Store {}
+
+impl Store {
+    /// An empty store with the default [`Limits`].
+    pub fn new() -> Self {
+        Self::with_limits(Limits::new())
+    }
+
+    /// An empty store.
+    pub fn with_limits(limits: Limits) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let id = StoreId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        let mut data = StoreData::default();
+        (data.id, data.limits) = (id, limits);
+        Self {
+            data: Rc::new(data),
+            hosts: Vec::new(),
+        }
+    }
+
+    /// A handle with which another thread stops this store's guests. Only modules declared with
+    /// `interruptible = true` are sure to notice.
+    pub fn interrupt_handle(&self) -> InterruptHandle {
+        self.data.interrupt_handle()
+    }
+
+    /// Stops the running call at `deadline`, and every later one until the deadline is changed.
+    ///
+    /// # Errors
+    /// If the process's one timer thread cannot be started.
+    pub fn set_deadline(&mut self, deadline: Option<Instant>) -> Result<(), Error> {
+        self.interrupt_handle().set_deadline(deadline)
+    }
+
+    /// Keeps `host` until the store is dropped.
+    pub(crate) fn adopt<H: Send + 'static>(&mut self, host: H) -> *mut H {
+        let host = Rc::new(std::cell::UnsafeCell::new(host));
+        let pointer = host.get();
+        self.hosts.push(host);
+        pointer
+    }
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Store")
+            .field("id", &self.data.id.0)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Gives access to a store: a [`Store`], an instance, or a host function's context.
+///
+/// # Safety
+/// A shared borrow of the implementer must keep the store alive and its guests from running,
+/// and an exclusive borrow must exclude every other use of the store.
+pub unsafe trait AsStore {
+    #[doc(hidden)]
+    fn as_store(&self) -> &StoreData;
+}
+
+// SAFETY: a `Store` is the only owner of its data.
+unsafe impl AsStore for Store {
+    fn as_store(&self) -> &StoreData {
+        &self.data
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct StoreId(u64);
+
+/// Guests and host functions re-enter, so everything here is reached by shared reference.
+/// Items sit in an `Rc` for a stable address that moving their list does not invalidate.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct StoreData {
+    pub(crate) id: StoreId,
+    pub(crate) limits: Limits,
+    /// The innermost call from the host.
+    pub(crate) activation: Cell<Option<NonNull<Activation>>>,
+    /// What every context's `stack_limit` holds unless an interruption is pending.
+    pub(crate) stack_limit: Cell<usize>,
+    pub(crate) stack_slack: Cell<usize>,
+    pub(crate) raises_signals: Cell<bool>,
+    pub(crate) failure: Cell<Option<Failure>>,
+    pub(crate) interrupt: OnceCell<Arc<Interrupt>>,
+    pub(crate) exceptions: RefCell<ExceptionHeap>,
+    /// Changes only while no guest runs.
+    modules: RefCell<Vec<&'static Loaded>>,
+    types: RefCell<BTreeMap<TypeId, &'static FuncType>>,
+    pub(crate) instances: RefCell<Vec<Rc<InstanceData>>>,
+    pub(crate) memories: RefCell<Vec<Arc<LinearMemory>>>,
+    pub(crate) tables: RefCell<Vec<Rc<TableData>>>,
+    pub(crate) globals: RefCell<Vec<Rc<Cell<u128>>>>,
+    pub(crate) tags: RefCell<Vec<Rc<TagData>>>,
+}
+
+impl StoreData {
+    pub(crate) fn code_at(&self, address: usize) -> Option<Code> {
+        self.modules
+            .borrow()
+            .iter()
+            .find_map(|module| module.code_at(address))
+    }
+
+    /// Prepares the store to run a module's code.
+    pub(crate) fn admit(&self, module: &'static Loaded) -> Result<(), Error> {
+        let mut modules = self.modules.borrow_mut();
+        if modules.iter().any(|known| std::ptr::eq(*known, module)) {
+            return Ok(());
+        }
+        // The compiler has checked each module alone, so a private store skips this.
+        if let Some(first) = modules.first() {
+            let mut types = self.types.borrow_mut();
+            let unlisted = if modules.len() == 1 {
+                &first.info.types[..]
+            } else {
+                &[]
+            };
+            for entry in unlisted.iter().chain(&module.info.types) {
+                if **types.entry(entry.id).or_insert(&entry.ty) != entry.ty {
+                    return Err(Error::Unsupported(format!(
+                        "`{}` cannot join this store: its type {} has the id of another",
+                        module.name, entry.ty
+                    )));
+                }
+            }
+        }
+        modules.push(module);
+        self.stack_slack
+            .set(self.stack_slack.get().max(module.variant.stack_slack));
+        self.raises_signals
+            .set(self.raises_signals.get() || module.info.guarded);
+        Ok(())
+    }
+
+    pub(crate) fn interrupt_handle(&self) -> InterruptHandle {
+        InterruptHandle::new(
+            self.interrupt
+                .get_or_init(|| self.watched_by(Arc::default())),
+        )
+    }
+
+    /// Lets `interrupt` reach the instances that exist so far.
+    pub(crate) fn watched_by(&self, interrupt: Arc<Interrupt>) -> Arc<Interrupt> {
+        self.instances
+            .borrow()
+            .iter()
+            .for_each(|instance| interrupt.watch(instance));
+        interrupt
+    }
+}
+
+impl Drop for StoreData {
+    fn drop(&mut self) {
+        if let Some(interrupt) = self.interrupt.get() {
+            self.instances
+                .get_mut()
+                .iter()
+                .for_each(|instance| interrupt.forget(instance));
+        }
+    }
+}
+
+/// The address of something that lives as long as the store with this id.
+pub(crate) struct Handle<T> {
+    store: StoreId,
+    target: *const T,
+}
+
+// SAFETY: the pointer is followed only by whoever holds the store.
+unsafe impl<T> Send for Handle<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T> Sync for Handle<T> {}
+
+impl<T> Handle<T> {
+    /// # Safety
+    /// `target` must stay valid until `store` is dropped.
+    pub unsafe fn new(store: &StoreData, target: *const T) -> Self {
+        Self {
+            store: store.id,
+            target,
+        }
+    }
+
+    pub fn pointer(self, store: &StoreData) -> Result<*const T, Trap> {
+        if self.store == store.id {
+            Ok(self.target)
+        } else {
+            Err(TrapKind::ForeignHandle.into())
+        }
+    }
+
+    pub fn get(self, store: &StoreData) -> Result<&T, Trap> {
+        // SAFETY: ids are never reused, so this is the store that keeps the target valid.
+        self.pointer(store).map(|target| unsafe { &*target })
+    }
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> PartialEq for Handle<T> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.store, self.target) == (other.store, other.target)
+    }
+}
+
+impl<T> Eq for Handle<T> {}
+
+impl<T> std::fmt::Debug for Handle<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:p} in store {}", self.target, self.store.0)
+    }
+}

@@ -1,0 +1,97 @@
+//! Address space.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+
+const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
+
+pub(crate) fn page_size() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// Pages that are inaccessible until they are opened, and zero then.
+pub(crate) struct Mapping {
+    start: *mut u8,
+    length: usize,
+}
+
+impl Mapping {
+    pub fn reserve(length: usize) -> io::Result<Self> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: a mapping at an address of the system's choice disturbs nothing.
+        match unsafe { libc::mmap(std::ptr::null_mut(), length, libc::PROT_NONE, flags, -1, 0) } {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            start => Ok(Self {
+                start: start.cast(),
+                length,
+            }),
+        }
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start
+    }
+
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    /// Opens the pages of `range`, given that a page which straddles its start is already open.
+    pub fn open(&self, range: Range<usize>) -> io::Result<()> {
+        let page = page_size();
+        let (from, to) = (
+            range.start.next_multiple_of(page),
+            range.end.next_multiple_of(page),
+        );
+        assert!(to <= self.length, "only reserved pages can be opened");
+        // SAFETY: the pages are this mapping's own, and opening them takes nothing away.
+        match from == to
+            || unsafe { libc::mprotect(self.start.add(from).cast(), to - from, READ_WRITE) } == 0
+        {
+            true => Ok(()),
+            false => Err(io::Error::last_os_error()),
+        }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the pages are this mapping's own, and whatever used them borrowed its owner.
+        unsafe { libc::munmap(self.start.cast(), self.length) };
+    }
+}
+
+/// An empty file that lives in memory, where the system has such a thing.
+pub(crate) fn anonymous_file() -> Option<File> {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the name is a C string, and a new descriptor has no other owner.
+    unsafe {
+        let descriptor = libc::memfd_create(c"wasm-native image".as_ptr(), libc::MFD_CLOEXEC);
+        (descriptor >= 0).then(|| std::os::fd::FromRawFd::from_raw_fd(descriptor))
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+/// Replaces pages with a copy-on-write view of `file`. If that fails, they stay open and zero.
+///
+/// # Safety
+/// The pages must be open, zero, unused, and part of a [`Mapping`].
+pub(crate) unsafe fn map_privately(file: &File, at: *mut u8, length: usize) -> bool {
+    let flags = libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE;
+    // SAFETY: the caller gives these pages up.
+    let map = |flags, descriptor| unsafe {
+        libc::mmap(at.cast(), length, READ_WRITE, flags, descriptor, 0)
+    };
+    if map(flags, file.as_raw_fd()) != libc::MAP_FAILED {
+        return true;
+    }
+    // POSIX lets a failed fixed mapping leave a hole, which another mapping could then fill.
+    // SAFETY: asking for a write-back of anonymous pages only tells whether they are mapped.
+    let intact = unsafe { libc::msync(at.cast(), length, libc::MS_ASYNC) } == 0;
+    assert!(intact, "the system unmapped part of a guest's memory");
+    false
+}

@@ -1,0 +1,214 @@
+//! How a call fails.
+
+use std::error::Error;
+use std::fmt;
+
+use crate::Exception;
+use crate::abi::TrapCode;
+use crate::backtrace::{Frame, NativeFrame};
+
+/// The failure of a call into a module, or of an access to its state.
+///
+/// The instance stays usable, but the guest's own data is as the trap left it.
+/// `{:#}` and `{:?}` print the backtrace too.
+pub struct Trap(Box<Details>);
+
+struct Details {
+    kind: TrapKind,
+    cause: Cause,
+    frames: Vec<NativeFrame>,
+}
+
+enum Cause {
+    Kind,
+    Host(Box<dyn Error + Send + Sync>),
+    Exception(Exception),
+}
+
+/// The kind of a [`Trap`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TrapKind {
+    /// The module ran `unreachable`, which is how most guests abort.
+    Unreachable,
+    /// An access fell outside a memory.
+    MemoryOutOfBounds,
+    /// An access or an indirect call fell outside a table.
+    TableOutOfBounds,
+    /// An indirect call found a null entry.
+    UninitializedElement,
+    /// An indirect call found a function of another type.
+    IndirectCallTypeMismatch,
+    /// An integer was divided by zero.
+    DivisionByZero,
+    /// A quotient or a converted float did not fit its integer type.
+    IntegerOverflow,
+    /// NaN was converted to an integer.
+    InvalidConversion,
+    /// The stack ran out.
+    StackOverflow,
+    /// A null reference was used.
+    NullReference,
+    /// An atomic access was not aligned.
+    UnalignedAtomic,
+    /// The module waited on a memory that is not shared.
+    WaitOnUnsharedMemory,
+    /// A handle or a deadline stopped the call.
+    Interrupted,
+    /// Nothing caught an exception: see [`Trap::exception`].
+    Exception,
+    /// A host function failed: see [`Trap::downcast_ref`].
+    Host,
+    /// The host gave a value of the wrong type, or set a constant.
+    TypeMismatch,
+    /// The host used a handle with a store other than its own.
+    ForeignHandle,
+    /// A memory, a table or the set of live exceptions cannot grow that far.
+    OutOfMemory,
+    /// Text in memory is not UTF-8.
+    InvalidUtf8,
+}
+
+impl Trap {
+    /// The failure of a host function, made of any error or of a message.
+    pub fn host(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::new(TrapKind::Host, Cause::Host(error.into()))
+    }
+
+    #[cold]
+    fn new(kind: TrapKind, cause: Cause) -> Self {
+        Self(Box::new(Details {
+            kind,
+            cause,
+            frames: Vec::new(),
+        }))
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> TrapKind {
+        self.0.kind
+    }
+
+    /// The error that a host function gave to [`Trap::host`], if it is an `E`.
+    pub fn downcast_ref<E: Error + 'static>(&self) -> Option<&E> {
+        match &self.0.cause {
+            Cause::Host(error) => error.downcast_ref(),
+            _ => None,
+        }
+    }
+
+    /// The exception that nothing caught, if that is what happened.
+    pub fn exception(&self) -> Option<&Exception> {
+        match &self.0.cause {
+            Cause::Exception(exception) => Some(exception),
+            _ => None,
+        }
+    }
+
+    /// The guest's functions that were running, innermost first, up to 128 of them.
+    pub fn backtrace(&self) -> Vec<Frame> {
+        self.0
+            .frames
+            .iter()
+            .flat_map(NativeFrame::describe)
+            .collect()
+    }
+
+    pub(crate) fn frames_mut(&mut self) -> &mut Vec<NativeFrame> {
+        &mut self.0.frames
+    }
+
+    fn write_backtrace(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut frames = self.backtrace().into_iter().enumerate();
+        frames.try_for_each(|(depth, frame)| write!(f, "\n{depth:4}: {frame}"))
+    }
+}
+
+impl From<TrapKind> for Trap {
+    fn from(kind: TrapKind) -> Self {
+        Self::new(kind, Cause::Kind)
+    }
+}
+
+/// Returned from a host function, this throws the exception in the guest.
+impl From<Exception> for Trap {
+    fn from(exception: Exception) -> Self {
+        Self::new(TrapKind::Exception, Cause::Exception(exception))
+    }
+}
+
+impl TrapKind {
+    pub(crate) fn of(code: TrapCode) -> Self {
+        match code {
+            TrapCode::Unreachable => Self::Unreachable,
+            TrapCode::MemoryOutOfBounds => Self::MemoryOutOfBounds,
+            TrapCode::TableOutOfBounds => Self::TableOutOfBounds,
+            TrapCode::UninitializedElement => Self::UninitializedElement,
+            TrapCode::IndirectCallTypeMismatch => Self::IndirectCallTypeMismatch,
+            TrapCode::DivisionByZero => Self::DivisionByZero,
+            TrapCode::IntegerOverflow => Self::IntegerOverflow,
+            TrapCode::InvalidConversion => Self::InvalidConversion,
+            TrapCode::StackLimit => Self::StackOverflow,
+            TrapCode::NullReference => Self::NullReference,
+            TrapCode::UnalignedAtomic => Self::UnalignedAtomic,
+            TrapCode::WaitOnUnsharedMemory => Self::WaitOnUnsharedMemory,
+            TrapCode::Pending => Self::Host,
+        }
+    }
+}
+
+impl fmt::Display for TrapKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unreachable => "the module reached `unreachable`",
+            Self::MemoryOutOfBounds => "memory access out of bounds",
+            Self::TableOutOfBounds => "table access out of bounds",
+            Self::UninitializedElement => "indirect call to a null entry",
+            Self::IndirectCallTypeMismatch => "indirect call to a function of another type",
+            Self::DivisionByZero => "integer division by zero",
+            Self::IntegerOverflow => "integer overflow",
+            Self::InvalidConversion => "conversion of NaN to an integer",
+            Self::StackOverflow => "stack overflow",
+            Self::NullReference => "null reference",
+            Self::UnalignedAtomic => "unaligned atomic access",
+            Self::WaitOnUnsharedMemory => "wait on a memory that is not shared",
+            Self::Interrupted => "interrupted",
+            Self::Exception => "uncaught exception",
+            Self::Host => "a host function failed",
+            Self::TypeMismatch => "the value's type does not fit, or the global is constant",
+            Self::ForeignHandle => "the handle belongs to another store",
+            Self::OutOfMemory => "cannot grow that far",
+            Self::InvalidUtf8 => "text in memory is not UTF-8",
+        })
+    }
+}
+
+impl fmt::Display for Trap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0.cause {
+            Cause::Kind => write!(f, "{}", self.0.kind)?,
+            Cause::Host(error) => write!(f, "{error}")?,
+            Cause::Exception(exception) => write!(f, "{} {:?}", self.0.kind, exception.values())?,
+        }
+        if f.alternate() {
+            self.write_backtrace(f)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl fmt::Debug for Trap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self:#}")
+    }
+}
+
+impl Error for Trap {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match &self.0.cause {
+            Cause::Host(error) => error.source(),
+            _ => None,
+        }
+    }
+}
