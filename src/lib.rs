@@ -7,3 +7,4 @@
 pub mod abi;
 pub mod options;
 pub mod target;
+pub mod wasm;

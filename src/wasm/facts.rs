@@ -1,0 +1,208 @@
+//! Validates function bodies, and notes on the way what each one does.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use wasmparser::{FuncToValidate, FuncValidatorAllocations, Operator, OperatorsReader};
+
+use super::parse::blame_gc;
+use super::{CallGraph, Error, FEATURES, Module, limits};
+
+pub struct Facts {
+    /// By function index. An import counts as an indirect call that may throw.
+    pub functions: Vec<FunctionFacts>,
+    pub graph: CallGraph,
+}
+
+#[derive(Default)]
+pub struct FunctionFacts {
+    pub instructions: u32,
+    /// Parameters included.
+    pub locals: u32,
+    /// Instructions that start a basic block.
+    pub blocks: u32,
+    pub loops: u32,
+    pub deepest_loop: u32,
+    /// Every direct call, in order.
+    pub calls: Vec<Call>,
+    pub calls_indirectly: bool,
+    pub has_tail_call: bool,
+    pub throws: bool,
+    pub catches: bool,
+    /// Whether it holds `unreachable` and no way to return, as an abort routine does.
+    pub never_returns: bool,
+    /// The functions that it names in `ref.func`.
+    pub references: BTreeSet<u32>,
+    pub globals_written: BTreeSet<u32>,
+    /// The tables that it uses other than by `call_indirect` and `table.size`.
+    pub tables_accessed: BTreeSet<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub callee: u32,
+    pub loop_depth: u32,
+}
+
+impl Module<'_> {
+    pub fn validate_bodies(&self) -> Result<(), Error> {
+        self.facts().map(drop)
+    }
+
+    pub fn facts(&self) -> Result<&Facts, Error> {
+        // Gathered outside the cell: rayon may run another job that asks for it on this thread.
+        if self.facts.get().is_none() {
+            let gathered = self.gather().map_err(|error| blame_gc(self.bytes, error));
+            self.facts.get_or_init(|| gathered);
+        }
+        self.facts
+            .get()
+            .expect("it was just set")
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    fn gather(&self) -> Result<Facts, Error> {
+        let scanned: Vec<_> = (0..self.functions.len() as u32)
+            .into_par_iter()
+            .map(|index| self.scan(index))
+            .collect();
+        // Sequential, so that the error is the first one whatever the thread count.
+        let functions = scanned.into_iter().collect::<Result<Vec<_>, _>>()?;
+        Ok(Facts {
+            graph: CallGraph::new(&functions),
+            functions,
+        })
+    }
+
+    fn scan(&self, index: u32) -> Result<FunctionFacts, Error> {
+        let (Some(body), Some(resources)) = (self.body(index), &self.resources) else {
+            return Ok(FunctionFacts {
+                calls_indirectly: true,
+                throws: true,
+                ..FunctionFacts::default()
+            });
+        };
+        let check = |what: &str, found, limit| match found > limit {
+            true => Err(Error::PastLimit {
+                what: format!("{what} of function {index}"),
+                found,
+                limit,
+            }),
+            false => Ok(()),
+        };
+        check(
+            "the size in bytes",
+            body.as_bytes().len(),
+            limits::FUNCTION_BYTES,
+        )?;
+        let ty = self.declared_types[(index - self.imported_functions()) as usize];
+        let mut validator = FuncToValidate {
+            resources,
+            index,
+            ty,
+            features: FEATURES,
+        }
+        .into_validator(FuncValidatorAllocations::default());
+        let mut reader = body.get_binary_reader();
+        validator.read_locals(&mut reader)?;
+        let mut operators = OperatorsReader::new(reader);
+        let mut facts = FunctionFacts {
+            locals: validator.len_locals(),
+            ..FunctionFacts::default()
+        };
+        // The height of the control stack inside each open loop.
+        let mut loops: Vec<u32> = Vec::new();
+        let (mut deepest, mut leaves) = (0, false);
+        while !operators.eof() {
+            let (operator, offset) = operators.read_with_offset()?;
+            let before = validator.control_stack_height();
+            let reachable = validator
+                .get_control_frame(0)
+                .is_some_and(|frame| !frame.unreachable);
+            validator.op(offset, &operator)?;
+            let height = validator.control_stack_height();
+            leaves |= reachable && may_return(&operator, before);
+            deepest = deepest.max(height as usize);
+            loops.pop_if(|inside| *inside > height);
+            if matches!(operator, Operator::Loop { .. }) {
+                loops.push(height);
+            }
+            facts.note(&operator, loops.len() as u32);
+        }
+        operators.finish()?;
+        check("the nesting depth", deepest, limits::NESTING)?;
+        facts.never_returns = !leaves;
+        Ok(facts)
+    }
+}
+
+/// Whether a reachable instruction, with `height` frames open, might leave its function normally.
+fn may_return(operator: &Operator<'_>, height: u32) -> bool {
+    use Operator::*;
+    match operator {
+        Return
+        | ReturnCall { .. }
+        | ReturnCallIndirect { .. }
+        | ReturnCallRef { .. }
+        | TryTable { .. } => true,
+        End => height == 1,
+        Br { relative_depth }
+        | BrIf { relative_depth }
+        | BrOnNull { relative_depth }
+        | BrOnNonNull { relative_depth } => relative_depth + 1 == height,
+        BrTable { targets } => targets
+            .targets()
+            .flatten()
+            .chain([targets.default()])
+            .any(|depth| depth + 1 == height),
+        _ => false,
+    }
+}
+
+impl FunctionFacts {
+    fn note(&mut self, operator: &Operator<'_>, loop_depth: u32) {
+        use Operator::*;
+        self.instructions += 1;
+        self.has_tail_call |= matches!(
+            operator,
+            ReturnCall { .. } | ReturnCallIndirect { .. } | ReturnCallRef { .. }
+        );
+        match *operator {
+            Loop { .. } => {
+                self.loops += 1;
+                self.blocks += 1;
+                self.deepest_loop = self.deepest_loop.max(loop_depth);
+            }
+            End | Else | If { .. } | BrIf { .. } | Catch { .. } | CatchAll => self.blocks += 1,
+            Call { function_index } | ReturnCall { function_index } => {
+                self.calls.push(self::Call {
+                    callee: function_index,
+                    loop_depth,
+                });
+            }
+            CallIndirect { .. }
+            | ReturnCallIndirect { .. }
+            | CallRef { .. }
+            | ReturnCallRef { .. } => {
+                self.calls_indirectly = true;
+            }
+            Throw { .. } | ThrowRef | Rethrow { .. } => self.throws = true,
+            Try { .. } | TryTable { .. } => self.catches = true,
+            RefFunc { function_index } => self.references.extend([function_index]),
+            GlobalSet { global_index } => self.globals_written.extend([global_index]),
+            TableGet { table }
+            | TableSet { table }
+            | TableGrow { table }
+            | TableFill { table }
+            | TableInit { table, .. } => {
+                self.tables_accessed.insert(table);
+            }
+            TableCopy {
+                dst_table,
+                src_table,
+            } => self.tables_accessed.extend([dst_table, src_table]),
+            _ => {}
+        }
+    }
+}

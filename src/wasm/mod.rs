@@ -1,0 +1,22 @@
+//! Parses and validates a module, and gathers facts about it as a whole.
+
+mod call_graph;
+mod constant;
+mod error;
+mod facts;
+mod features;
+mod input;
+mod interface;
+pub mod limits;
+mod module;
+mod names;
+mod parse;
+mod types;
+
+pub use call_graph::CallGraph;
+pub use error::Error;
+pub use facts::{Call, Facts, FunctionFacts};
+pub use features::FEATURES;
+pub use input::to_binary;
+pub use interface::{Export, Import, Interface};
+pub use module::{Global, Module, Table};

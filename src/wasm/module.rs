@@ -1,0 +1,115 @@
+//! A parsed module. Each index space lists its imports first.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use wasmparser::{FunctionBody, ValidatorResources};
+
+use super::{Error, Facts};
+use crate::abi::info::{self, ConstOp, Element, IdentifiedType, Item, Segment};
+use crate::abi::{ExternType, FuncType, GlobalType, MemoryType, TableType};
+use crate::options::Options;
+
+/// Functions are named by their index throughout, in elements and constants too.
+#[derive(Default)]
+pub struct Module<'a> {
+    pub bytes: &'a [u8],
+    /// Each distinct type once.
+    pub types: Vec<IdentifiedType>,
+    /// For each type index of the module, its position in `types`.
+    pub type_positions: Vec<u32>,
+    pub imports: Vec<(info::Import<'a>, Item)>,
+    pub exports: Vec<info::Export<'a>>,
+    /// Positions in `types`.
+    pub functions: Vec<u32>,
+    /// Those of the defined functions.
+    pub bodies: Vec<FunctionBody<'a>>,
+    pub tables: Vec<Table>,
+    pub memories: Vec<MemoryType>,
+    pub imported_memories: u32,
+    pub globals: Vec<Global>,
+    /// Positions in `types`.
+    pub tags: Vec<u32>,
+    pub imported_tags: u32,
+    pub elements: Vec<Segment<Vec<Element>>>,
+    pub data: Vec<Segment<&'a [u8]>>,
+    pub start: Option<u32>,
+    /// From the name section, as written there.
+    pub function_names: BTreeMap<u32, &'a str>,
+    pub global_names: BTreeMap<u32, &'a str>,
+    pub(super) local_names: BTreeMap<u32, wasmparser::NameMap<'a>>,
+    /// The languages and tools that the producers section lists.
+    pub producers: Vec<&'a str>,
+    /// Whether the branch at this offset in the module is likely to be taken.
+    pub branch_hints: BTreeMap<u32, bool>,
+    pub(super) resources: Option<ValidatorResources>,
+    /// The type index that each defined function was declared with.
+    pub(super) declared_types: Vec<u32>,
+    pub(super) facts: OnceLock<Result<Facts, Error>>,
+}
+
+pub struct Table {
+    pub ty: TableType,
+    /// `None` for an import.
+    pub fill: Option<Element>,
+}
+
+pub struct Global {
+    pub ty: GlobalType,
+    /// `None` for an import.
+    pub value: Option<Vec<ConstOp>>,
+}
+
+impl<'a> Module<'a> {
+    pub fn imported_functions(&self) -> u32 {
+        (self.functions.len() - self.bodies.len()) as u32
+    }
+
+    /// `None` for an import.
+    pub fn body(&self, function: u32) -> Option<&FunctionBody<'a>> {
+        self.bodies
+            .get(function.checked_sub(self.imported_functions())? as usize)
+    }
+
+    /// Where a function's body starts in the module, or 0 for an import.
+    pub fn body_offset(&self, function: u32) -> u32 {
+        self.body(function)
+            .map_or(0, |body| body.range().start as u32)
+    }
+
+    /// The type that an instruction names by `index`.
+    pub fn type_at(&self, index: u32) -> &IdentifiedType {
+        &self.types[self.type_positions[index as usize] as usize]
+    }
+
+    pub fn function_type(&self, function: u32) -> &FuncType {
+        &self.types[self.functions[function as usize] as usize].ty
+    }
+
+    pub fn tag_type(&self, tag: u32) -> &FuncType {
+        &self.types[self.tags[tag as usize] as usize].ty
+    }
+
+    pub fn item_type(&self, item: Item) -> ExternType {
+        match item {
+            Item::Func(index) => ExternType::Func(self.function_type(index).clone()),
+            Item::Table(index) => ExternType::Table(self.tables[index as usize].ty),
+            Item::Memory(index) => ExternType::Memory(self.memories[index as usize]),
+            Item::Global(index) => ExternType::Global(self.globals[index as usize].ty),
+            Item::Tag(index) => ExternType::Tag(self.tag_type(index).clone()),
+        }
+    }
+
+    /// The exports that `options` keep, in the module's order.
+    pub fn kept_exports<'s>(
+        &'s self,
+        options: &'s Options,
+    ) -> impl Iterator<Item = &'s info::Export<'a>> {
+        self.exports.iter().filter(|export| {
+            options
+                .exports
+                .as_ref()
+                .is_none_or(|kept| kept.contains(export.name))
+        })
+    }
+}
