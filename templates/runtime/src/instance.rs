@@ -1,6 +1,7 @@
 //! The state of one instance.
 
-use std::cell::Cell;
+use std::any::Any;
+use std::cell::{Cell, UnsafeCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -23,6 +24,8 @@ pub(crate) struct InstanceData {
     pub _context_storage: Vec<u128>,
     /// The binding's host value.
     pub host: *mut (),
+    /// What a crate of built-in imports keeps for this instance.
+    pub extension: UnsafeCell<Option<Box<dyn Any + Send>>>,
     pub imported_funcs: Vec<&'static FuncType>,
     pub memories: Vec<Arc<LinearMemory>>,
     pub tables: Vec<Rc<TableData>>,

@@ -299,6 +299,7 @@ impl<'a> Parts<'a> {
             context,
             _context_storage: storage,
             host,
+            extension: Default::default(),
             imported_funcs: self.funcs.iter().map(|(_, ty)| *ty).collect(),
             memories: std::mem::take(&mut self.memories),
             tables: std::mem::take(&mut self.tables),

@@ -66,6 +66,14 @@ pub unsafe trait Access: AsStore + Sized {
         unsafe { &mut *data(self).host.cast() }
     }
 
+    /// The state of the module's built-in imports, which starts anew with each instance.
+    fn extension<T: Default + Send + 'static>(&mut self) -> &mut T {
+        // SAFETY: as in `host_mut`.
+        let extension = unsafe { &mut *data(self).extension.get() };
+        let state = extension.get_or_insert_with(|| Box::<T>::default());
+        state.downcast_mut().expect("an instance has one extension")
+    }
+
     /// The host together with a memory, for moving bytes between them.
     #[inline]
     fn host_and_memory(&mut self, index: usize) -> (&mut Self::Host, MemoryMut<'_, Shared>) {
