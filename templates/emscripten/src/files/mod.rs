@@ -1,0 +1,142 @@
+//! The file system calls, on the descriptors and granted directories of a [`Wasi`].
+//!
+//! Emscripten reads and writes through WASI, but opens and inspects files through calls modelled
+//! on Linux's. Those are translated here; whether a path may be used is for WASI alone to decide.
+
+mod descriptors;
+mod listing;
+mod mapping;
+mod paths;
+mod stat;
+
+use std::collections::BTreeMap;
+
+use runtime::raw::Access;
+use runtime::{MemoryMut, Shared, Trap};
+use wasi::Wasi;
+use wasi::raw::{Call, Errno, Files};
+
+use crate::guest::{Guest, Libc};
+
+type Fd = u32;
+
+/// What a Linux process knows of directories and a WASI one does not.
+#[derive(Default)]
+pub(crate) struct Directories {
+    /// Absolute and without a final slash, so the root is empty.
+    working: String,
+    /// How many entries have been read from each descriptor.
+    cursors: BTreeMap<Fd, usize>,
+}
+
+/// Why a system call failed.
+pub struct Failure(Errno);
+
+impl From<Errno> for Failure {
+    fn from(errno: Errno) -> Self {
+        Self(errno)
+    }
+}
+
+/// The only trap in a system call is that of a bad pointer.
+impl From<Trap> for Failure {
+    fn from(_: Trap) -> Self {
+        Self(Errno::FAULT)
+    }
+}
+
+type Outcome<T = i32> = Result<T, Failure>;
+
+/// A system call that is under way. Each public method is one import.
+pub struct Syscall<'a> {
+    files: &'a Files,
+    memory: MemoryMut<'a, Shared>,
+    directories: &'a mut Directories,
+    libc: Libc,
+}
+
+impl<H: AsRef<Wasi>> Guest<'_, H> {
+    /// Makes a system call, which returns its error number negated.
+    pub fn syscall(&mut self, call: impl FnOnce(&mut Syscall<'_>) -> Outcome) -> Result<i32, Trap> {
+        let mut directories = std::mem::take(&mut self.state().directories);
+        let (host, memory) = self.instance.host_and_memory(0);
+        let outcome = call(&mut Syscall {
+            files: wasi::raw::files((*host).as_ref()),
+            memory,
+            directories: &mut directories,
+            libc: self.layout.libc,
+        });
+        self.state().directories = directories;
+        Ok(outcome.unwrap_or_else(|Failure(errno)| -i32::from(errno.0)))
+    }
+
+    pub fn exit(&mut self, status: i32) -> Result<(), Trap> {
+        Err(wasi::raw::exit(self.instance.host().as_ref(), status))
+    }
+
+    pub fn get_entropy(&mut self, buffer: i32, length: i32) -> Result<i32, Trap> {
+        let errno = wasi::raw::random_get(&mut self.wasi(), buffer, length)?;
+        Ok(if errno == 0 { 0 } else { -1 })
+    }
+
+    /// WASI's own, but also for directories, which Emscripten's `rewinddir` seeks in.
+    pub fn fd_seek(
+        &mut self,
+        fd: i32,
+        offset: i64,
+        whence: i32,
+        position: i32,
+    ) -> Result<i32, Trap> {
+        let files = wasi::raw::files(self.instance.host().as_ref());
+        if files
+            .status(fd as Fd)
+            .is_ok_and(|status| status.filetype == stat::DIRECTORY)
+        {
+            let result = self.syscall(|call| call.seek_directory(fd, offset, whence, position));
+            return result.map(|negated| -negated);
+        }
+        wasi::raw::fd_seek(&mut self.wasi(), fd, offset, whence, position)
+    }
+
+    // These three differ from WASI's only in a module that splits each `i64`.
+
+    pub fn fd_pread(
+        &mut self,
+        fd: i32,
+        buffers: i32,
+        count: i32,
+        offset: i64,
+        done: i32,
+    ) -> Result<i32, Trap> {
+        wasi::raw::fd_pread(&mut self.wasi(), fd, buffers, count, offset, done)
+    }
+
+    pub fn fd_pwrite(
+        &mut self,
+        fd: i32,
+        buffers: i32,
+        count: i32,
+        offset: i64,
+        done: i32,
+    ) -> Result<i32, Trap> {
+        wasi::raw::fd_pwrite(&mut self.wasi(), fd, buffers, count, offset, done)
+    }
+
+    pub fn clock_time_get(&mut self, clock: i32, precision: i64, time: i32) -> Result<i32, Trap> {
+        wasi::raw::clock_time_get(&mut self.wasi(), clock, precision, time)
+    }
+
+    fn wasi(&mut self) -> Call<'_> {
+        Call::new(&mut self.instance, Some(0))
+    }
+}
+
+/// A length or offset, which must not be negative.
+fn unsigned(number: i64) -> Outcome<u64> {
+    Ok(u64::try_from(number).map_err(|_| Errno::INVAL)?)
+}
+
+/// The outcome of a call that has nothing to return.
+fn done(result: Result<(), impl Into<Failure>>) -> Outcome {
+    result.map(|()| 0).map_err(Into::into)
+}

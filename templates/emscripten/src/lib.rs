@@ -1,0 +1,24 @@
+//! What an Emscripten module expects its JavaScript to provide.
+//!
+//! Binding crates call into this one. A program needs only [`Abort`], which they re-export.
+
+#![forbid(unsafe_code)]
+
+mod calendar;
+mod exceptions;
+#[cfg(feature = "files")]
+mod files;
+mod guest;
+mod heap;
+mod invoke;
+mod process;
+mod strftime;
+mod time;
+
+pub use process::Abort;
+
+/// What generated crates are built from. No promise is made about anything here.
+#[doc(hidden)]
+pub mod raw {
+    pub use crate::guest::{Guest, Layout, Libc, join};
+}

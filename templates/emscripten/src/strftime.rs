@@ -1,0 +1,125 @@
+//! `strftime` in the C locale and UTC.
+
+use crate::calendar::{Tm, days_in};
+
+const WEEKDAYS: &str = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday";
+const MONTHS: &str =
+    "January February March April May June July August September October November December";
+
+/// The text, if it is shorter than `room`.
+pub(crate) fn format(pattern: &[u8], tm: &Tm, room: usize) -> Option<Vec<u8>> {
+    let (mut text, mut rest) = (Vec::new(), pattern);
+    while text.len() < room {
+        rest = match rest {
+            [] => return Some(text),
+            [b'%', b'E' | b'O', letter, rest @ ..] | [b'%', letter, rest @ ..] => {
+                text.extend(conversion(*letter, tm));
+                rest
+            }
+            [byte, rest @ ..] => {
+                text.push(*byte);
+                rest
+            }
+        };
+    }
+    None
+}
+
+fn conversion(letter: u8, tm: &Tm) -> Vec<u8> {
+    let short_for = |pattern: &str| format(pattern.as_bytes(), tm, usize::MAX).unwrap_or_default();
+    let name =
+        |names: &'static str, index: i64| names.split(' ').nth(index as usize).unwrap_or("-");
+    let two_digits = |number: i64| format!("{number:02}");
+    let days_since_monday = (tm.weekday + 6).rem_euclid(7);
+    let text = match letter {
+        b'c' => return short_for("%a %b %e %T %Y"),
+        b'D' | b'x' => return short_for("%m/%d/%y"),
+        b'F' => return short_for("%Y-%m-%d"),
+        b'r' => return short_for("%I:%M:%S %p"),
+        b'R' => return short_for("%H:%M"),
+        b'T' | b'X' => return short_for("%H:%M:%S"),
+        b'a' => format!("{:.3}", name(WEEKDAYS, tm.weekday)),
+        b'A' => name(WEEKDAYS, tm.weekday).into(),
+        b'b' | b'h' => format!("{:.3}", name(MONTHS, tm.month)),
+        b'B' => name(MONTHS, tm.month).into(),
+        b'C' => two_digits(tm.year.div_euclid(100)),
+        b'd' => two_digits(tm.day),
+        b'e' => format!("{:2}", tm.day),
+        b'g' => two_digits(iso_week(tm, days_since_monday).0.rem_euclid(100)),
+        b'G' => iso_week(tm, days_since_monday).0.to_string(),
+        b'H' => two_digits(tm.hour),
+        b'I' => two_digits((tm.hour + 11) % 12 + 1),
+        b'j' => format!("{:03}", tm.day_of_year + 1),
+        b'm' => two_digits(tm.month + 1),
+        b'M' => two_digits(tm.minute),
+        b'n' => "\n".into(),
+        b'p' => if tm.hour < 12 { "AM" } else { "PM" }.into(),
+        b's' => tm.to_seconds().to_string(),
+        b'S' => two_digits(tm.second),
+        b't' => "\t".into(),
+        b'u' => (days_since_monday + 1).to_string(),
+        b'U' => two_digits((tm.day_of_year + 7 - tm.weekday) / 7),
+        b'V' => two_digits(iso_week(tm, days_since_monday).1),
+        b'w' => tm.weekday.to_string(),
+        b'W' => two_digits((tm.day_of_year + 7 - days_since_monday) / 7),
+        b'y' => two_digits(tm.year.rem_euclid(100)),
+        b'Y' => tm.year.to_string(),
+        b'z' => "+0000".into(),
+        b'Z' => "UTC".into(),
+        b'%' => "%".into(),
+        _ => return vec![b'%', letter],
+    };
+    text.into_bytes()
+}
+
+/// The year and number of a week, which belongs to the year that has its Thursday.
+fn iso_week(tm: &Tm, days_since_monday: i64) -> (i64, i64) {
+    let (year, thursday) = match tm.day_of_year - days_since_monday + 3 {
+        day if day < 0 => (tm.year - 1, day + days_in(tm.year - 1)),
+        day if day >= days_in(tm.year) => (tm.year + 1, day - days_in(tm.year)),
+        day => (tm.year, day),
+    };
+    (year, thursday / 7 + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(pattern: &str, seconds: i64) -> String {
+        let text = format(pattern.as_bytes(), &Tm::from_seconds(seconds), 200);
+        String::from_utf8(text.unwrap()).unwrap()
+    }
+
+    #[test]
+    fn conversions() {
+        assert_eq!(
+            text("%c|%x|%r|%A %B", 1_609_506_245),
+            "Fri Jan  1 13:04:05 2021|01/01/21|01:04:05 PM|Friday January"
+        );
+        assert_eq!(
+            text("%G-%V-%u %g %U %W %j", 1_609_506_245),
+            "2020-53-5 20 00 00 001"
+        );
+        assert_eq!(
+            text("%G-%V-%u %U %W %I%p", 1_735_516_800),
+            "2025-01-1 52 53 12AM"
+        );
+        assert_eq!(text("%EY %Od %% %q é %", 0), "1970 01 % %q é %");
+    }
+
+    #[test]
+    fn the_final_zero_needs_room() {
+        let tm = Tm::from_seconds(0);
+        assert_eq!(format(b"%Y", &tm, 4), None);
+        assert_eq!(format(b"%Y", &tm, 5).unwrap(), b"1970");
+    }
+
+    #[test]
+    fn names_out_of_range_are_dashes() {
+        assert_eq!(
+            format(b"%a%B", &Tm::from_fields([-1; 8]), 9).unwrap(),
+            b"--"
+        );
+    }
+}
