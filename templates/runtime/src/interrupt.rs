@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use crate::Error;
 use crate::instance::InstanceData;
-use crate::store::StoreData;
+use crate::store::{StoreData, StoreId};
 
 /// Stops the guests of one store, from any thread.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ impl InterruptHandle {
     }
 
     /// Makes the running call fail with [`TrapKind::Interrupted`](crate::TrapKind::Interrupted),
-    /// or the next one if none is running. A host function is never cut short.
+    /// or the next one if none is running. A host function of yours is never cut short.
     pub fn interrupt(&self) {
         self.0.update(|state| state.requested = true);
     }
@@ -73,12 +73,61 @@ struct State {
     watched: Vec<*const AtomicUsize>,
     /// A guest's thread, while it is in an atomic wait.
     sleeper: Option<Thread>,
+    /// The stores of threads that guests have started, each with its group's first store.
+    followers: Vec<(StoreId, InterruptHandle)>,
+    /// In such a store, the group that it belongs to.
+    group: Option<Group>,
+}
+
+/// The stores of one guest's threads, led by the store that started the first.
+#[derive(Clone)]
+pub struct Group {
+    id: StoreId,
+    leader: InterruptHandle,
+}
+
+impl Group {
+    /// Adds `new` to the group of `spawner`, which leads it if it has none.
+    pub(crate) fn enlist(spawner: &StoreData, new: &StoreData) -> Self {
+        let (own, follower) = (spawner.interrupt_handle(), new.interrupt_handle());
+        let inherited = lock(&own.0.state).group.clone();
+        let group = inherited.unwrap_or_else(|| Self {
+            id: spawner.id,
+            leader: own.clone(),
+        });
+        lock(&follower.0.state).group = Some(group.clone());
+        let member = (group.id, follower.clone());
+        lock(&group.leader.0.state).followers.push(member);
+        // The group may have been stopped just before `new` joined it.
+        if own.0.is_pending() {
+            follower.interrupt();
+        }
+        group
+    }
+
+    /// Interrupts every store, the leader included.
+    pub fn interrupt(&self) {
+        self.leader.interrupt();
+    }
+
+    /// Interrupts every store but the leader.
+    pub fn interrupt_followers(&self) {
+        lock(&self.leader.0.state).interrupt_followers(Some(self.id));
+    }
 }
 
 // SAFETY: the pointers lead to atomics, and a store removes its own before it frees them.
 unsafe impl Send for State {}
 
 impl State {
+    fn interrupt_followers(&self, group: Option<StoreId>) {
+        for (id, follower) in &self.followers {
+            if group.is_none_or(|group| group == *id) {
+                follower.interrupt();
+            }
+        }
+    }
+
     fn set_limits(&self, limit: usize) {
         for word in &self.watched {
             // SAFETY: a watched instance is alive.
@@ -100,6 +149,17 @@ impl Interrupt {
             self.pending.store(true, Ordering::Release);
             state.set_limits(usize::MAX);
             state.sleeper.iter().for_each(Thread::unpark);
+            state.interrupt_followers(None);
+        }
+    }
+
+    /// Stops the threads that a store leads, or takes it out of its group, as it is dropped.
+    pub fn retire(&self, store: StoreId) {
+        lock(&self.state).interrupt_followers(Some(store));
+        let group = lock(&self.state).group.take();
+        if let Some(group) = group {
+            let followers = &mut lock(&group.leader.0.state).followers;
+            followers.retain(|(_, follower)| !std::ptr::eq(&*follower.0, self));
         }
     }
 

@@ -1,15 +1,19 @@
 //! What generated crates are built from. No promise is made about anything here.
 
+mod hosting;
+
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
+pub use self::hosting::{Sibling, Watch, parts};
 pub use crate::abi::Cpu;
 pub use crate::abi::code::Library;
 pub use crate::abi::context::{HostFn, Slot};
 pub use crate::abi::info::Item;
 pub use crate::instantiate::HostFns;
+pub use crate::interrupt::Group;
 pub use crate::module::Module;
 pub use crate::store::StoreData;
 

@@ -193,6 +193,7 @@ impl StoreData {
 impl Drop for StoreData {
     fn drop(&mut self) {
         if let Some(interrupt) = self.interrupt.get() {
+            interrupt.retire(self.id);
             self.instances
                 .get_mut()
                 .iter()

@@ -1,0 +1,118 @@
+//! What a host that stands in for an operating system needs: waits that notice an interruption,
+//! and instances for new threads.
+
+use std::marker::PhantomData;
+
+use super::{Access, Borrowed, Linked, data};
+use crate::abi::ExternType;
+use crate::abi::context::ImportedFunc;
+use crate::instantiate::instantiate;
+use crate::interrupt::Group;
+use crate::store::{Handle, StoreData};
+use crate::{AsStore, Error, Imports, MemoryMut, Shared, SharedMemory, Store, Trap, TrapKind};
+
+/// Lets a host function that waits find out that its caller must stop.
+#[derive(Clone, Copy, Default)]
+pub struct Watch<'a>(Option<&'a StoreData>);
+
+impl<'a> Watch<'a> {
+    pub fn new(store: &'a impl AsStore) -> Self {
+        Self::of(store.as_store())
+    }
+
+    fn of(store: &'a StoreData) -> Self {
+        Self(store.interrupt.get().map(|_| store))
+    }
+
+    /// Whether anything can interrupt the store, so that a wait must keep checking.
+    pub fn is_armed(self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn check(self) -> Result<(), Trap> {
+        let stops = |store: &StoreData| store.interrupt.get().is_some_and(|it| it.deliver(store));
+        match self.0.is_some_and(stops) {
+            true => Err(TrapKind::Interrupted.into()),
+            false => Ok(()),
+        }
+    }
+}
+
+/// The host, the memory with the given index and the store's watch, all at once.
+#[inline]
+pub fn parts<A: Access>(
+    access: &mut A,
+    memory: Option<usize>,
+) -> (&A::Host, Option<MemoryMut<'_, Shared>>, Watch<'_>) {
+    let data = data(access);
+    // SAFETY: the view borrows the store exclusively, and neither the host nor a watch can reach
+    // a memory.
+    let memory = memory.map(|index| unsafe { MemoryMut::new(&data.memories[index]) });
+    (access.host(), memory, Watch::of(data.store()))
+}
+
+/// Another instance of a module in a store of its own, with the same limits, host functions and
+/// shared memories. It is interrupted when the first of its family is interrupted or dropped.
+pub struct Sibling<H> {
+    store: Store,
+    instance: Linked<H>,
+    group: Group,
+}
+
+impl<H: Send + 'static> Sibling<H> {
+    /// Runs the module's start function, but not its constructors.
+    pub fn new(of: &mut impl Access<Host = H>, host: H) -> Result<Self, Error> {
+        let original = data(of);
+        let module = original.module;
+        let wanted = module.info.imports.iter();
+        let memories = wanted.filter(|import| matches!(import.ty, ExternType::Memory(_)));
+        let shared: Vec<_> = (memories.zip(&original.memories))
+            .filter(|(_, memory)| memory.is_shared())
+            .collect();
+        if shared.is_empty() {
+            return Err(Error::Unsupported(
+                "a module needs to import a shared memory to have threads".into(),
+            ));
+        }
+        let imports = shared.iter().fold(Imports::new(), |all, (import, memory)| {
+            all.with(import.module, import.name, SharedMemory((*memory).clone()))
+        });
+        let host_fns = |index: usize| {
+            let offset = module.layout.imported_func(index as u32);
+            // SAFETY: the original's context has this field for each imported function.
+            unsafe { original.field::<ImportedFunc>(offset).read() }.host
+        };
+        let mut store = Store::with_limits(original.store().limits);
+        let group = Group::enlist(original.store(), store.as_store());
+        let host = store.adopt(host).cast();
+        // SAFETY: the store is new, and keeps both the host and the instance. The host functions
+        // are those of an instance of the same module whose host is an `H` too.
+        let instance = unsafe {
+            let instance = instantiate(store.as_store(), module, host, &host_fns, &imports)?;
+            Handle::new(store.as_store(), instance)
+        };
+        let instance = Linked {
+            instance,
+            _host: PhantomData,
+        };
+        Ok(Self {
+            store,
+            instance,
+            group,
+        })
+    }
+
+    pub fn borrow(&mut self) -> Borrowed<'_, H> {
+        let borrowed = self.instance.borrow(&mut self.store);
+        borrowed.expect("the instance was made in this store")
+    }
+
+    pub fn group(&self) -> Group {
+        self.group.clone()
+    }
+
+    /// How much stack its guest may use.
+    pub fn stack_bytes(&self) -> usize {
+        self.store.as_store().limits.stack_bytes
+    }
+}

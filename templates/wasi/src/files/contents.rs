@@ -1,0 +1,95 @@
+//! An open file's position, size and contents.
+
+use std::io::{Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+
+use rustix::fs::FallocateFlags;
+
+use super::rights::{self, Rights};
+use super::{Descriptor, Fd, Files, Result};
+use crate::errno::Errno;
+
+impl Descriptor {
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        self.require(rights::FD_READ | rights::FD_SEEK)?;
+        Ok(self.as_node()?.file.read_at(buffer, signed(offset)?)?)
+    }
+
+    pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<usize> {
+        self.require(rights::FD_WRITE | rights::FD_SEEK)?;
+        let file = self.as_node()?.for_change()?;
+        Ok(file.write_at(bytes, signed(offset)?)?)
+    }
+}
+
+impl Files {
+    pub fn read_at(&self, fd: Fd, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        self.get(fd)?.read_at(buffer, offset)
+    }
+
+    pub fn write_at(&self, fd: Fd, bytes: &[u8], offset: u64) -> Result<usize> {
+        self.get(fd)?.write_at(bytes, offset)
+    }
+
+    pub fn seek(&self, fd: Fd, to: SeekFrom) -> Result<u64> {
+        let descriptor = self.get(fd)?;
+        let only_tells = to == SeekFrom::Current(0) && descriptor.require(rights::FD_TELL).is_ok();
+        if !only_tells {
+            descriptor.require(rights::FD_SEEK)?;
+        }
+        Ok((&descriptor.as_node()?.file).seek(to)?)
+    }
+
+    pub fn set_size(&self, fd: Fd, size: u64) -> Result {
+        let descriptor = self.with_rights(fd, rights::FD_FILESTAT_SET_SIZE)?;
+        Ok(descriptor.as_node()?.for_change()?.set_len(signed(size)?)?)
+    }
+
+    pub fn allocate(&self, fd: Fd, offset: u64, len: u64) -> Result {
+        let descriptor = self.with_rights(fd, rights::FD_ALLOCATE)?;
+        let file = descriptor.as_node()?.for_change()?;
+        let (offset, len) = (signed(offset)?, signed(len)?);
+        // Where there is no `fallocate`, its stand-in would cut off whatever lies past the range.
+        let len = match cfg!(target_os = "linux") {
+            true => len,
+            false => len.max(file.metadata()?.len().saturating_sub(offset)),
+        };
+        Ok(rustix::fs::fallocate(
+            file,
+            FallocateFlags::empty(),
+            offset,
+            len,
+        )?)
+    }
+
+    /// Advice changes nothing that a guest can see, so it is only checked.
+    pub(crate) fn advise(&self, fd: Fd) -> Result {
+        self.with_rights(fd, rights::FD_ADVISE).map(drop)
+    }
+
+    pub fn sync(&self, fd: Fd) -> Result {
+        self.flush(fd, rights::FD_SYNC, std::fs::File::sync_all)
+    }
+
+    pub(crate) fn sync_data(&self, fd: Fd) -> Result {
+        self.flush(fd, rights::FD_DATASYNC, std::fs::File::sync_data)
+    }
+
+    /// A stream holds nothing back.
+    fn flush(
+        &self,
+        fd: Fd,
+        right: Rights,
+        how: fn(&std::fs::File) -> std::io::Result<()>,
+    ) -> Result {
+        let descriptor = self.with_rights(fd, right)?;
+        Ok(descriptor
+            .as_node()
+            .map_or(Ok(()), |node| how(&node.file))?)
+    }
+}
+
+/// The system takes offsets and sizes as signed numbers.
+fn signed(value: u64) -> Result<u64> {
+    i64::try_from(value).map(|_| value).or(Err(Errno::INVAL))
+}

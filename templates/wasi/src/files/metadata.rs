@@ -1,0 +1,208 @@
+//! Types, sizes and times of files, and the entries of directories.
+
+use std::ffi::CStr;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use cap_primitives::fs::{self as cap, Metadata, MetadataExt, SystemTimeSpec};
+use rustix::fs::{AtFlags, FileType, Timespec, Timestamps};
+
+use super::paths::following;
+use super::{Fd, Files, Result, rights};
+use crate::lock;
+
+/// WASI's `filetype`.
+pub mod filetype {
+    pub const UNKNOWN: u8 = 0;
+    pub const BLOCK_DEVICE: u8 = 1;
+    pub const CHARACTER_DEVICE: u8 = 2;
+    pub const DIRECTORY: u8 = 3;
+    pub const REGULAR_FILE: u8 = 4;
+    pub const SOCKET_STREAM: u8 = 6;
+    pub const SYMBOLIC_LINK: u8 = 7;
+}
+
+fn filetype_of(ty: FileType) -> u8 {
+    match ty {
+        FileType::BlockDevice => filetype::BLOCK_DEVICE,
+        FileType::CharacterDevice => filetype::CHARACTER_DEVICE,
+        FileType::Directory => filetype::DIRECTORY,
+        FileType::RegularFile => filetype::REGULAR_FILE,
+        FileType::Socket => filetype::SOCKET_STREAM,
+        FileType::Symlink => filetype::SYMBOLIC_LINK,
+        FileType::Fifo | FileType::Unknown => filetype::UNKNOWN,
+    }
+}
+
+/// Times are in nanoseconds since 1970.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stat {
+    pub device: u64,
+    pub inode: u64,
+    pub filetype: u8,
+    pub links: u64,
+    pub size: u64,
+    pub accessed: u64,
+    pub modified: u64,
+    pub changed: u64,
+}
+
+impl Stat {
+    pub(super) fn of_file(file: &File) -> Result<Self> {
+        Ok(Self::of(&Metadata::from_file(file)?))
+    }
+
+    fn of(metadata: &Metadata) -> Self {
+        let time = |seconds: i64, nanos: i64| {
+            let nanos = i128::from(seconds) * 1_000_000_000 + i128::from(nanos);
+            nanos.clamp(0, u64::MAX.into()) as u64
+        };
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            filetype: filetype_of(FileType::from_raw_mode(metadata.mode() as _)),
+            links: metadata.nlink(),
+            size: metadata.len(),
+            accessed: time(metadata.atime(), metadata.atime_nsec()),
+            modified: time(metadata.mtime(), metadata.mtime_nsec()),
+            changed: time(metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Time {
+    Keep,
+    Now,
+    /// Nanoseconds since 1970.
+    At(u64),
+}
+
+impl Time {
+    fn for_descriptor(self) -> Timespec {
+        let (tv_sec, tv_nsec) = match self {
+            Self::Keep => (0, rustix::fs::UTIME_OMIT),
+            Self::Now => (0, rustix::fs::UTIME_NOW),
+            Self::At(nanos) => ((nanos / 1_000_000_000) as _, (nanos % 1_000_000_000) as _),
+        };
+        Timespec { tv_sec, tv_nsec }
+    }
+
+    fn for_path(self) -> Option<SystemTimeSpec> {
+        match self {
+            Self::Keep => None,
+            Self::Now => Some(SystemTimeSpec::SymbolicNow),
+            Self::At(nanos) => {
+                let time = UNIX_EPOCH + Duration::from_nanos(nanos);
+                Some(cap_primitives::time::SystemTime::from_std(time).into())
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: Vec<u8>,
+    pub inode: u64,
+    pub filetype: u8,
+}
+
+impl Files {
+    pub fn stat(&self, fd: Fd) -> Result<Stat> {
+        let descriptor = self.with_rights(fd, rights::FD_FILESTAT_GET)?;
+        let of_stream = Stat {
+            filetype: descriptor.object.filetype,
+            ..Stat::default()
+        };
+        (descriptor.as_node()).map_or(Ok(of_stream), |node| Stat::of_file(&node.file))
+    }
+
+    pub fn stat_at(&self, dir: Fd, path: &str, follow: bool) -> Result<Stat> {
+        let dir = self.with_rights(dir, rights::PATH_FILESTAT_GET)?;
+        let (dir, host_path) = (&dir.as_node()?.file, Path::new(path));
+        // With such an ending, a path names a directory or nothing.
+        let metadata = match path.ends_with('/') || path.ends_with("/.") {
+            true => Metadata::from_file(&cap::open_dir(dir, host_path)?)?,
+            false => cap::stat(dir, host_path, following(follow))?,
+        };
+        Ok(Stat::of(&metadata))
+    }
+
+    pub fn set_times(&self, fd: Fd, accessed: Time, modified: Time) -> Result {
+        let descriptor = self.with_rights(fd, rights::FD_FILESTAT_SET_TIMES)?;
+        let times = Timestamps {
+            last_access: accessed.for_descriptor(),
+            last_modification: modified.for_descriptor(),
+        };
+        Ok(rustix::fs::futimens(
+            descriptor.as_node()?.for_change()?,
+            &times,
+        )?)
+    }
+
+    pub fn set_times_at(
+        &self,
+        dir: Fd,
+        path: &str,
+        follow: bool,
+        accessed: Time,
+        modified: Time,
+    ) -> Result {
+        let set = match follow {
+            true => cap::set_times,
+            false => cap::set_times_nofollow,
+        };
+        self.change(dir, rights::PATH_FILESTAT_SET_TIMES, |dir| {
+            Ok(set(
+                dir,
+                Path::new(path),
+                accessed.for_path(),
+                modified.for_path(),
+            )?)
+        })
+    }
+
+    /// A snapshot, so that positions in it hold while the guest changes the directory.
+    pub fn entries(&self, fd: Fd, rewind: bool) -> Result<Arc<[Entry]>> {
+        let descriptor = self.with_rights(fd, rights::FD_READDIR)?;
+        let node = descriptor.as_node()?;
+        let mut listing = lock(&node.listing);
+        match &*listing {
+            Some(entries) if !rewind => Ok(entries.clone()),
+            _ => Ok(listing.insert(list(&node.file)?.into()).clone()),
+        }
+    }
+}
+
+fn list(dir: &File) -> Result<Vec<Entry>> {
+    // The parent may lie outside the grant, so `..` tells nothing about it.
+    let inode = Stat::of_file(dir)?.inode;
+    let mut entries = Vec::from([".", ".."].map(|name| Entry {
+        name: name.into(),
+        inode,
+        filetype: filetype::DIRECTORY,
+    }));
+    for entry in rustix::fs::Dir::read_from(dir)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if name != c"." && name != c".." {
+            entries.push(Entry {
+                name: name.to_bytes().to_owned(),
+                inode: entry.ino(),
+                filetype: filetype_of(match entry.file_type() {
+                    FileType::Unknown => look_up_type(dir, name),
+                    known => known,
+                }),
+            });
+        }
+    }
+    Ok(entries)
+}
+
+/// Some file systems leave types out of their listings.
+fn look_up_type(dir: &File, name: &CStr) -> FileType {
+    let stat = rustix::fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW);
+    stat.map_or(FileType::Unknown, |it| FileType::from_raw_mode(it.st_mode))
+}

@@ -1,0 +1,39 @@
+//! WASI preview 1, for the modules that import it.
+//!
+//! A guest gets clocks and random bytes, and beyond those only what a [`Builder`] grants.
+
+#![forbid(unsafe_code)]
+
+#[deny(missing_docs)]
+mod builder;
+mod call;
+mod errno;
+mod files;
+mod preview1;
+mod signatures;
+mod state;
+#[deny(missing_docs)]
+mod stdio;
+mod threads;
+mod wait;
+
+pub use builder::Builder;
+pub use state::{ExitStatus, Wasi};
+pub use stdio::{Capture, Input, Output};
+
+/// What generated crates are built from. No promise is made about anything here.
+#[doc(hidden)]
+pub mod raw {
+    pub use crate::call::Call;
+    pub use crate::errno::Errno;
+    pub use crate::files::{Entry, Fd, Files, Open, Stat, Status, Time, filetype, flags};
+    pub use crate::preview1::imports::*;
+    pub use crate::signatures::{FUNCTIONS, MODULE};
+    pub use crate::state::{exit, files};
+    pub use crate::threads::{on_thread_failure, thread_spawn};
+}
+
+/// No lock here guards anything that a panic could leave unsafe to use.
+fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(|poison| poison.into_inner())
+}

@@ -1,0 +1,129 @@
+//! `poll_oneoff`: waits until a clock is due or a descriptor is ready.
+
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::time::ClockId;
+
+use super::process::{clock, now};
+use crate::call::Call;
+use crate::errno::{Errno, Outcome};
+use crate::files::{Descriptor, Fd, Files, rights};
+use crate::wait;
+
+/// It bounds what a guest's count makes the host allocate.
+const MOST_SUBSCRIPTIONS: u32 = 1 << 16;
+
+const CLOCK: u8 = 0;
+const READ: u8 = 1;
+const WRITE: u8 = 2;
+
+/// The guest's own value, the type, and then a clock's id, timeout, precision and flags, or else
+/// a descriptor.
+type RawSubscription = [u64; 6];
+/// The guest's own value, the error and the type, a count of bytes, and flags.
+type RawEvent = [u64; 4];
+
+struct Subscription {
+    userdata: u64,
+    ty: u8,
+    awaits: Awaits,
+}
+
+enum Awaits {
+    Time(Instant),
+    Descriptor(Descriptor, PollFlags),
+    /// It cannot be waited for, which is reported at once.
+    Nothing(Errno),
+}
+
+pub fn poll_oneoff(call: &mut Call, list: u32, events: u32, count: u32, result: u32) -> Outcome {
+    let list = call.array(list, count, (MOST_SUBSCRIPTIONS, Errno::INVAL))?;
+    let events = call.span(events, u64::from(count) * size_of::<RawEvent>() as u64)?;
+    if count == 0 {
+        return Err(Errno::INVAL.into());
+    }
+    call.returning(result, |call| {
+        let start = Instant::now();
+        let subscriptions = (list.into_iter())
+            .map(|raw| Subscription::decode(call.files(), raw, start))
+            .collect::<Result<Vec<_>, _>>()?;
+        let mut fds: Vec<_> = subscriptions.iter().filter_map(Subscription::fd).collect();
+        let deadline = subscriptions.iter().filter_map(|it| it.due(start)).min();
+        wait::any(&mut fds, deadline, call.watch)?;
+
+        let (mut found, end) = (fds.iter().map(PollFd::revents), Instant::now());
+        let happened: Vec<_> = (subscriptions.iter())
+            .filter_map(|it| it.event(it.fd().and_then(|_| found.next()), end))
+            .collect();
+        call.write(events.start, &happened)?;
+        Ok(happened.len() as u32)
+    })
+}
+
+impl Subscription {
+    fn decode(files: &Files, raw: RawSubscription, start: Instant) -> Result<Self, Errno> {
+        let [userdata, ty, subject, timeout, _precision, flags] = raw;
+        let on_descriptor = |right, events| {
+            let descriptor = files.get(subject as Fd)?;
+            descriptor.require(right | rights::POLL_FD_READWRITE)?;
+            Ok(Awaits::Descriptor(descriptor, events))
+        };
+        let awaits = match ty as u8 {
+            CLOCK => on_clock(subject as u32, timeout, flags as u16, start),
+            READ => on_descriptor(rights::FD_READ, PollFlags::IN),
+            WRITE => on_descriptor(rights::FD_WRITE, PollFlags::OUT),
+            _ => return Err(Errno::INVAL),
+        };
+        Ok(Self {
+            userdata,
+            ty: ty as u8,
+            awaits: awaits.unwrap_or_else(Awaits::Nothing),
+        })
+    }
+
+    fn fd(&self) -> Option<PollFd<'_>> {
+        match &self.awaits {
+            Awaits::Descriptor(it, events) => Some(PollFd::from_borrowed_fd(it.host()?, *events)),
+            _ => None,
+        }
+    }
+
+    /// When it happens, unless only the system can tell.
+    fn due(&self, start: Instant) -> Option<Instant> {
+        match &self.awaits {
+            Awaits::Time(time) => Some(*time),
+            _ => self.fd().is_none().then_some(start),
+        }
+    }
+
+    fn event(&self, found: Option<PollFlags>, now: Instant) -> Option<RawEvent> {
+        let (error, bytes) = match &self.awaits {
+            Awaits::Time(time) if *time > now => return None,
+            Awaits::Descriptor(..) if found.is_some_and(|found| found.is_empty()) => return None,
+            Awaits::Descriptor(it, _) if self.ty == READ => (Errno::SUCCESS, it.readable_bytes()),
+            Awaits::Time(_) | Awaits::Descriptor(..) => (Errno::SUCCESS, 0),
+            Awaits::Nothing(error) => (*error, 0),
+        };
+        let hung_up = found.is_some_and(|it| it.intersects(PollFlags::HUP | PollFlags::ERR));
+        let error_and_type = u64::from(error.0) | u64::from(self.ty) << 16;
+        Some([self.userdata, error_and_type, bytes, hung_up.into()])
+    }
+}
+
+fn on_clock(id: u32, timeout: u64, flags: u16, start: Instant) -> Result<Awaits, Errno> {
+    let clock = clock(id)?;
+    if !matches!(clock, ClockId::Realtime | ClockId::Monotonic) {
+        return Err(Errno::NOTSUP);
+    }
+    let (from, nanos) = match flags {
+        0 => (start, timeout),
+        // The clock is read first, so that the wait cannot end early by it.
+        1 => timeout
+            .checked_sub(now(clock)?)
+            .map_or((start, 0), |left| (Instant::now(), left)),
+        _ => return Err(Errno::INVAL),
+    };
+    let time = from.checked_add(Duration::from_nanos(nanos));
+    time.map(Awaits::Time).ok_or(Errno::OVERFLOW)
+}
