@@ -1,0 +1,7 @@
+//! Makes a guest's calls straight from Rust, on a real memory and real directories.
+
+mod behaviour;
+mod confinement;
+mod guest;
+mod pointers;
+mod waiting;
