@@ -5,6 +5,7 @@
 
 #[path = "../templates/runtime/src/abi/mod.rs"]
 pub mod abi;
+pub mod bindings;
 pub mod options;
 pub mod target;
 pub mod wasm;

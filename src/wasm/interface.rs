@@ -12,6 +12,8 @@ pub struct Interface {
     pub imports: Vec<Import>,
     pub exports: Vec<Export>,
     pub interruptible: bool,
+    /// The index of the global that a typed call puts back after a trap.
+    pub stack_pointer: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,6 +60,7 @@ impl Module<'_> {
             imports: imports.collect(),
             exports: exports.collect(),
             interruptible: options.interruptible,
+            stack_pointer: self.stack_pointer(),
         }
     }
 }

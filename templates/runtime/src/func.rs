@@ -116,7 +116,7 @@ pub(crate) unsafe fn decode_all(slots: &[Slot], types: &[ValType], store: &Store
     slots.iter().zip(types).map(read).collect()
 }
 
-const MAX_VALUES: usize = 16;
+pub(crate) const MAX_VALUES: usize = 16;
 
 /// The parameters or results of [`Func::call`]: one [`Value`], or a tuple of up to 16.
 pub trait Values: List {}

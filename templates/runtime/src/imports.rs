@@ -131,6 +131,16 @@ impl Imports {
         self
     }
 
+    /// Adds named items, such as an instance's `exports()`, as the members of one module.
+    #[must_use]
+    pub fn with_all<'a>(
+        self,
+        module: &str,
+        items: impl IntoIterator<Item = (&'a str, Extern)>,
+    ) -> Self {
+        (items.into_iter()).fold(self, |all, (name, item)| all.with(module, name, item))
+    }
+
     /// Makes a missing memory, table or tag an error.
     #[must_use]
     pub fn create_none(mut self) -> Self {

@@ -1,7 +1,7 @@
 //! The state of one instance.
 
 use std::any::Any;
-use std::cell::{Cell, UnsafeCell};
+use std::cell::{Cell, OnceCell, UnsafeCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicUsize;
 use crate::abi::context::{FuncRef, STACK_LIMIT};
 use crate::abi::info::{ConstOp, Element, Item, evaluate};
 use crate::abi::{FuncType, TrapCode};
+use crate::buffer::Dropped;
 use crate::global::read_bits;
 use crate::memory::LinearMemory;
 use crate::module::Loaded;
@@ -26,6 +27,7 @@ pub(crate) struct InstanceData {
     pub host: *mut (),
     /// What a crate of built-in imports keeps for this instance.
     pub extension: UnsafeCell<Option<Box<dyn Any + Send>>>,
+    pub dropped_buffers: OnceCell<Dropped>,
     pub imported_funcs: Vec<&'static FuncType>,
     pub memories: Vec<Arc<LinearMemory>>,
     pub tables: Vec<Rc<TableData>>,

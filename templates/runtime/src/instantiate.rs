@@ -300,6 +300,7 @@ impl<'a> Parts<'a> {
             _context_storage: storage,
             host,
             extension: Default::default(),
+            dropped_buffers: Default::default(),
             imported_funcs: self.funcs.iter().map(|(_, ty)| *ty).collect(),
             memories: std::mem::take(&mut self.memories),
             tables: std::mem::take(&mut self.tables),

@@ -11,6 +11,7 @@
 
 mod abi;
 mod backtrace;
+mod buffer;
 mod builtins;
 mod call;
 mod error;
@@ -38,6 +39,7 @@ pub use abi::types::{
     ExternType, FuncType, GlobalType, HeapType, MemoryType, RefType, TableType, TypeId, ValType,
 };
 pub use backtrace::Frame;
+pub use buffer::Buffer;
 pub use error::Error;
 pub use exception::{Exception, ExnRef, Tag};
 pub use func::{Func, Values};

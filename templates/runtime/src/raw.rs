@@ -1,13 +1,19 @@
 //! What generated crates are built from. No promise is made about anything here.
 
+mod copying;
+mod heap;
 mod hosting;
+mod typed;
 
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
+pub use self::copying::Owner;
+pub use self::heap::{Heap, Word};
 pub use self::hosting::{Sibling, Watch, parts};
+pub use self::typed::{Settings, Typed, call_each, missing_import};
 pub use crate::abi::Cpu;
 pub use crate::abi::code::Library;
 pub use crate::abi::context::{HostFn, Slot};

@@ -10,5 +10,6 @@ mod wait;
 pub use handle::{Bounds, Memory, SharedMemory};
 pub(crate) use image::Image;
 pub(crate) use linear::LinearMemory;
+pub(crate) use plain::bytes_of;
 pub use plain::{Address, Plain};
 pub use view::{MemoryMut, MemoryRef, MemoryView, Shared, Unshared};

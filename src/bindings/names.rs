@@ -1,0 +1,273 @@
+//! Rust identifiers for names that may be any text.
+//!
+//! A name's identifier never depends on the order of the names. Each name tries its spellings in
+//! turn, plainest first, and gets the first that no other name wants in the same turn.
+
+use std::collections::{HashMap, HashSet};
+
+use heck::{ToSnakeCase, ToUpperCamelCase};
+
+const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else \
+    enum extern false final fn for gen if impl in let loop macro match mod move mut override priv \
+    pub ref return self static struct super trait true try type typeof unsafe unsized use virtual \
+    where while yield";
+
+/// The methods that some instance has, and those of Rust's traits that would hide an export.
+/// Every module avoids them all, so that a change of settings renames nothing.
+pub const INSTANCE_METHODS: &str = "as_context as_store borrow borrow_mut buffer_c_string \
+    buffer_from buffer_zeroed builder call_indirect clone drop export exports free_buffer host \
+    host_and_memory host_mut interrupt_handle into into_host memory memory_handle memory_mut new \
+    reset set_deadline table table_mut try_into";
+
+/// The types and traits that a binding defines, re-exports or takes from the prelude.
+const TYPES: &str = "Abort Address AsRef AsStore Borrowed Bounds Buffer Builder Clone Context Copy \
+    Default Err Error Exception ExitStatus ExnRef Extern ExternRef ExternType Frame Func FuncType \
+    Global GlobalType HeapType HostImports Imports Instance InterruptHandle Iterator Limits Linked \
+    Memory MemoryMut MemoryRef MemoryType MemoryView None Ok Option Owned Plain RefType Result \
+    Self Send Shared SharedMemory Sized Some Store String Table TableMut TableRef TableType Tag \
+    Trap TrapKind TypeId Unshared V128 Val ValType Value Values Vec Wasi";
+
+/// A second method that comes with a name's own.
+#[derive(Clone, Copy)]
+pub enum Companion {
+    Setter,
+    Mutable,
+    Raw,
+}
+
+impl Companion {
+    pub fn of(self, name: &str) -> String {
+        match self {
+            Self::Setter => format!("set_{}", name.trim_start_matches('_')),
+            Self::Mutable => format!("{}_mut", name.trim_end_matches('_')),
+            Self::Raw => format!("{}_raw", name.trim_end_matches('_')),
+        }
+    }
+}
+
+pub struct Claim<'a> {
+    pub name: &'a str,
+    pub companion: Option<Companion>,
+}
+
+impl<'a> From<&'a str> for Claim<'a> {
+    fn from(name: &'a str) -> Self {
+        Self {
+            name,
+            companion: None,
+        }
+    }
+}
+
+/// Identifiers that must differ from each other.
+pub struct Scope {
+    reserved: HashSet<&'static str>,
+    taken: HashSet<String>,
+    spell: fn(&Self, &str, usize) -> Option<String>,
+}
+
+/// From this turn on, only names that are the very same text are still without an identifier.
+const LAST_TURN: usize = 5;
+
+impl Scope {
+    pub fn of_functions(reserved: &[&'static str]) -> Self {
+        Self::new(&[&[KEYWORDS], reserved].concat(), Self::function)
+    }
+
+    pub fn of_traits() -> Self {
+        Self::new(&[TYPES], Self::import_trait)
+    }
+
+    fn new(reserved: &[&'static str], spell: fn(&Self, &str, usize) -> Option<String>) -> Self {
+        Self {
+            reserved: reserved
+                .iter()
+                .flat_map(|words| words.split_whitespace())
+                .collect(),
+            taken: HashSet::new(),
+            spell,
+        }
+    }
+
+    /// An identifier for each claim. Those of an earlier call keep theirs.
+    pub fn assign<'a>(
+        &mut self,
+        claims: impl IntoIterator<Item = impl Into<Claim<'a>>>,
+    ) -> Vec<String> {
+        let mut waiting: Vec<(usize, Claim)> =
+            claims.into_iter().map(Into::into).enumerate().collect();
+        let mut granted = vec![String::new(); waiting.len()];
+        for turn in 0.. {
+            if waiting.is_empty() {
+                break;
+            }
+            let wish = |(position, claim): &(usize, Claim)| {
+                let mut own = (self.spell)(self, claim.name, turn)?;
+                if turn >= LAST_TURN {
+                    own += &format!("n{}", position + turn - LAST_TURN);
+                }
+                let companion = claim.companion.map(|companion| companion.of(&own));
+                Some((*position, own, companion))
+            };
+            let wishes: Vec<_> = waiting.iter().filter_map(wish).collect();
+            let owns = counts(wishes.iter().map(|wish| &wish.1));
+            let companions = counts(wishes.iter().flat_map(|wish| &wish.2));
+            for (position, own, companion) in &wishes {
+                // A name's own spelling goes before another's companion.
+                let fits = |name: &String| {
+                    self.is_free(name) && companions[name] == 1 && !owns.contains_key(name)
+                };
+                if self.is_free(own) && owns[own] == 1 && companion.iter().all(fits) {
+                    self.taken.extend(companion.iter().chain([own]).cloned());
+                    granted[*position].clone_from(own);
+                }
+            }
+            waiting.retain(|(position, _)| granted[*position].is_empty());
+        }
+        granted
+    }
+
+    fn is_free(&self, name: &str) -> bool {
+        !self.reserved.contains(name) && !self.taken.contains(name)
+    }
+
+    fn function(&self, name: &str, turn: usize) -> Option<String> {
+        let snake = snake_case(name);
+        match turn {
+            0 => (snake == name).then_some(snake),
+            1 if self.reserved.contains(snake.as_str()) => Some(snake + "_"),
+            1 => Some(snake),
+            2 => (snake == name.trim_matches('_')).then(|| name.to_owned()),
+            _ => Some(format!("{snake}_{}", digest(name, turn))),
+        }
+    }
+
+    fn import_trait(&self, name: &str, turn: usize) -> Option<String> {
+        let mut camel = ascii(name).to_upper_camel_case();
+        if !camel.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            camel.insert_str(0, "Module");
+        }
+        // Single letters are for type parameters.
+        if camel.len() == 1 || self.reserved.contains(camel.as_str()) {
+            camel += "Imports";
+        }
+        match turn {
+            0 => (snake_case(name) == name).then_some(camel),
+            1 | 2 => Some(camel),
+            _ => Some(camel + &digest(name, turn)),
+        }
+    }
+}
+
+fn counts<'a>(names: impl Iterator<Item = &'a String>) -> HashMap<&'a String, usize> {
+    let mut counts = HashMap::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    counts
+}
+
+fn digest(name: &str, turn: usize) -> String {
+    blake3::hash(name.as_bytes()).to_hex()[..if turn == 3 { 6 } else { 32 }].to_owned()
+}
+
+fn ascii(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii(), " ")
+}
+
+pub fn snake_case(name: &str) -> String {
+    match ascii(name).to_snake_case() {
+        empty if empty.is_empty() => "unnamed".to_owned(),
+        snake if snake.starts_with(|first: char| first.is_ascii_digit()) => format!("n_{snake}"),
+        snake => snake,
+    }
+}
+
+pub fn is_keyword(name: &str) -> bool {
+    KEYWORDS.split_whitespace().any(|keyword| keyword == name)
+}
+
+/// Names for `count` parameters: the module's own where they are of use, and else `arg0` and so on.
+pub fn params(given: &[Option<String>], count: usize) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let name = |position: usize| {
+        let given = given.get(position).and_then(Option::as_deref);
+        // Some toolchains number the parameters, which says no more than `arg0` does.
+        let telling = given.filter(|name| name.contains(|c: char| c.is_ascii_alphabetic()));
+        let mut name = telling.map_or_else(|| format!("arg{position}"), snake_case);
+        while is_keyword(&name) || !taken.insert(name.clone()) {
+            name = format!("{name}_{position}");
+        }
+        name
+    };
+    (0..count).map(name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn methods(names: &[&str]) -> Vec<String> {
+        Scope::of_functions(&[INSTANCE_METHODS]).assign(names.iter().copied())
+    }
+
+    /// Users' code spells these, so they may never change.
+    #[test]
+    fn spellings() {
+        for (name, method) in [
+            ("xxh32", "xxh32"),
+            ("ZSTD_compressBound", "zstd_compress_bound"),
+            ("_start", "start"),
+            ("type", "type_"),
+            ("reset", "reset_"),
+            ("9lives", "n_9lives"),
+            ("", "unnamed"),
+            ("größe", "gr_e"),
+            ("pkg:api/calc@1.0.0#add", "pkg_api_calc_1_0_0_add"),
+        ] {
+            assert_eq!(methods(&[name]), [method]);
+        }
+        assert_eq!(methods(&["_malloc", "malloc"]), ["_malloc", "malloc"]);
+        let traits = Scope::of_traits().assign(["env", "a", "GOT.func", "store", "3d"]);
+        assert_eq!(
+            traits,
+            ["Env", "AImports", "GotFunc", "StoreImports", "Module3d"]
+        );
+    }
+
+    #[test]
+    fn a_name_goes_before_a_companion() {
+        let global = Claim {
+            name: "x",
+            companion: Some(Companion::Setter),
+        };
+        let names = Scope::of_functions(&[]).assign([global, "set_x".into()]);
+        assert_eq!(names[1], "set_x");
+        assert_eq!(names[0], format!("x_{}", digest("x", 3)));
+    }
+
+    #[test]
+    fn identifiers_are_distinct_and_ignore_order() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let pieces = ["a", "B", "_", "-", "1", "é", "fn", "new", " "];
+        for _ in 0..200 {
+            let mut name = || {
+                (0..random.usize(..4))
+                    .map(|_| pieces[random.usize(..pieces.len())])
+                    .collect()
+            };
+            let names: HashSet<String> = (0..40).map(|_| name()).collect();
+            let mut names: Vec<&str> = names.iter().map(String::as_str).collect();
+            let mut forwards = methods(&names);
+            assert_eq!(HashSet::<_>::from_iter(&forwards).len(), names.len());
+            assert!(!forwards.iter().any(|name| is_keyword(name) || name == "_"));
+            names.reverse();
+            forwards.reverse();
+            assert_eq!(methods(&names), forwards);
+        }
+    }
+
+    #[test]
+    fn the_same_text_twice_gets_two_identifiers() {
+        let names = methods(&["f", "f"]);
+        assert_ne!(names[0], names[1]);
+    }
+}

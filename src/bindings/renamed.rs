@@ -1,0 +1,213 @@
+//! An interface as it reads once `rename` has been applied.
+
+use std::collections::HashMap;
+
+use super::code::quoted;
+use super::config::{Config, ConfigError, Rename};
+use crate::abi::{ExternType, FuncType};
+use crate::wasm::{self, Interface};
+
+pub struct Renamed<'a> {
+    pub imports: Vec<Import<'a>>,
+    pub exports: Vec<Export<'a>>,
+}
+
+pub struct Import<'a> {
+    pub module: &'a str,
+    pub name: &'a str,
+    pub wasm: &'a wasm::Import,
+}
+
+pub struct Export<'a> {
+    pub name: &'a str,
+    /// Its place in the interface, by which the runtime knows it.
+    pub position: usize,
+    pub wasm: &'a wasm::Export,
+}
+
+/// Whether an interface has all of its module's exports.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    Kept,
+}
+
+impl Import<'_> {
+    pub fn is_renamed(&self) -> bool {
+        self.name != self.wasm.name
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}.{}", self.wasm.module, self.wasm.name)
+    }
+
+    /// How docs and messages name it.
+    pub fn title(&self) -> String {
+        match self.is_renamed() {
+            true => format!("{} ({})", quoted(self.name), quoted(&self.path())),
+            false => quoted(&self.path()),
+        }
+    }
+}
+
+impl<'a> Export<'a> {
+    pub fn func(&self) -> Option<&'a FuncType> {
+        match &self.wasm.ty {
+            ExternType::Func(ty) => Some(ty),
+            _ => None,
+        }
+    }
+
+    /// How docs and messages name it.
+    pub fn title(&self) -> String {
+        match self.name == self.wasm.name {
+            true => quoted(self.name),
+            false => format!("{} ({})", quoted(self.name), quoted(&self.wasm.name)),
+        }
+    }
+}
+
+impl<'a> Renamed<'a> {
+    pub fn new(
+        interface: &'a Interface,
+        extent: Extent,
+        config: &'a Config,
+    ) -> Result<Self, Vec<ConfigError>> {
+        let import = |wasm: &'a wasm::Import| Import {
+            module: &wasm.module,
+            name: &wasm.name,
+            wasm,
+        };
+        let export = |(position, wasm): (usize, &'a wasm::Export)| Export {
+            name: &wasm.name,
+            position,
+            wasm,
+        };
+        let mut this = Self {
+            imports: interface.imports.iter().map(import).collect(),
+            exports: interface.exports.iter().enumerate().map(export).collect(),
+        };
+        let mut errors = Vec::new();
+        for (key, rename) in &config.rename {
+            match rename {
+                // The whole interface has been checked, so a key that misses names a dropped export.
+                Rename::To(name) if this.rename(key, name) || extent == Extent::Kept => {}
+                Rename::To(_) => errors.push(this.unknown(&["rename", key], key)),
+                Rename::Imports(names) => {
+                    for (old, new) in names {
+                        if !this.rename_imports(
+                            |import| import.module == *key && import.name == *old,
+                            new,
+                        ) {
+                            errors
+                                .push(this.unknown(&["rename", key, old], &format!("{key}.{old}")));
+                        }
+                    }
+                }
+            }
+        }
+        errors.extend(this.clashes());
+        if errors.is_empty() {
+            Ok(this)
+        } else {
+            Err(errors)
+        }
+    }
+
+    fn rename(&mut self, key: &str, name: &'a str) -> bool {
+        if let Some(export) = self
+            .exports
+            .iter_mut()
+            .find(|export| export.wasm.name == key)
+        {
+            export.name = name;
+            return true;
+        }
+        let has_path = |import: &wasm::Import| {
+            key.strip_prefix(&import.module)
+                .and_then(|rest| rest.strip_prefix('.'))
+                == Some(&import.name)
+        };
+        if self.rename_imports(has_path, name) {
+            return true;
+        }
+        let members = self
+            .imports
+            .iter_mut()
+            .filter(|import| import.wasm.module == key);
+        members.map(|import| import.module = name).count() > 0
+    }
+
+    fn rename_imports(&mut self, is_meant: impl Fn(&wasm::Import) -> bool, name: &'a str) -> bool {
+        let meant = self
+            .imports
+            .iter_mut()
+            .filter(|import| is_meant(import.wasm));
+        meant.map(|import| import.name = name).count() > 0
+    }
+
+    fn unknown(&self, keys: &[&str], name: &str) -> ConfigError {
+        if let Some(import) = self.imports.iter().find(|import| import.wasm.name == name) {
+            return ConfigError::new(
+                keys,
+                format!("{} is an import, not an export", quoted(name)),
+                format!("write it with its module: {}", quoted(&import.path())),
+            );
+        }
+        let paths: Vec<String> = self.imports.iter().map(Import::path).collect();
+        let exports = self.exports.iter().map(|export| &export.wasm.name);
+        ConfigError::unknown(
+            keys,
+            "export or import",
+            name,
+            exports.chain(&paths).map(String::as_str),
+        )
+    }
+
+    fn clashes(&self) -> Vec<ConfigError> {
+        let mut owners = HashMap::new();
+        let clash = |export: &'_ Export<'a>| {
+            let other = owners.insert(export.name, &export.wasm.name)?;
+            let renamed = if export.name == export.wasm.name {
+                other
+            } else {
+                &export.wasm.name
+            };
+            let (first, second) = (quoted(other), quoted(&export.wasm.name));
+            Some(ConfigError::new(
+                &["rename", renamed],
+                format!(
+                    "the exports {first} and {second} would both be called {}",
+                    quoted(export.name)
+                ),
+                "give each a name of its own",
+            ))
+        };
+        self.exports.iter().filter_map(clash).collect()
+    }
+
+    pub fn export(&self, name: &str) -> Option<&Export<'a>> {
+        self.exports.iter().find(|export| export.name == name)
+    }
+
+    /// The export that a declaration means by `name`, which may be the new name or the old one.
+    pub fn declared_export(&self, keys: &[&str], name: &str) -> Result<&Export<'a>, ConfigError> {
+        let by_old_name = || self.exports.iter().find(|export| export.wasm.name == name);
+        let known = self.exports.iter().map(|export| export.name);
+        (self.export(name).or_else(by_old_name))
+            .ok_or_else(|| ConfigError::unknown(keys, "export", name, known))
+    }
+
+    /// The index and type of every export, and then of every import.
+    pub fn items(&self) -> impl Iterator<Item = (u32, &'a ExternType)> {
+        let exports = self
+            .exports
+            .iter()
+            .map(|export| (export.wasm.index, &export.wasm.ty));
+        exports.chain(
+            self.imports
+                .iter()
+                .map(|import| (import.wasm.index, &import.wasm.ty)),
+        )
+    }
+}

@@ -1,0 +1,239 @@
+//! A call with a Rust signature, whose arguments and results are copied through the guest's heap.
+
+use std::ffi::{CStr, CString};
+
+use super::heap::{Heap, Word, dropped};
+use super::typed::global;
+use super::{Access, Borrowed};
+use crate::buffer::Block;
+use crate::{Plain, Trap, TrapKind, Val};
+
+/// Something that is passed as the address of a copy.
+pub trait Contents {
+    type Item: Plain;
+
+    fn items(&self) -> &[Self::Item];
+}
+
+/// [`Contents`] that the guest may change.
+pub trait ContentsMut: Contents {
+    fn items_mut(&mut self) -> &mut [Self::Item];
+}
+
+impl<T: Plain> Contents for T {
+    type Item = T;
+
+    fn items(&self) -> &[T] {
+        std::slice::from_ref(self)
+    }
+}
+
+impl<T: Plain> ContentsMut for T {
+    fn items_mut(&mut self) -> &mut [T] {
+        std::slice::from_mut(self)
+    }
+}
+
+impl<T: Plain> Contents for [T] {
+    type Item = T;
+
+    fn items(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T: Plain> ContentsMut for [T] {
+    fn items_mut(&mut self) -> &mut [T] {
+        self
+    }
+}
+
+impl Contents for str {
+    type Item = u8;
+
+    fn items(&self) -> &[u8] {
+        self.as_bytes()
+    }
+}
+
+impl Contents for CStr {
+    type Item = u8;
+
+    fn items(&self) -> &[u8] {
+        self.to_bytes_with_nul()
+    }
+}
+
+/// Where a copy lies, and how many items it has. Both are 0 for `None`.
+#[derive(Clone, Copy, Default)]
+pub struct Span<W> {
+    pub address: W,
+    pub len: W,
+}
+
+/// Who frees a result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    Guest,
+    Host,
+}
+
+/// Dropped before [`Self::finish`], it puts the guest's stack pointer back and frees its copies.
+pub struct Call<'a, W: Word, H> {
+    heap: &'a Heap<W>,
+    instance: Borrowed<'a, H>,
+    to_free: Vec<Block>,
+    /// Ours to free only until the export is entered.
+    given: Vec<Block>,
+    stack_pointer: Option<(u32, Val)>,
+}
+
+impl<W: Word> Heap<W> {
+    pub fn call<'a, H>(&'a self, instance: Borrowed<'a, H>) -> Call<'a, W, H> {
+        let save = |index| Some((index, global(&instance, index).get(&instance).ok()?));
+        Call {
+            heap: self,
+            stack_pointer: self.stack_pointer.and_then(save),
+            instance,
+            to_free: Vec::new(),
+            given: Vec::new(),
+        }
+    }
+}
+
+impl<W: Word, H> Call<'_, W, H> {
+    pub fn word(&self, value: usize) -> Result<W, Trap> {
+        W::new(value as u64).ok_or_else(|| TrapKind::TypeMismatch.into())
+    }
+
+    /// Copies `contents` in until the call is over.
+    pub fn lend<C: Contents + ?Sized>(&mut self, contents: Option<&C>) -> Result<Span<W>, Trap> {
+        self.copy_in(contents, Owner::Host)
+    }
+
+    /// Copies `contents` in for the guest to keep.
+    pub fn give<C: Contents + ?Sized>(&mut self, contents: Option<&C>) -> Result<Span<W>, Trap> {
+        self.copy_in(contents, Owner::Guest)
+    }
+
+    fn copy_in<C: Contents + ?Sized>(
+        &mut self,
+        contents: Option<&C>,
+        owner: Owner,
+    ) -> Result<Span<W>, Trap> {
+        let Some(items) = contents.map(C::items) else {
+            return Ok(Span::default());
+        };
+        let block = self.heap.allocate(
+            &mut self.instance,
+            size_of_val(items),
+            align_of::<C::Item>(),
+        )?;
+        match owner {
+            Owner::Host => self.to_free.push(block),
+            Owner::Guest => self.given.push(block),
+        }
+        self.instance
+            .memory_mut(self.heap.memory)
+            .write(block.address, items)?;
+        Ok(Span {
+            address: self.word(block.address as usize)?,
+            len: self.word(items.len())?,
+        })
+    }
+
+    /// The instance, for calling the export.
+    pub fn enter(&mut self) -> Borrowed<'_, H> {
+        self.given.clear();
+        self.instance.borrow()
+    }
+
+    pub fn copy_back<C: ContentsMut + ?Sized>(
+        &self,
+        span: Span<W>,
+        contents: Option<&mut C>,
+    ) -> Result<(), Trap> {
+        let memory = self.instance.memory(self.heap.memory);
+        contents.map_or(Ok(()), |contents| {
+            memory.read(span.address, contents.items_mut())
+        })
+    }
+
+    pub fn value<T: Plain>(&self, address: W) -> Result<T, Trap> {
+        self.instance
+            .memory(self.heap.memory)
+            .load(non_null(address)?)
+    }
+
+    pub fn vec<T: Plain>(&mut self, address: W, len: W, owner: Owner) -> Result<Vec<T>, Trap> {
+        let items = self
+            .instance
+            .memory(self.heap.memory)
+            .read_vec(address, len)?;
+        // An empty one may have a made-up address, as Rust's has.
+        if !items.is_empty() {
+            self.adopt(address, &items, owner);
+        }
+        Ok(items)
+    }
+
+    pub fn string(&mut self, address: W, len: W, owner: Owner) -> Result<String, Trap> {
+        String::from_utf8(self.vec(address, len, owner)?).map_err(|_| TrapKind::InvalidUtf8.into())
+    }
+
+    pub fn c_string(&mut self, address: W, owner: Owner) -> Result<CString, Trap> {
+        let text = self
+            .instance
+            .memory(self.heap.memory)
+            .read_c_string(non_null(address)?)?;
+        self.adopt(address, text.as_bytes_with_nul(), owner);
+        Ok(text)
+    }
+
+    fn adopt<T>(&mut self, address: W, items: &[T], owner: Owner) {
+        // A function may return the very pointer that it was lent, which must be freed only once.
+        let is_known = self
+            .to_free
+            .iter()
+            .any(|block| block.address == address.to_u64());
+        if owner == Owner::Host && !is_known {
+            self.to_free.push(Block {
+                address: address.to_u64(),
+                size: size_of_val(items) as u64,
+                align: align_of::<T>() as u64,
+            });
+        }
+    }
+
+    pub fn finish(mut self) -> Result<(), Trap> {
+        while let Some(block) = self.to_free.pop() {
+            self.heap.release(&mut self.instance, block)?;
+        }
+        self.stack_pointer = None;
+        Ok(())
+    }
+}
+
+impl<W: Word, H> Drop for Call<'_, W, H> {
+    fn drop(&mut self) {
+        if let Some((index, value)) = self.stack_pointer.take() {
+            _ = global(&self.instance, index).set(&mut self.instance, value);
+        }
+        while let Some(block) = self.given.pop().or_else(|| self.to_free.pop()) {
+            if std::thread::panicking() {
+                // The allocator may call the host, and a second panic would abort.
+                dropped(&self.instance).push(block);
+            } else {
+                // The caller gets the failure that led here instead.
+                _ = self.heap.release(&mut self.instance, block);
+            }
+        }
+    }
+}
+
+fn non_null<W: Word>(address: W) -> Result<W, Trap> {
+    match address.to_u64() {
+        0 => Err(TrapKind::NullReference.into()),
+        _ => Ok(address),
+    }
+}
