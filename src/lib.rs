@@ -9,3 +9,4 @@ pub mod bindings;
 pub mod options;
 pub mod target;
 pub mod wasm;
+pub mod translate;

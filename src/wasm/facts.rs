@@ -29,7 +29,7 @@ pub struct FunctionFacts {
     pub has_tail_call: bool,
     pub throws: bool,
     pub catches: bool,
-    /// Whether it holds `unreachable` and no way to return, as an abort routine does.
+    /// Whether it has no way to return, like an abort routine.
     pub never_returns: bool,
     /// The functions that it names in `ref.func`.
     pub references: BTreeSet<u32>,
@@ -41,6 +41,8 @@ pub struct FunctionFacts {
 #[derive(Clone, Copy)]
 pub struct Call {
     pub callee: u32,
+    /// Where the instruction lies in the module.
+    pub offset: u32,
     pub loop_depth: u32,
 }
 
@@ -128,7 +130,7 @@ impl Module<'_> {
             if matches!(operator, Operator::Loop { .. }) {
                 loops.push(height);
             }
-            facts.note(&operator, loops.len() as u32);
+            facts.note(&operator, offset as u32, loops.len() as u32);
         }
         operators.finish()?;
         check("the nesting depth", deepest, limits::NESTING)?;
@@ -161,7 +163,7 @@ fn may_return(operator: &Operator<'_>, height: u32) -> bool {
 }
 
 impl FunctionFacts {
-    fn note(&mut self, operator: &Operator<'_>, loop_depth: u32) {
+    fn note(&mut self, operator: &Operator<'_>, offset: u32, loop_depth: u32) {
         use Operator::*;
         self.instructions += 1;
         self.has_tail_call |= matches!(
@@ -177,7 +179,7 @@ impl FunctionFacts {
             End | Else | If { .. } | BrIf { .. } | Catch { .. } | CatchAll => self.blocks += 1,
             Call { function_index } | ReturnCall { function_index } => {
                 self.calls.push(self::Call {
-                    callee: function_index,
+                    callee: function_index, offset,
                     loop_depth,
                 });
             }

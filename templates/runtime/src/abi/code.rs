@@ -73,7 +73,7 @@ pub struct Handler {
 }
 
 /// Why compiled code stops.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[repr(u8)]
 pub enum TrapCode {
     Unreachable = 1,

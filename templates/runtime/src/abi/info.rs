@@ -30,14 +30,14 @@ wire!('a, struct ModuleInfo<'a> {
     guarded, interruptible, names
 });
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct IdentifiedType {
     pub id: TypeId,
     pub ty: FuncType,
 }
 wire!('a, struct IdentifiedType { id, ty });
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Import<'a> {
     pub module: &'a str,
     pub name: &'a str,

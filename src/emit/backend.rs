@@ -1,0 +1,74 @@
+//! Cranelift, set up for one CPU variant.
+
+use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+
+use crate::target::{Cpu, Target};
+
+/// How hard the register allocator works on a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    Full,
+    /// Linear time and poor code, for functions on which the full allocator takes too long.
+    Quick,
+}
+
+pub struct Backend {
+    pub cpu: Cpu,
+    optimizing: OwnedTargetIsa,
+    /// These do not optimise, so they cannot undo the late passes.
+    lowering: OwnedTargetIsa,
+    quick: OwnedTargetIsa,
+}
+
+impl Backend {
+    pub fn new(target: &Target, cpu: Cpu, verify: bool) -> Self {
+        let build = |opt_level, regalloc_algorithm| {
+            const KNOWN: &str = "the pinned Cranelift has this setting";
+            let mut flags = settings::builder();
+            for (name, value) in [
+                ("opt_level", opt_level),
+                ("regalloc_algorithm", regalloc_algorithm),
+                ("enable_verifier", if verify { "true" } else { "false" }),
+                ("is_pic", "true"),
+                ("use_colocated_libcalls", "true"),
+                ("preserve_frame_pointers", "true"),
+                ("enable_multi_ret_implicit_sret", "true"),
+                ("enable_probestack", "true"),
+                ("probestack_strategy", "inline"),
+                ("unwind_info", if target.is_macos() { "false" } else { "true" }),
+            ] {
+                flags.set(name, value).expect(KNOWN);
+            }
+            let mut isa = isa::lookup(target.triple().clone()).expect("both architectures are built in");
+            features(cpu).iter().for_each(|feature| isa.enable(feature).expect(KNOWN));
+            isa.finish(settings::Flags::new(flags)).expect("the settings agree")
+        };
+        Self {
+            cpu,
+            optimizing: build("speed", "backtracking"),
+            lowering: build("none", "backtracking"),
+            quick: build("none", "single_pass"),
+        }
+    }
+
+    pub fn optimizing(&self) -> &dyn TargetIsa {
+        &*self.optimizing
+    }
+
+    pub fn lowering(&self, effort: Effort) -> &OwnedTargetIsa {
+        match effort {
+            Effort::Full => &self.lowering,
+            Effort::Quick => &self.quick,
+        }
+    }
+}
+
+fn features(cpu: Cpu) -> &'static [&'static str] {
+    match cpu {
+        Cpu::X86_64 | Cpu::Armv8 => &[],
+        // The preset leaves AVX itself out.
+        Cpu::X86_64V3 => &["x86-64-v3", "has_avx"],
+        Cpu::Armv8Dot => &["has_dotprod", "has_lse"],
+    }
+}

@@ -1,0 +1,17 @@
+//! Machine code, the tables that describe it, the object file and the archive.
+
+mod archive;
+mod backend;
+mod code;
+mod descriptor;
+mod disassemble;
+pub mod helpers;
+mod object;
+mod unwind;
+
+pub use archive::archive;
+pub use backend::{Backend, Effort};
+pub use code::Code;
+pub use descriptor::Variant;
+pub use disassemble::disassemble;
+pub use object::Object;

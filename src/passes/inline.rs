@@ -1,0 +1,60 @@
+//! Chooses the calls that the translator replaces with their callee's body.
+//!
+//! The module's own compiler has inlined already, but by the costs of a native call. Here a call
+//! also saves more registers and checks the stack, so it pays to go somewhat further.
+//!
+//! Sizes count instructions, those of inlined callees included. Callees are settled first.
+//!
+//! Declines for an import, for a call that closes a cycle, for a callee that never returns or has
+//! a tail call (whose frame must really go away), and once the caller has grown too far.
+
+use super::Program;
+use crate::translate::Plan;
+use crate::wasm::Call;
+
+/// About the size of the call itself.
+const ALWAYS: u32 = 16;
+const IN_A_LOOP: u32 = 100;
+/// For a callee that nothing else needs, so that the module does not grow.
+const ONLY_CALL: u32 = 400;
+const LARGEST_CALLER: u32 = 20_000;
+/// The translator recurses this deep.
+const DEEPEST: u32 = 6;
+
+pub fn run(program: &Program<'_>, plan: &mut Plan) {
+    let Program { module, facts, .. } = *program;
+    let graph = &facts.graph;
+    let mut needed_anyway = vec![false; facts.functions.len()];
+    let in_tables = plan.constant_tables.values().flatten().flatten().copied();
+    for function in plan.referenced_functions(module, facts, program.options).into_iter().chain(in_tables) {
+        needed_anyway[function as usize] = true;
+    }
+    // Locals count, since each must be zeroed.
+    let mut size: Vec<u32> = facts.functions.iter().map(|function| function.instructions + function.locals / 2).collect();
+    let mut depth = vec![0; facts.functions.len()];
+    for caller in graph.bottom_up.iter().map(|caller| *caller as usize) {
+        let own = &facts.functions[caller];
+        // Bounds the module's growth by a constant factor, whatever its shape.
+        let budget = (2 * size[caller] + ONLY_CALL).min(LARGEST_CALLER);
+        let mut calls: Vec<&Call> = own.calls.iter().filter(|_| !own.has_tail_call && !own.never_returns).collect();
+        calls.sort_by_key(|call| (std::cmp::Reverse(call.loop_depth), size[call.callee as usize]));
+        for call in calls {
+            let callee = call.callee as usize;
+            let possible = module.body(call.callee).is_some()
+                && graph.level[callee] < graph.level[caller]
+                && !facts.functions[callee].has_tail_call
+                && !facts.functions[callee].never_returns
+                && depth[callee] < DEEPEST;
+            let worthwhile = match (graph.call_sites[callee] == 1 && !needed_anyway[callee], call.loop_depth) {
+                (true, _) if facts.functions[callee].loops == 0 => ONLY_CALL,
+                (_, 0) => ALWAYS,
+                _ => IN_A_LOOP,
+            };
+            if possible && size[callee] <= worthwhile && size[caller] + size[callee] <= budget {
+                plan.inlined_calls.insert(call.offset);
+                size[caller] += size[callee];
+                depth[caller] = depth[caller].max(depth[callee] + 1);
+            }
+        }
+    }
+}

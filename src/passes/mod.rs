@@ -1,0 +1,113 @@
+//! The optimisations, as one table. Dumps, the counts in a report and the `disable`
+//! key all read it.
+//!
+//! Module passes decide how the module is translated. Then each function goes through the early
+//! passes, Cranelift's optimiser and the late passes, and is lowered without further optimising.
+
+pub mod analysis;
+mod cold_paths;
+mod const_globals;
+mod const_tables;
+mod inline;
+mod place_loads;
+
+use cranelift_codegen::ir::Function;
+
+use crate::options::Options;
+use crate::target::Cpu;
+use crate::translate::{Env, Plan, Symbol, Tally};
+use crate::wasm::{Facts, Module};
+
+pub struct Pass {
+    pub name: &'static str,
+    pub stage: Stage,
+}
+
+pub enum Stage {
+    /// Adds to the plan. The translator does the rewriting, and `count` finds how much.
+    Module { run: fn(&Program<'_>, &mut Plan), count: fn(&Tally) -> u64 },
+    /// Before Cranelift's optimiser. Returns the number of rewrites.
+    Early(fn(&mut Unit<'_>) -> u64),
+    /// After it. Returns the number of rewrites.
+    Late(fn(&mut Unit<'_>) -> u64),
+}
+
+/// Runs top to bottom.
+#[rustfmt::skip]
+pub const PASSES: &[Pass] = &[
+    Pass { name: "const-globals", stage: Stage::Module { run: const_globals::run, count: |tally| tally.folded_globals } },
+    Pass { name: "const-tables", stage: Stage::Module { run: const_tables::run, count: |tally| tally.constant_table_calls } },
+    Pass { name: "small-copies", stage: Stage::Module { run: |_, plan| plan.inline_copy_bytes = 128, count: |tally| tally.inline_copies } },
+    Pass { name: "inline", stage: Stage::Module { run: inline::run, count: |tally| tally.inlined_calls } },
+    Pass { name: "dead-functions", stage: Stage::Module { run: |_, plan| plan.drop_dead_functions = true, count: |tally| tally.dropped_functions } },
+    Pass { name: "cold-paths", stage: Stage::Late(cold_paths::run) },
+    Pass { name: "place-loads", stage: Stage::Late(place_loads::run) },
+];
+
+/// (earlier, later, why). A test holds [`PASSES`] to these.
+#[cfg(test)]
+const ORDER: &[(&str, &str, &str)] = &[
+    ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().map(|pass| pass.name)
+}
+
+impl Pass {
+    pub fn is_enabled(&self, options: &Options) -> bool {
+        !options.disable.contains(self.name)
+    }
+}
+
+/// What a module pass looks at.
+pub struct Program<'a> {
+    pub module: &'a Module<'a>,
+    pub facts: &'a Facts,
+    pub options: &'a Options,
+}
+
+/// What a function pass works on. It holds no unreachable block and no alias of a value when a
+/// pass starts.
+pub struct Unit<'a> {
+    pub env: &'a Env<'a>,
+    pub cpu: Cpu,
+    /// The module's function that this is, or is a part of.
+    pub index: u32,
+    pub func: &'a mut Function,
+    pub parts: &'a mut Parts,
+}
+
+/// Functions that passes have split off. Each goes through the rest of the table on its own.
+#[derive(Default)]
+pub struct Parts {
+    made: u32,
+    pub pending: Vec<(Symbol, Function)>,
+}
+
+impl Unit<'_> {
+    /// A name for a new function, to be pushed to `parts.pending`. Like any guest function it
+    /// takes the context first.
+    pub fn name_part(&mut self) -> Symbol {
+        self.parts.made += 1;
+        Symbol::Part { parent: self.index, number: self.parts.made - 1 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_keeps_its_order() {
+        let position = |name: &str| names().position(|known| known == name).unwrap();
+        for (earlier, later, why) in ORDER {
+            assert!(position(earlier) < position(later), "{earlier} before {later}: {why}");
+        }
+        assert!(PASSES.is_sorted_by_key(|pass| match pass.stage {
+            Stage::Module { .. } => 0,
+            Stage::Early(_) => 1,
+            Stage::Late(_) => 2,
+        }));
+    }
+}

@@ -1,0 +1,342 @@
+//! The translator's state, and its walk over one body.
+
+use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::ir::{
+    self, Function, InstBuilder, InstructionData, Opcode, SourceLoc, StackSlotData, StackSlotKind, Type, Value,
+    ValueDef, types,
+};
+use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext, Variable};
+use rustc_hash::FxHashMap;
+use wasmparser::Operator;
+
+use super::control::Frame;
+use super::{Env, POINTER, Region, Symbol, bitcast_flags, glue, ir_type, signature};
+use crate::abi::context::Builtin;
+
+/// How often the translator carried out each part of its plan.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub folded_globals: u64,
+    pub constant_table_calls: u64,
+    pub inline_copies: u64,
+    pub inlined_calls: u64,
+    /// Counted by whoever chooses the functions to translate.
+    pub dropped_functions: u64,
+}
+
+/// The IR of a defined function whose body has been validated.
+pub fn translate(env: &Env<'_>, index: u32) -> (Function, Tally) {
+    let mut func = Symbol::Function(index).define(signature(env.module.function_type(index)));
+    let mut scratch = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(&mut func, &mut scratch);
+    let entry = builder.create_block();
+    builder.append_block_params_for_function_params(entry);
+    builder.switch_to_block(entry);
+    builder.seal_block(entry);
+    let params = builder.block_params(entry).to_vec();
+    let mut translator = Translator {
+        env: *env,
+        builder,
+        context: params[0],
+        stack: params[1..].to_vec(),
+        frames: Vec::new(),
+        reachable: true,
+        offset: 0,
+        body: Body::default(),
+        locals_in_frame: env.plan.locals_in_frame.contains(&index),
+        spare_locals: FxHashMap::default(),
+        callees: FxHashMap::default(),
+        signatures: FxHashMap::default(),
+        table_addresses: FxHashMap::default(),
+        throw_slots: None,
+        tally: Tally::default(),
+    };
+    translator.translate_body(index);
+    if translator.reachable {
+        let results = translator.pop_canonical(translator.stack.len());
+        translator.ins().return_(&results);
+    }
+    let tally = translator.tally;
+    translator.builder.finalize(env.isa.frontend_config());
+    (func, tally)
+}
+
+pub(super) struct Translator<'a> {
+    pub env: Env<'a>,
+    pub builder: FunctionBuilder<'a>,
+    pub context: Value,
+    pub stack: Vec<Value>,
+    pub frames: Vec<Frame>,
+    /// False from an unconditional branch or trap up to the next label that something reaches.
+    pub reachable: bool,
+    /// Where the current instruction lies in the module.
+    pub offset: u32,
+    pub body: Body,
+    locals_in_frame: bool,
+    /// The locals of finished inlined bodies. SSA construction costs memory for each variable.
+    spare_locals: FxHashMap<Type, Vec<Local>>,
+    pub callees: FxHashMap<Symbol, ir::FuncRef>,
+    pub signatures: FxHashMap<u32, ir::SigRef>,
+    pub table_addresses: FxHashMap<u32, ir::GlobalValue>,
+    pub throw_slots: Option<ir::StackSlot>,
+    pub tally: Tally,
+}
+
+/// The body being translated: the function's own, or an inlined callee's.
+#[derive(Default)]
+pub(super) struct Body {
+    locals: Vec<Local>,
+    /// The position in `frames` of the body's own frame, which `return` leaves.
+    pub frame: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Local {
+    ty: Type,
+    home: Home,
+}
+
+#[derive(Clone, Copy)]
+enum Home {
+    Variable(Variable),
+    Frame(ir::StackSlot),
+}
+
+impl<'a> Translator<'a> {
+    /// Replaces a function's arguments on the stack with its results.
+    pub fn translate_body(&mut self, index: u32) {
+        const VALID: &str = "the body was validated";
+        let module = self.env.module;
+        let (body, ty) = (module.body(index).expect("it is defined"), module.function_type(index));
+        let caller = std::mem::replace(&mut self.body, Body { locals: Vec::new(), frame: self.frames.len() });
+        for argument in self.pop_canonical(ty.params.len()) {
+            self.add_local(argument);
+        }
+        let mut declarations = body.get_locals_reader().expect(VALID);
+        for _ in 0..declarations.get_count() {
+            let (count, ty) = declarations.read().expect(VALID);
+            let zero = self.constant(ir_type(module.val_type(ty)), 0);
+            (0..count).for_each(|_| self.add_local(zero));
+        }
+        self.open_body(&ty.results);
+        let mut operators = wasmparser::OperatorsReader::new(declarations.get_binary_reader());
+        // Blocks that were opened in unreachable code, and so have no frame.
+        let mut dead_depth = 0;
+        while !operators.eof() {
+            let (operator, offset) = operators.read_with_offset().expect(VALID);
+            self.offset = offset as u32;
+            self.builder.set_srcloc(SourceLoc::new(self.offset));
+            use Operator::*;
+            match operator {
+                _ if self.reachable => self.instruction(&operator),
+                Block { .. } | Loop { .. } | If { .. } | Try { .. } | TryTable { .. } => dead_depth += 1,
+                End | Delegate { .. } if dead_depth > 0 => dead_depth -= 1,
+                End | Delegate { .. } | Else | Catch { .. } | CatchAll if dead_depth == 0 => self.instruction(&operator),
+                _ => {}
+            }
+        }
+        for local in std::mem::replace(&mut self.body, caller).locals {
+            self.spare_locals.entry(local.ty).or_default().push(local);
+        }
+    }
+
+    fn instruction(&mut self, operator: &Operator<'_>) {
+        let handled = self.variable(operator)
+            || self.numeric(operator)
+            || self.control(operator)
+            || self.load_or_store(operator)
+            || self.call(operator)
+            || self.global(operator)
+            || self.simd(operator)
+            || self.bulk(operator)
+            || self.table(operator)
+            || self.exception(operator)
+            || self.atomic(operator)
+            || self.relaxed(operator);
+        assert!(handled, "{operator:?} is valid but has no translation");
+    }
+
+    fn variable(&mut self, operator: &Operator<'_>) -> bool {
+        match *operator {
+            Operator::LocalGet { local_index } => {
+                let local = self.body.locals[local_index as usize];
+                let value = match local.home {
+                    Home::Variable(variable) => self.builder.use_var(variable),
+                    Home::Frame(slot) => {
+                        let (flags, address) = self.frame_access(slot);
+                        self.ins().load(local.ty, flags, address, 0)
+                    }
+                };
+                self.push(value);
+            }
+            Operator::LocalSet { local_index } => {
+                let value = self.pop();
+                self.set_local(self.body.locals[local_index as usize], value);
+            }
+            Operator::LocalTee { local_index } => {
+                let value = *self.stack.last().expect("the body was validated");
+                self.set_local(self.body.locals[local_index as usize], value);
+            }
+            Operator::Drop => {
+                self.pop();
+            }
+            Operator::Select | Operator::TypedSelect { .. } => {
+                let condition = self.pop();
+                let choices = self.pop_canonical(2);
+                let chosen = self.ins().select(condition, choices[0], choices[1]);
+                self.push(chosen);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn add_local(&mut self, value: Value) {
+        let ty = self.type_of(value);
+        let local = self.spare_locals.get_mut(&ty).and_then(Vec::pop).unwrap_or_else(|| {
+            let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, ty.bytes(), ty.bytes().ilog2() as u8);
+            let home = match self.locals_in_frame {
+                true => Home::Frame(self.builder.create_sized_stack_slot(slot)),
+                false => Home::Variable(self.builder.declare_var(ty)),
+            };
+            Local { ty, home }
+        });
+        self.body.locals.push(local);
+        self.set_local(local, value);
+    }
+
+    fn set_local(&mut self, local: Local, value: Value) {
+        let value = self.cast(value, local.ty);
+        match local.home {
+            Home::Variable(variable) => self.builder.def_var(variable, value),
+            Home::Frame(slot) => {
+                let (flags, address) = self.frame_access(slot);
+                self.ins().store(flags, value, address, 0);
+            }
+        }
+    }
+
+    fn frame_access(&mut self, slot: ir::StackSlot) -> (ir::MemFlagsData, Value) {
+        (Region::Slots.trusted(self.builder.func), self.ins().stack_addr(POINTER, slot, 0))
+    }
+
+    pub fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {
+        self.builder.ins()
+    }
+
+    /// For code that [`glue`] shares, which adds no branch.
+    pub fn cursor(&mut self) -> FuncCursor<'_> {
+        self.builder.cursor()
+    }
+
+    pub fn builtin(&mut self, builtin: Builtin, arguments: &[Value]) -> Value {
+        let isa = self.env.isa;
+        let arguments: Vec<Value> = arguments.iter().map(|argument| self.widen(*argument)).collect();
+        glue::call_builtin(&mut self.cursor(), isa, builtin, &arguments)
+    }
+
+    pub fn type_of(&self, value: Value) -> Type {
+        self.builder.func.dfg.value_type(value)
+    }
+
+    pub fn push(&mut self, value: Value) {
+        self.stack.push(value);
+    }
+
+    pub fn pop(&mut self) -> Value {
+        self.stack.pop().expect("the body was validated")
+    }
+
+    /// The top `N` values, deepest first.
+    pub fn pop_n<const N: usize>(&mut self) -> [Value; N] {
+        let values = *self.stack.last_chunk().expect("the body was validated");
+        self.stack.truncate(self.stack.len() - N);
+        values
+    }
+
+    /// The top `count` values, deepest first, with vectors as `i8x16`.
+    pub fn peek_canonical(&mut self, count: usize) -> Vec<Value> {
+        let canonical = |this: &mut Self, value| match this.type_of(value).is_vector() {
+            true => this.cast(value, types::I8X16),
+            false => value,
+        };
+        (self.stack.len() - count..self.stack.len()).map(|index| canonical(self, self.stack[index])).collect()
+    }
+
+    pub fn pop_canonical(&mut self, count: usize) -> Vec<Value> {
+        let values = self.peek_canonical(count);
+        self.stack.truncate(self.stack.len() - count);
+        values
+    }
+
+    fn definition(&self, value: Value) -> Option<InstructionData> {
+        let dfg = &self.builder.func.dfg;
+        match dfg.value_def(dfg.resolve_aliases(value)) {
+            ValueDef::Result(inst, _) => Some(dfg.insts[inst]),
+            _ => None,
+        }
+    }
+
+    /// The same bits as `ty`. Casts do not pile up, so that patterns in the IR stay visible.
+    pub fn cast(&mut self, mut value: Value, ty: Type) -> Value {
+        if self.type_of(value) == ty {
+            return value;
+        }
+        if let Some(InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. }) = self.definition(value) {
+            value = arg;
+        }
+        if self.type_of(value) == ty { value } else { self.ins().bitcast(ty, bitcast_flags(), value) }
+    }
+
+    /// An integer's value, zero-extended, if it is a constant.
+    pub fn known(&self, value: Value) -> Option<u64> {
+        match self.definition(value)? {
+            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => {
+                Some(imm.bits() as u64 & (u64::MAX >> (64 - self.type_of(value).bits())))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
+        match ty {
+            types::F32 => self.ins().f32const(ir::immediates::Ieee32::with_bits(bits as u32)),
+            types::F64 => self.ins().f64const(ir::immediates::Ieee64::with_bits(bits as u64)),
+            _ if ty.is_vector() => {
+                let constant = self.builder.func.dfg.constants.insert(bits.to_le_bytes()[..].into());
+                self.ins().vconst(ty, constant)
+            }
+            _ => self.ins().iconst(ty, (bits as u64 & (u64::MAX >> (64 - ty.bits()))) as i64),
+        }
+    }
+
+    pub fn word(&mut self, value: impl Into<u64>) -> Value {
+        self.constant(types::I64, value.into().into())
+    }
+
+    /// An integer as the unsigned 64-bit one.
+    pub fn widen(&mut self, value: Value) -> Value {
+        self.resize(value, types::I64)
+    }
+
+    /// An unsigned integer as `ty`, extended or cut.
+    pub fn resize(&mut self, value: Value, ty: Type) -> Value {
+        match (self.type_of(value).bits().cmp(&ty.bits()), self.known(value)) {
+            (std::cmp::Ordering::Equal, _) => value,
+            (_, Some(known)) => self.constant(ty, known.into()),
+            (std::cmp::Ordering::Less, _) => self.ins().uextend(ty, value),
+            (std::cmp::Ordering::Greater, _) => self.ins().ireduce(ty, value),
+        }
+    }
+
+    /// Reads a field of the context that is fixed at instantiation.
+    pub fn context_field(&mut self, ty: Type, offset: i32) -> Value {
+        let context = self.context;
+        self.ins().load(ty, Region::constant(), context, offset)
+    }
+}
+
+/// The type of a memory's addresses or of a table's indices.
+pub(super) fn index_type(is_64: bool) -> Type {
+    if is_64 { types::I64 } else { types::I32 }
+}
