@@ -6,7 +6,10 @@
 #[path = "../templates/runtime/src/abi/mod.rs"]
 pub mod abi;
 pub mod bindings;
+pub mod compile;
+pub mod emit;
 pub mod options;
+pub mod passes;
 pub mod target;
-pub mod wasm;
 pub mod translate;
+pub mod wasm;

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::abi::TableType;
-use crate::abi::info::{ConstOp, Element, Export, FunctionName, Global, Item, ModuleInfo, Segment, Table};
+use crate::abi::info::{
+    ConstOp, Element, Export, FunctionName, Global, Item, ModuleInfo, Segment, Table,
+};
 use crate::abi::wire::Wire;
 use crate::options::{Bounds, Options};
 use crate::translate::Plan;
@@ -12,12 +14,22 @@ use crate::wasm::Module;
 pub fn encode_names(module: &Module<'_>, names: &BTreeMap<u32, String>) -> Vec<u8> {
     let mut encoded = Vec::new();
     for index in module.imported_functions()..module.functions.len() as u32 {
-        FunctionName { offset: module.body_offset(index), index, name: names.get(&index).map(String::as_str) }.put(&mut encoded);
+        FunctionName {
+            offset: module.body_offset(index),
+            index,
+            name: names.get(&index).map(String::as_str),
+        }
+        .put(&mut encoded);
     }
     encoded
 }
 
-pub fn describe<'a>(module: &Module<'a>, options: &Options, plan: &Plan, names: &'a [u8]) -> ModuleInfo<'a> {
+pub fn describe<'a>(
+    module: &Module<'a>,
+    options: &Options,
+    plan: &Plan,
+    names: &'a [u8],
+) -> ModuleInfo<'a> {
     let reference = |function: u32| plan.references[&function];
     let element = |element: &Element| match *element {
         Element::Func(function) => Element::Func(reference(function)),
@@ -27,27 +39,66 @@ pub fn describe<'a>(module: &Module<'a>, options: &Options, plan: &Plan, names: 
         ConstOp::Func(function) => ConstOp::Func(reference(function)),
         other => other,
     };
-    let exports = module.kept_exports(options).map(|export| match export.item {
-        Item::Func(function) => Export { name: export.name, item: Item::Func(reference(function)) },
-        item => Export { name: export.name, item },
-    });
+    let exports = module
+        .kept_exports(options)
+        .map(|export| match export.item {
+            Item::Func(function) => Export {
+                name: export.name,
+                item: Item::Func(reference(function)),
+            },
+            item => Export {
+                name: export.name,
+                item,
+            },
+        });
     // A constant table keeps its index as an empty one, and its segments as dropped ones.
-    let tables = (0..).zip(&module.tables).filter_map(|(index, table)| match plan.constant_tables.contains_key(&index) {
-        true => Some(Table { ty: TableType { minimum: 0, ..table.ty }, fill: Element::Null }),
-        false => Some(Table { ty: table.ty, fill: element(table.fill.as_ref()?) }),
+    let tables = (0..).zip(&module.tables).filter_map(|(index, table)| {
+        match plan.constant_tables.contains_key(&index) {
+            true => Some(Table {
+                ty: TableType {
+                    minimum: 0,
+                    ..table.ty
+                },
+                fill: Element::Null,
+            }),
+            false => Some(Table {
+                ty: table.ty,
+                fill: element(table.fill.as_ref()?),
+            }),
+        }
     });
-    let elements = module.elements.iter().map(|segment| match plan.absorbs(segment) {
-        true => Segment { active: None, contents: Vec::new() },
-        false => Segment { active: segment.active.clone(), contents: segment.contents.iter().map(element).collect() },
-    });
+    let elements = module
+        .elements
+        .iter()
+        .map(|segment| match plan.absorbs(segment) {
+            true => Segment {
+                active: None,
+                contents: Vec::new(),
+            },
+            false => Segment {
+                active: segment.active.clone(),
+                contents: segment.contents.iter().map(element).collect(),
+            },
+        });
     let globals = module.globals.iter().filter_map(|global| {
-        Some(Global { ty: global.ty, value: global.value.as_ref()?.iter().map(const_op).collect() })
+        Some(Global {
+            ty: global.ty,
+            value: global.value.as_ref()?.iter().map(const_op).collect(),
+        })
     });
     ModuleInfo {
         types: module.types.clone(),
-        imports: module.imports.iter().map(|(import, _)| import.clone()).collect(),
+        imports: module
+            .imports
+            .iter()
+            .map(|(import, _)| import.clone())
+            .collect(),
         exports: exports.collect(),
-        references: plan.references.keys().map(|function| module.functions[*function as usize]).collect(),
+        references: plan
+            .references
+            .keys()
+            .map(|function| module.functions[*function as usize])
+            .collect(),
         tables: tables.collect(),
         memories: module.memories[module.imported_memories as usize..].to_vec(),
         globals: globals.collect(),

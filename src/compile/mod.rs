@@ -69,7 +69,11 @@ pub enum Error {
     #[error("{function} is too large for the code generator: {cause}")]
     TooLarge { function: String, cause: String },
     #[error("the compiler failed in `{step}` on {function}: {cause}")]
-    Internal { function: String, step: &'static str, cause: String },
+    Internal {
+        function: String,
+        step: &'static str,
+        cause: String,
+    },
 }
 
 impl Error {
@@ -77,32 +81,69 @@ impl Error {
     pub fn help(&self) -> &str {
         match self {
             Self::Module(error) => error.help(),
-            Self::UnknownFunction(_) => "give a name from the name section, an export's name, or an index",
+            Self::UnknownFunction(_) => {
+                "give a name from the name section, an export's name, or an index"
+            }
             Self::UnknownPass(_) => "name a pass that `inspect` lists, `translate` or `optimize`",
             Self::TooLarge { .. } => "build the module with less inlining",
-            Self::Internal { .. } => "this is a bug, please report it; if the step is a pass, `disable` avoids it",
+            Self::Internal { .. } => {
+                "this is a bug, please report it; if the step is a pass, `disable` avoids it"
+            }
         }
     }
 }
 
-pub fn compile(request: &Request<'_>, progress: &(dyn Fn(Progress) + Sync)) -> Result<Library, Error> {
-    let Request { module, options, target, cpus, symbol } = *request;
+pub fn compile(
+    request: &Request<'_>,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Library, Error> {
+    let Request {
+        module,
+        options,
+        target,
+        cpus,
+        symbol,
+    } = *request;
     let prepared = Prepared::new(request)?;
     let (mut variants, mut best) = (Vec::new(), None);
     let per_variant = module.bodies.len();
     for (position, cpu) in cpus.iter().enumerate() {
         let backend = Backend::new(target, *cpu, options.verify);
-        let progress = |done| progress(Progress { done: position * per_variant + done, total: cpus.len() * per_variant });
-        let (variant, report) = schedule::compile_variant(&prepared.env(request, &backend), &backend, &progress)?;
+        let progress = |done| {
+            progress(Progress {
+                done: position * per_variant + done,
+                total: cpus.len() * per_variant,
+            })
+        };
+        let (variant, report) =
+            schedule::compile_variant(&prepared.env(request, &backend), &backend, &progress)?;
         variants.push(variant);
         best.get_or_insert((report, backend.lowering(Effort::Full).clone()));
     }
     let (report, isa) = best.expect("a request names a CPU");
-    let Prepared { plan, names, info, .. } = prepared;
-    let object = emit::Object { isa, module, plan: &plan, names: &names, info, symbol };
-    let archive = object.write(variants).and_then(|object| Ok(emit::archive(target, object)?));
-    let failed = |error| Error::Internal { function: "the module".to_owned(), step: "emit", cause: format!("{error:#}") };
-    Ok(Library { archive: archive.map_err(failed)?, report })
+    let Prepared {
+        plan, names, info, ..
+    } = prepared;
+    let object = emit::Object {
+        isa,
+        module,
+        plan: &plan,
+        names: &names,
+        info,
+        symbol,
+    };
+    let archive = object
+        .write(variants)
+        .and_then(|object| Ok(emit::archive(target, object)?));
+    let failed = |error| Error::Internal {
+        function: "the module".to_owned(),
+        step: "emit",
+        cause: format!("{error:#}"),
+    };
+    Ok(Library {
+        archive: archive.map_err(failed)?,
+        report,
+    })
 }
 
 /// All that the variants have in common.
@@ -116,8 +157,14 @@ struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     fn new(request: &Request<'a>) -> Result<Self, Error> {
-        let Request { module, options, .. } = *request;
-        let program = Program { module, facts: module.facts()?, options };
+        let Request {
+            module, options, ..
+        } = *request;
+        let program = Program {
+            module,
+            facts: module.facts()?,
+            options,
+        };
         let mut plan = Plan::default();
         for pass in PASSES.iter().filter(|pass| pass.is_enabled(options)) {
             if let Stage::Module { run, .. } = pass.stage {
@@ -125,17 +172,36 @@ impl<'a> Prepared<'a> {
             }
         }
         plan.locals_in_frame = giants::with_too_many_locals(program.facts);
-        plan.references = plan.referenced_functions(module, program.facts, options).into_iter().zip(0..).collect();
+        plan.references = plan
+            .referenced_functions(module, program.facts, options)
+            .into_iter()
+            .zip(0..)
+            .collect();
         let names = module.readable_names();
         let encoded_names = info::encode_names(module, &names);
         let described = info::describe(module, options, &plan, &encoded_names);
         let mut info = Vec::new();
         described.put(&mut info);
-        Ok(Self { facts: program.facts, layout: Layout::new(&described), plan, names, info })
+        Ok(Self {
+            facts: program.facts,
+            layout: Layout::new(&described),
+            plan,
+            names,
+            info,
+        })
     }
 
     fn env<'e>(&'e self, request: &Request<'e>, backend: &'e Backend) -> Env<'e> {
-        let Request { module, options, .. } = *request;
-        Env { module, facts: self.facts, options, plan: &self.plan, layout: &self.layout, isa: backend.optimizing() }
+        let Request {
+            module, options, ..
+        } = *request;
+        Env {
+            module,
+            facts: self.facts,
+            options,
+            plan: &self.plan,
+            layout: &self.layout,
+            isa: backend.optimizing(),
+        }
     }
 }

@@ -29,12 +29,28 @@ pub struct Compiled {
 /// Sees the IR after each step, whether or not that step is enabled.
 pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Function);
 
-pub fn compile(env: &Env<'_>, backend: &Backend, symbol: Symbol, observe: Observer<'_>) -> Result<Compiled, Error> {
+pub fn compile(
+    env: &Env<'_>,
+    backend: &Backend,
+    symbol: Symbol,
+    observe: Observer<'_>,
+) -> Result<Compiled, Error> {
     thread_local!(static CONTEXT: RefCell<Option<Context>> = const { RefCell::new(None) });
     let step = Cell::new(TRANSLATE);
     let context = CONTEXT.take().unwrap_or_else(Context::new);
-    let compiled = Compiled { code: Vec::new(), rewrites: [0; PASSES.len()] };
-    let mut pipeline = Pipeline { env, backend, observe, step: &step, context, parts: Parts::default(), compiled };
+    let compiled = Compiled {
+        code: Vec::new(),
+        rewrites: [0; PASSES.len()],
+    };
+    let mut pipeline = Pipeline {
+        env,
+        backend,
+        observe,
+        step: &step,
+        context,
+        parts: Parts::default(),
+        compiled,
+    };
     let function = || match symbol {
         Symbol::Function(index) => format!("function {index}"),
         other => format!("{other:?}"),
@@ -45,15 +61,25 @@ pub fn compile(env: &Env<'_>, backend: &Backend, symbol: Symbol, observe: Observ
             return Ok(pipeline.compiled);
         }
         Ok(Err(error @ (CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge))) => {
-            return Err(Error::TooLarge { function: function(), cause: error.to_string() });
+            return Err(Error::TooLarge {
+                function: function(),
+                cause: error.to_string(),
+            });
         }
         Ok(Err(error)) => pretty_error(&pipeline.context.func, error),
         Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            let text = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref().copied());
             text.unwrap_or("a panic").to_owned()
         }
     };
-    Err(Error::Internal { function: function(), step: step.get(), cause })
+    Err(Error::Internal {
+        function: function(),
+        step: step.get(),
+        cause,
+    })
 }
 
 struct Pipeline<'a> {
@@ -70,12 +96,16 @@ impl Pipeline<'_> {
     fn run(&mut self, symbol: Symbol) -> CodegenResult<()> {
         let env = self.env;
         let glue = match symbol {
-            Symbol::Function(index) if env.module.body(index).is_some() => return self.run_on_body(index),
+            Symbol::Function(index) if env.module.body(index).is_some() => {
+                return self.run_on_body(index);
+            }
             Symbol::Function(index) => glue::import(env, index),
             Symbol::Entry(ty) => glue::entry(env, ty),
             Symbol::Stub(stub) => glue::stub(env, stub),
             Symbol::Helper(position) => emit::helpers::define(env.isa, position),
-            Symbol::Part { .. } | Symbol::Table(_) => unreachable!("{symbol:?} is not compiled by itself"),
+            Symbol::Part { .. } | Symbol::Table(_) => {
+                unreachable!("{symbol:?} is not compiled by itself")
+            }
         };
         self.start(glue);
         self.lower(symbol)
@@ -93,7 +123,9 @@ impl Pipeline<'_> {
                 *rewrites = count(&tally);
             }
         }
-        let first_late = PASSES.iter().position(|pass| matches!(pass.stage, Stage::Late(_)));
+        let first_late = PASSES
+            .iter()
+            .position(|pass| matches!(pass.stage, Stage::Late(_)));
         let mut pending = vec![(Symbol::Function(index), func, 0)];
         while let Some((symbol, func, first_pass)) = pending.pop() {
             self.start(func);
@@ -108,9 +140,17 @@ impl Pipeline<'_> {
                     (self.observe)(OPTIMIZE, &self.context.func);
                 }
                 self.step.set(pass.name);
-                if let (Stage::Early(run) | Stage::Late(run), true) = (&pass.stage, pass.is_enabled(self.env.options)) {
+                if let (Stage::Early(run) | Stage::Late(run), true) =
+                    (&pass.stage, pass.is_enabled(self.env.options))
+                {
                     let (func, parts) = (&mut self.context.func, &mut self.parts);
-                    let rewrites = run(&mut Unit { env: self.env, cpu: self.backend.cpu, index, func, parts });
+                    let rewrites = run(&mut Unit {
+                        env: self.env,
+                        cpu: self.backend.cpu,
+                        index,
+                        func,
+                        parts,
+                    });
                     self.compiled.rewrites[position] += rewrites;
                     if rewrites > 0 {
                         self.tidy()?;
@@ -136,7 +176,8 @@ impl Pipeline<'_> {
 
     fn optimize(&mut self) -> CodegenResult<()> {
         self.context.loop_analysis.clear();
-        self.context.optimize(self.env.isa, &mut ControlPlane::default())?;
+        self.context
+            .optimize(self.env.isa, &mut ControlPlane::default())?;
         self.tidy()
     }
 
@@ -152,7 +193,10 @@ impl Pipeline<'_> {
         // The verifier compares these with the function, if they are there.
         self.context.cfg.clear();
         self.context.domtree.clear();
-        self.compiled.code.push((Code::lower(self.env, self.backend, effort, symbol, &mut self.context)?, checks));
+        self.compiled.code.push((
+            Code::lower(self.env, self.backend, effort, symbol, &mut self.context)?,
+            checks,
+        ));
         Ok(())
     }
 }

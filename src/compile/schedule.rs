@@ -26,28 +26,73 @@ struct State {
 }
 
 /// `progress` hears how many of the module's bodies are done.
-pub fn compile_variant(env: &Env<'_>, backend: &Backend, progress: &(dyn Fn(usize) + Sync)) -> Result<(Variant, Report), Error> {
+pub fn compile_variant(
+    env: &Env<'_>,
+    backend: &Backend,
+    progress: &(dyn Fn(usize) + Sync),
+) -> Result<(Variant, Report), Error> {
     let module = env.module;
     let referenced = env.plan.references.keys().copied();
-    let entries = referenced.clone().map(|function| Symbol::Entry(module.functions[function as usize]));
+    let entries = referenced
+        .clone()
+        .map(|function| Symbol::Entry(module.functions[function as usize]));
     let kept = (0..module.functions.len() as u32).filter(|_| !env.plan.drop_dead_functions);
-    let work = Work { env, backend, progress, state: Mutex::default() };
-    rayon::scope(|scope| work.claim(scope, referenced.chain(kept).map(Symbol::Function).chain(entries).collect()));
-    let mut state = work.state.into_inner().expect("no thread panics with the lock");
+    let work = Work {
+        env,
+        backend,
+        progress,
+        state: Mutex::default(),
+    };
+    rayon::scope(|scope| {
+        work.claim(
+            scope,
+            referenced
+                .chain(kept)
+                .map(Symbol::Function)
+                .chain(entries)
+                .collect(),
+        )
+    });
+    let mut state = work
+        .state
+        .into_inner()
+        .expect("no thread panics with the lock");
     if let Some((_, first)) = state.errors.pop_first() {
         return Err(first);
     }
     progress(module.bodies.len());
     let dropped_functions = module.bodies.len() - state.bodies;
-    let whole_module = Tally { dropped_functions: dropped_functions as u64, ..Tally::default() };
+    let whole_module = Tally {
+        dropped_functions: dropped_functions as u64,
+        ..Tally::default()
+    };
     let passes = PASSES.iter().enumerate().map(|(position, pass)| {
-        let outside_functions = if let Stage::Module { count, .. } = pass.stage { count(&whole_module) } else { 0 };
-        (pass.name.to_owned(), state.rewrites.get(&position).unwrap_or(&0) + outside_functions)
+        let outside_functions = if let Stage::Module { count, .. } = pass.stage {
+            count(&whole_module)
+        } else {
+            0
+        };
+        (
+            pass.name.to_owned(),
+            state.rewrites.get(&position).unwrap_or(&0) + outside_functions,
+        )
     });
     let code_bytes = state.done.values().map(|(code, _)| code.bytes.len()).sum();
-    let report = Report { passes: passes.collect(), functions: state.bodies, dropped_functions, code_bytes };
+    let report = Report {
+        passes: passes.collect(),
+        functions: state.bodies,
+        dropped_functions,
+        code_bytes,
+    };
     let stack_slack = stack::slack(&state.done);
-    Ok((Variant { cpu: backend.cpu, code: state.done.into_values().map(|(code, _)| code).collect(), stack_slack }, report))
+    Ok((
+        Variant {
+            cpu: backend.cpu,
+            code: state.done.into_values().map(|(code, _)| code).collect(),
+            stack_slack,
+        },
+        report,
+    ))
 }
 
 impl Work<'_> {
@@ -77,9 +122,14 @@ impl Work<'_> {
             Err(error) => return drop(self.state().errors.insert(symbol, error)),
         };
         let relocations = compiled.code.iter().flat_map(|(code, _)| &code.relocations);
-        self.claim(scope, relocations.map(|relocation| relocation.target).collect());
+        self.claim(
+            scope,
+            relocations.map(|relocation| relocation.target).collect(),
+        );
         let mut state = self.state();
-        state.done.extend(compiled.code.into_iter().map(|code| (code.0.symbol, code)));
+        state
+            .done
+            .extend(compiled.code.into_iter().map(|code| (code.0.symbol, code)));
         for (position, rewrites) in compiled.rewrites.into_iter().enumerate() {
             *state.rewrites.entry(position).or_default() += rewrites;
         }

@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::EntitySet;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, Function, InstBuilder, InstructionData, MemFlagsData, SourceLoc};
+use cranelift_codegen::ir::{
+    Block, Function, InstBuilder, InstructionData, MemFlagsData, SourceLoc,
+};
 use cranelift_codegen::isa::CallConv;
 
 use crate::abi::TrapCode;
@@ -25,7 +27,9 @@ const BAND: u32 = 8;
 /// Runs after every optimisation, so that none can move or merge what it adds. Returns whether
 /// the function checks.
 pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> bool {
-    let (Symbol::Function(index) | Symbol::Part { parent: index, .. }) = symbol else { return false };
+    let (Symbol::Function(index) | Symbol::Part { parent: index, .. }) = symbol else {
+        return false;
+    };
     let location = SourceLoc::new(env.module.body_offset(index));
     if env.options.interruptible {
         for header in cycle_headers(func) {
@@ -37,10 +41,18 @@ pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> bool
             is_risky(env, symbol, Symbol::callee(func, func_ref))
         }
         // The runtime's builtins live on the stack that is kept for the host.
-        _ => func.dfg.call_signature(inst).is_some_and(|callee| func.dfg.signatures[callee].call_conv == CallConv::Tail),
+        _ => func
+            .dfg
+            .call_signature(inst)
+            .is_some_and(|callee| func.dfg.signatures[callee].call_conv == CallConv::Tail),
     });
     if checks {
-        insert_check(func, func.layout.entry_block().expect("it has a body"), location, Check::Depth);
+        insert_check(
+            func,
+            func.layout.entry_block().expect("it has a body"),
+            location,
+            Check::Depth,
+        );
     }
     checks
 }
@@ -51,7 +63,8 @@ fn is_risky(env: &Env<'_>, caller: Symbol, callee: Symbol) -> bool {
         // Even a short chain of calls can fan out for years, so each of them polls.
         _ if env.options.interruptible => true,
         (Symbol::Function(caller), Symbol::Function(callee)) => {
-            let [caller, callee] = [caller, callee].map(|function| env.facts.graph.level[function as usize]);
+            let [caller, callee] =
+                [caller, callee].map(|function| env.facts.graph.level[function as usize]);
             !(callee < caller && (callee < BAND || callee / BAND == caller / BAND))
         }
         _ => true,
@@ -77,33 +90,54 @@ enum Check {
 
 fn insert_check(func: &mut Function, block: Block, location: SourceLoc, check: Check) {
     let context = glue::context(func);
-    let mut cursor = FuncCursor::new(func).with_srcloc(location).at_first_insertion_point(block);
+    let mut cursor = FuncCursor::new(func)
+        .with_srcloc(location)
+        .at_first_insertion_point(block);
     let stack = matches!(check, Check::Depth).then(|| cursor.ins().get_stack_pointer(POINTER));
-    let limit = cursor.ins().load(POINTER, MemFlagsData::trusted(), context, STACK_LIMIT);
+    let limit = cursor
+        .ins()
+        .load(POINTER, MemFlagsData::trusted(), context, STACK_LIMIT);
     let stop = match stack {
         Some(stack) => cursor.ins().icmp(IntCC::UnsignedLessThan, stack, limit),
         None => cursor.ins().icmp_imm_s(IntCC::Equal, limit, -1),
     };
-    cursor.ins().trapnz(stop, traps::to_ir(TrapCode::StackLimit));
+    cursor
+        .ins()
+        .trapnz(stop, traps::to_ir(TrapCode::StackLimit));
 }
 
 /// The most stack that can be used from one passed check, or from the host, up to the next.
 pub fn slack(functions: &BTreeMap<Symbol, (Code, bool)>) -> u64 {
-    fn depth(symbol: Symbol, functions: &BTreeMap<Symbol, (Code, bool)>, known: &mut BTreeMap<Symbol, u64>) -> u64 {
-        let Some((code, checks)) = functions.get(&symbol) else { return 0 };
+    fn depth(
+        symbol: Symbol,
+        functions: &BTreeMap<Symbol, (Code, bool)>,
+        known: &mut BTreeMap<Symbol, u64>,
+    ) -> u64 {
+        let Some((code, checks)) = functions.get(&symbol) else {
+            return 0;
+        };
         if let Some(depth) = known.get(&symbol) {
             return *depth;
         }
         // Unchecked calls form no cycle and no long chain, so this recursion is shallow.
         let unchecked = code.relocations.iter().filter(|_| !checks);
-        let total = code.frame_bytes + unchecked.map(|call| depth(call.target, functions, known)).max().unwrap_or(0);
+        let total = code.frame_bytes
+            + unchecked
+                .map(|call| depth(call.target, functions, known))
+                .max()
+                .unwrap_or(0);
         known.insert(symbol, total);
         total
     }
     let mut known = BTreeMap::new();
     let mut deepest = |entries: bool| {
-        let symbols = functions.keys().filter(|symbol| matches!(symbol, Symbol::Entry(_)) == entries);
-        symbols.map(|symbol| depth(*symbol, functions, &mut known)).max().unwrap_or(0)
+        let symbols = functions
+            .keys()
+            .filter(|symbol| matches!(symbol, Symbol::Entry(_)) == entries);
+        symbols
+            .map(|symbol| depth(*symbol, functions, &mut known))
+            .max()
+            .unwrap_or(0)
     };
     deepest(true) + deepest(false)
 }

@@ -1,11 +1,17 @@
 //! The static library around an object file.
 
-use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
+use ar_archive_writer::{
+    ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
+};
 
 use crate::target::Target;
 
 pub fn archive(target: &Target, object: Vec<u8>) -> std::io::Result<Vec<u8>> {
-    let kind = if target.is_macos() { ArchiveKind::Darwin } else { ArchiveKind::Gnu };
+    let kind = if target.is_macos() {
+        ArchiveKind::Darwin
+    } else {
+        ArchiveKind::Gnu
+    };
     let mut archive = std::io::Cursor::new(Vec::with_capacity(object.len() + 1024));
     let member = NewArchiveMember::new(object, &DEFAULT_OBJECT_READER, "module.o".to_owned());
     write_archive_to_stream(&mut archive, &[member], kind, false, None)?;

@@ -36,13 +36,20 @@ impl Backend {
                 ("enable_multi_ret_implicit_sret", "true"),
                 ("enable_probestack", "true"),
                 ("probestack_strategy", "inline"),
-                ("unwind_info", if target.is_macos() { "false" } else { "true" }),
+                (
+                    "unwind_info",
+                    if target.is_macos() { "false" } else { "true" },
+                ),
             ] {
                 flags.set(name, value).expect(KNOWN);
             }
-            let mut isa = isa::lookup(target.triple().clone()).expect("both architectures are built in");
-            features(cpu).iter().for_each(|feature| isa.enable(feature).expect(KNOWN));
-            isa.finish(settings::Flags::new(flags)).expect("the settings agree")
+            let mut isa =
+                isa::lookup(target.triple().clone()).expect("both architectures are built in");
+            features(cpu)
+                .iter()
+                .for_each(|feature| isa.enable(feature).expect(KNOWN));
+            isa.finish(settings::Flags::new(flags))
+                .expect("the settings agree")
         };
         Self {
             cpu,

@@ -32,7 +32,11 @@ pub(super) struct Data {
 
 impl From<Vec<u8>> for Data {
     fn from(bytes: Vec<u8>) -> Self {
-        Self { records: bytes.len(), bytes, ..Self::default() }
+        Self {
+            records: bytes.len(),
+            bytes,
+            ..Self::default()
+        }
     }
 }
 
@@ -48,18 +52,40 @@ impl Data {
         self
     }
 
-    fn set_u32(&mut self, field: usize, value: impl TryInto<u32, Error: std::fmt::Debug>) -> &mut Self {
-        self.set(field, value.try_into().expect("a module's size limit keeps it small").to_le_bytes())
+    fn set_u32(
+        &mut self,
+        field: usize,
+        value: impl TryInto<u32, Error: std::fmt::Debug>,
+    ) -> &mut Self {
+        self.set(
+            field,
+            value
+                .try_into()
+                .expect("a module's size limit keeps it small")
+                .to_le_bytes(),
+        )
     }
 
     fn set_function(&mut self, field: usize, function: Option<&FuncId>) -> &mut Self {
-        self.functions.extend(function.map(|function| (self.current + field, *function)));
+        self.functions
+            .extend(function.map(|function| (self.current + field, *function)));
         self
     }
 
-    fn set_array(&mut self, object: &mut ObjectModule, field: usize, items: Self) -> Result<&mut Self> {
-        self.set(field + offset_of!(Array<u8>, length), (items.records as u64).to_le_bytes());
-        self.arrays.push((self.current + field + offset_of!(Array<u8>, start), items.define(object, None)?));
+    fn set_array(
+        &mut self,
+        object: &mut ObjectModule,
+        field: usize,
+        items: Self,
+    ) -> Result<&mut Self> {
+        self.set(
+            field + offset_of!(Array<u8>, length),
+            (items.records as u64).to_le_bytes(),
+        );
+        self.arrays.push((
+            self.current + field + offset_of!(Array<u8>, start),
+            items.define(object, None)?,
+        ));
         Ok(self)
     }
 
@@ -87,13 +113,20 @@ impl Data {
     }
 }
 
-pub(super) fn constant_table(module: &Module<'_>, entries: &[Option<u32>], ids: &BTreeMap<Symbol, FuncId>) -> Data {
+pub(super) fn constant_table(
+    module: &Module<'_>,
+    entries: &[Option<u32>],
+    ids: &BTreeMap<Symbol, FuncId>,
+) -> Data {
     let mut table = Data::default();
     for entry in entries {
         let tag = TableEntry::type_tag(entry.map(|function| module.functions[function as usize]));
         // A table that no live code calls through keeps none of its functions alive.
         let code = entry.and_then(|function| ids.get(&Symbol::Function(function)));
-        table.record(TableEntry::SIZE).set_function(0, code).set_u32(TableEntry::TYPE as usize, tag);
+        table
+            .record(TableEntry::SIZE)
+            .set_function(0, code)
+            .set_u32(TableEntry::TYPE as usize, tag);
     }
     table
 }
@@ -125,15 +158,27 @@ pub(super) fn variant(
     }
     let addresses = |symbols: &mut dyn Iterator<Item = Symbol>| {
         symbols.fold(Data::default(), |mut data, symbol| {
-            data.record(size_of::<usize>()).set_function(0, ids.get(&symbol));
+            data.record(size_of::<usize>())
+                .set_function(0, ids.get(&symbol));
             data
         })
     };
-    let references = addresses(&mut plan.references.keys().map(|function| Symbol::Function(*function)));
+    let references = addresses(
+        &mut plan
+            .references
+            .keys()
+            .map(|function| Symbol::Function(*function)),
+    );
     let entries = addresses(&mut (0..module.types.len() as u32).map(Symbol::Entry));
     (variants.record(size_of::<code::Variant>()))
-        .set(offset_of!(code::Variant, cpu), (variant.cpu as u64).to_le_bytes())
-        .set(offset_of!(code::Variant, stack_slack), variant.stack_slack.to_le_bytes())
+        .set(
+            offset_of!(code::Variant, cpu),
+            (variant.cpu as u64).to_le_bytes(),
+        )
+        .set(
+            offset_of!(code::Variant, stack_slack),
+            variant.stack_slack.to_le_bytes(),
+        )
         .set_array(object, offset_of!(code::Variant, functions), functions)?
         .set_array(object, offset_of!(code::Variant, references), references)?
         .set_array(object, offset_of!(code::Variant, entries), entries)?

@@ -31,19 +31,40 @@ pub struct Object<'a> {
 
 impl Object<'_> {
     pub fn write(self, variants: Vec<Variant>) -> Result<Vec<u8>> {
-        let code_bytes: usize = variants.iter().flat_map(|variant| &variant.code).map(|code| code.bytes.len()).sum();
-        let mut builder = ObjectBuilder::new(self.isa.clone(), self.symbol, cranelift_module::default_libcall_names())?;
+        let code_bytes: usize = variants
+            .iter()
+            .flat_map(|variant| &variant.code)
+            .map(|code| code.bytes.len())
+            .sum();
+        let mut builder = ObjectBuilder::new(
+            self.isa.clone(),
+            self.symbol,
+            cranelift_module::default_libcall_names(),
+        )?;
         builder.per_function_section(code_bytes > ONE_SECTION_BYTES);
         let mut object = ObjectModule::new(builder);
         let (mut frames, mut described) = (FrameTable::default(), Data::default());
         for variant in variants {
             let ids = self.declare(&mut object, &variant)?;
-            let mut targets: BTreeMap<_, _> = ids.iter().map(|(symbol, id)| (*symbol, ModuleRelocTarget::from(*id))).collect();
+            let mut targets: BTreeMap<_, _> = ids
+                .iter()
+                .map(|(symbol, id)| (*symbol, ModuleRelocTarget::from(*id)))
+                .collect();
             for (index, entries) in &self.plan.constant_tables {
                 let table = descriptor::constant_table(self.module, entries, &ids);
-                targets.insert(Symbol::Table(*index), table.define(&mut object, None)?.into());
+                targets.insert(
+                    Symbol::Table(*index),
+                    table.define(&mut object, None)?.into(),
+                );
             }
-            descriptor::variant(&mut object, &mut described, self.module, self.plan, &variant, &ids)?;
+            descriptor::variant(
+                &mut object,
+                &mut described,
+                self.module,
+                self.plan,
+                &variant,
+                &ids,
+            )?;
             for code in variant.code {
                 let relocations = code.relocations.iter().map(|relocation| ModuleReloc {
                     offset: relocation.offset,
@@ -52,22 +73,35 @@ impl Object<'_> {
                     addend: relocation.addend,
                 });
                 let id = ids[&code.symbol];
-                object.define_function_bytes(id, code.alignment.into(), &code.bytes, &relocations.collect::<Vec<_>>())?;
+                object.define_function_bytes(
+                    id,
+                    code.alignment.into(),
+                    &code.bytes,
+                    &relocations.collect::<Vec<_>>(),
+                )?;
                 frames.add(id, code.unwind);
             }
         }
-        descriptor::library(&mut object, self.info, described)?.define(&mut object, Some(self.symbol))?;
+        descriptor::library(&mut object, self.info, described)?
+            .define(&mut object, Some(self.symbol))?;
         let mut product = object.finish();
         frames.write(&*self.isa, &mut product)?;
         Ok(product.emit()?)
     }
 
-    fn declare(&self, object: &mut ObjectModule, variant: &Variant) -> Result<BTreeMap<Symbol, FuncId>> {
+    fn declare(
+        &self,
+        object: &mut ObjectModule,
+        variant: &Variant,
+    ) -> Result<BTreeMap<Symbol, FuncId>> {
         // Signatures matter only to code that `cranelift-module` compiles itself.
         let unused = Signature::new(CallConv::Tail);
         let mut declare = |code: &Code| {
             let name = format!("{}.{:?}", self.local_name(code.symbol), variant.cpu);
-            Ok((code.symbol, object.declare_function(&name, Linkage::Local, &unused)?))
+            Ok((
+                code.symbol,
+                object.declare_function(&name, Linkage::Local, &unused)?,
+            ))
         };
         variant.code.iter().map(&mut declare).collect()
     }
@@ -75,14 +109,29 @@ impl Object<'_> {
     /// Unique within a variant, and harmless in any tool whatever the module calls its functions.
     fn local_name(&self, symbol: Symbol) -> String {
         let function = |index: u32| {
-            let name = self.names.get(&index).map_or("", String::as_str).trim_start_matches(['.', '_']);
-            let tame = |c: char| if c.is_ascii_alphanumeric() || ":<>".contains(c) { c } else { '_' };
-            format!("wasm.{}.{index}", name.chars().map(tame).take(120).collect::<String>())
+            let name = self
+                .names
+                .get(&index)
+                .map_or("", String::as_str)
+                .trim_start_matches(['.', '_']);
+            let tame = |c: char| {
+                if c.is_ascii_alphanumeric() || ":<>".contains(c) {
+                    c
+                } else {
+                    '_'
+                }
+            };
+            format!(
+                "wasm.{}.{index}",
+                name.chars().map(tame).take(120).collect::<String>()
+            )
         };
         match symbol {
             Symbol::Function(index) => function(index),
             Symbol::Part { parent, number } => format!("{}.part{number}", function(parent)),
-            other => format!("wasm_native.{other:?}").replace('(', ".").replace(')', ""),
+            other => format!("wasm_native.{other:?}")
+                .replace('(', ".")
+                .replace(')', ""),
         }
     }
 }

@@ -19,8 +19,11 @@ impl FrameTable {
     }
 
     pub fn write(self, isa: &dyn TargetIsa, product: &mut ObjectProduct) -> Result<()> {
-        let Some(mut common) = isa.create_systemv_cie().filter(|_| !self.0.is_empty()) else { return Ok(()) };
-        common.fde_address_encoding = gimli::DwEhPe(gimli::DW_EH_PE_pcrel.0 | gimli::DW_EH_PE_sdata4.0);
+        let Some(mut common) = isa.create_systemv_cie().filter(|_| !self.0.is_empty()) else {
+            return Ok(());
+        };
+        common.fde_address_encoding =
+            gimli::DwEhPe(gimli::DW_EH_PE_pcrel.0 | gimli::DW_EH_PE_sdata4.0);
         let mut table = gimli::write::FrameTable::default();
         let common = table.add_cie(common);
         for (symbol, (_, info)) in self.0.iter().enumerate() {
@@ -28,10 +31,15 @@ impl FrameTable {
                 table.add_fde(common, info.to_fde(Address::Symbol { symbol, addend: 0 }));
             }
         }
-        let mut written = EhFrame(Section { bytes: EndianVec::new(gimli::LittleEndian), relocations: Vec::new() });
+        let mut written = EhFrame(Section {
+            bytes: EndianVec::new(gimli::LittleEndian),
+            relocations: Vec::new(),
+        });
         table.write_eh_frame(&mut written)?;
         let section = product.object.section_id(StandardSection::EhFrame);
-        let start = product.object.append_section_data(section, written.0.bytes.slice(), 8);
+        let start = product
+            .object
+            .append_section_data(section, written.0.bytes.slice(), 8);
         for relocation in written.0.relocations {
             let RelocationTarget::Symbol(position) = relocation.target else {
                 unreachable!("`.eh_frame` refers only to functions");
@@ -40,7 +48,11 @@ impl FrameTable {
                 offset: start + relocation.offset as u64,
                 symbol: product.function_symbol(self.0[position].0),
                 addend: relocation.addend,
-                flags: RelocationFlags::Generic { kind: RelocationKind::Relative, encoding: RelocationEncoding::Generic, size: 32 },
+                flags: RelocationFlags::Generic {
+                    kind: RelocationKind::Relative,
+                    encoding: RelocationEncoding::Generic,
+                    size: 32,
+                },
             };
             product.object.add_relocation(section, relocation)?;
         }

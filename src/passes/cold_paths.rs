@@ -23,14 +23,19 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     let mut doomed = cranelift_codegen::entity::EntitySet::new();
     for block in flow.forward().rev() {
         let mut next = successors(func, block).peekable();
-        if gives_up(unit.env, func, block) || (next.peek().is_some() && next.all(|next| doomed.contains(next))) {
+        if gives_up(unit.env, func, block)
+            || (next.peek().is_some() && next.all(|next| doomed.contains(next)))
+        {
             doomed.insert(block);
         }
     }
     // In a function that never returns, nothing is unusual about not returning.
     let has_normal_path = entry.is_some_and(|entry| !doomed.contains(entry));
     for block in flow.forward() {
-        let reached_when_cold = flow.cfg.pred_iter(block).all(|from| func.layout.is_cold(from.block));
+        let reached_when_cold = flow
+            .cfg
+            .pred_iter(block)
+            .all(|from| func.layout.is_cold(from.block));
         if (has_normal_path && doomed.contains(block)) || reached_when_cold {
             mark(func, block);
         }
@@ -39,11 +44,15 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
 }
 
 fn gives_up(env: &Env<'_>, func: &Function, block: Block) -> bool {
-    func.layout.block_insts(block).any(|inst| match func.dfg.insts[inst] {
-        InstructionData::Call { func_ref, .. } | InstructionData::TryCall { func_ref, .. } => match Symbol::callee(func, func_ref) {
-            Symbol::Function(index) => env.facts.functions[index as usize].never_returns,
-            other => matches!(other, Symbol::Stub(_)),
-        },
-        other => other.opcode() == Opcode::Trap,
-    })
+    func.layout
+        .block_insts(block)
+        .any(|inst| match func.dfg.insts[inst] {
+            InstructionData::Call { func_ref, .. } | InstructionData::TryCall { func_ref, .. } => {
+                match Symbol::callee(func, func_ref) {
+                    Symbol::Function(index) => env.facts.functions[index as usize].never_returns,
+                    other => matches!(other, Symbol::Stub(_)),
+                }
+            }
+            other => other.opcode() == Opcode::Trap,
+        })
 }

@@ -15,12 +15,21 @@ use crate::translate::Plan;
 
 pub fn run(program: &Program<'_>, plan: &mut Plan) {
     let module = program.module;
-    let exported = module.kept_exports(program.options).filter_map(|export| match export.item {
-        Item::Global(index) => Some(index),
-        _ => None,
-    });
-    let written = program.facts.functions.iter().flat_map(|function| &function.globals_written);
+    let exported = module
+        .kept_exports(program.options)
+        .filter_map(|export| match export.item {
+            Item::Global(index) => Some(index),
+            _ => None,
+        });
+    let written = program
+        .facts
+        .functions
+        .iter()
+        .flat_map(|function| &function.globals_written);
     let exposed: BTreeSet<u32> = written.copied().chain(exported).collect();
-    let fixed = (0..).zip(&module.globals).filter(|(index, global)| !global.ty.mutable || !exposed.contains(index));
-    plan.constant_globals.extend(fixed.filter_map(|(index, _)| Some((index, module.initial_number(index)?))));
+    let fixed = (0..)
+        .zip(&module.globals)
+        .filter(|(index, global)| !global.ty.mutable || !exposed.contains(index));
+    plan.constant_globals
+        .extend(fixed.filter_map(|(index, _)| Some((index, module.initial_number(index)?))));
 }

@@ -22,24 +22,38 @@ const MOST_ENTRIES: u64 = 1 << 20;
 
 pub fn run(program: &Program<'_>, plan: &mut Plan) {
     let module = program.module;
-    let exported = module.kept_exports(program.options).filter_map(|export| match export.item {
-        Item::Table(index) => Some(index),
-        _ => None,
-    });
-    let accessed = program.facts.functions.iter().flat_map(|function| &function.tables_accessed);
+    let exported = module
+        .kept_exports(program.options)
+        .filter_map(|export| match export.item {
+            Item::Table(index) => Some(index),
+            _ => None,
+        });
+    let accessed = program
+        .facts
+        .functions
+        .iter()
+        .flat_map(|function| &function.tables_accessed);
     let exposed: BTreeSet<u32> = accessed.copied().chain(exported).collect();
     let mut room = MOST_ENTRIES;
     let mut tables = BTreeMap::new();
     for (index, table) in (0..).zip(&module.tables) {
         let private = !exposed.contains(&index) && table.ty.element.top() == RefType::FUNC;
-        if let Some(fill) = table.fill.and_then(function).filter(|_| private && table.ty.minimum <= room) {
+        if let Some(fill) = table
+            .fill
+            .and_then(function)
+            .filter(|_| private && table.ty.minimum <= room)
+        {
             room -= table.ty.minimum;
             tables.insert(index, vec![fill; table.ty.minimum as usize]);
         }
     }
     for segment in &module.elements {
-        let Some(place) = &segment.active else { continue };
-        let Some(entries) = tables.get_mut(&place.target) else { continue };
+        let Some(place) = &segment.active else {
+            continue;
+        };
+        let Some(entries) = tables.get_mut(&place.target) else {
+            continue;
+        };
         if copy(entries, place.constant_offset(), &segment.contents).is_none() {
             tables.remove(&place.target);
         }
@@ -48,8 +62,13 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
 }
 
 fn copy(entries: &mut [Option<u32>], offset: Option<u64>, elements: &[Element]) -> Option<()> {
-    let target = entries.get_mut(usize::try_from(offset?).ok()?..)?.get_mut(..elements.len())?;
-    target.iter_mut().zip(elements).try_for_each(|(entry, element)| function(*element).map(|function| *entry = function))
+    let target = entries
+        .get_mut(usize::try_from(offset?).ok()?..)?
+        .get_mut(..elements.len())?;
+    target
+        .iter_mut()
+        .zip(elements)
+        .try_for_each(|(entry, element)| function(*element).map(|function| *entry = function))
 }
 
 /// What an element holds, if that is known before instantiation.

@@ -26,18 +26,35 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
     let graph = &facts.graph;
     let mut needed_anyway = vec![false; facts.functions.len()];
     let in_tables = plan.constant_tables.values().flatten().flatten().copied();
-    for function in plan.referenced_functions(module, facts, program.options).into_iter().chain(in_tables) {
+    for function in plan
+        .referenced_functions(module, facts, program.options)
+        .into_iter()
+        .chain(in_tables)
+    {
         needed_anyway[function as usize] = true;
     }
     // Locals count, since each must be zeroed.
-    let mut size: Vec<u32> = facts.functions.iter().map(|function| function.instructions + function.locals / 2).collect();
+    let mut size: Vec<u32> = facts
+        .functions
+        .iter()
+        .map(|function| function.instructions + function.locals / 2)
+        .collect();
     let mut depth = vec![0; facts.functions.len()];
     for caller in graph.bottom_up.iter().map(|caller| *caller as usize) {
         let own = &facts.functions[caller];
         // Bounds the module's growth by a constant factor, whatever its shape.
         let budget = (2 * size[caller] + ONLY_CALL).min(LARGEST_CALLER);
-        let mut calls: Vec<&Call> = own.calls.iter().filter(|_| !own.has_tail_call && !own.never_returns).collect();
-        calls.sort_by_key(|call| (std::cmp::Reverse(call.loop_depth), size[call.callee as usize]));
+        let mut calls: Vec<&Call> = own
+            .calls
+            .iter()
+            .filter(|_| !own.has_tail_call && !own.never_returns)
+            .collect();
+        calls.sort_by_key(|call| {
+            (
+                std::cmp::Reverse(call.loop_depth),
+                size[call.callee as usize],
+            )
+        });
         for call in calls {
             let callee = call.callee as usize;
             let possible = module.body(call.callee).is_some()
@@ -45,7 +62,10 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
                 && !facts.functions[callee].has_tail_call
                 && !facts.functions[callee].never_returns
                 && depth[callee] < DEEPEST;
-            let worthwhile = match (graph.call_sites[callee] == 1 && !needed_anyway[callee], call.loop_depth) {
+            let worthwhile = match (
+                graph.call_sites[callee] == 1 && !needed_anyway[callee],
+                call.loop_depth,
+            ) {
                 (true, _) if facts.functions[callee].loops == 0 => ONLY_CALL,
                 (_, 0) => ALWAYS,
                 _ => IN_A_LOOP,

@@ -25,7 +25,10 @@ pub struct Pass {
 
 pub enum Stage {
     /// Adds to the plan. The translator does the rewriting, and `count` finds how much.
-    Module { run: fn(&Program<'_>, &mut Plan), count: fn(&Tally) -> u64 },
+    Module {
+        run: fn(&Program<'_>, &mut Plan),
+        count: fn(&Tally) -> u64,
+    },
     /// Before Cranelift's optimiser. Returns the number of rewrites.
     Early(fn(&mut Unit<'_>) -> u64),
     /// After it. Returns the number of rewrites.
@@ -46,9 +49,11 @@ pub const PASSES: &[Pass] = &[
 
 /// (earlier, later, why). A test holds [`PASSES`] to these.
 #[cfg(test)]
-const ORDER: &[(&str, &str, &str)] = &[
-    ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
-];
+const ORDER: &[(&str, &str, &str)] = &[(
+    "const-tables",
+    "inline",
+    "a function in a table is needed whether or not it is inlined",
+)];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     PASSES.iter().map(|pass| pass.name)
@@ -90,7 +95,10 @@ impl Unit<'_> {
     /// takes the context first.
     pub fn name_part(&mut self) -> Symbol {
         self.parts.made += 1;
-        Symbol::Part { parent: self.index, number: self.parts.made - 1 }
+        Symbol::Part {
+            parent: self.index,
+            number: self.parts.made - 1,
+        }
     }
 }
 
@@ -102,7 +110,10 @@ mod tests {
     fn the_table_keeps_its_order() {
         let position = |name: &str| names().position(|known| known == name).unwrap();
         for (earlier, later, why) in ORDER {
-            assert!(position(earlier) < position(later), "{earlier} before {later}: {why}");
+            assert!(
+                position(earlier) < position(later),
+                "{earlier} before {later}: {why}"
+            );
         }
         assert!(PASSES.is_sorted_by_key(|pass| match pass.stage {
             Stage::Module { .. } => 0,

@@ -31,10 +31,14 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
             barrier = Some(inst);
         } else if let ([result], Some(barrier)) = (func.dfg.inst_results(inst), barrier) {
             let in_reach = |user: &Inst| {
-                func.layout.inst_block(*user) == func.layout.inst_block(inst) && func.layout.pp_cmp(*user, barrier).is_le()
+                func.layout.inst_block(*user) == func.layout.inst_block(inst)
+                    && func.layout.pp_cmp(*user, barrier).is_le()
             };
             // Arithmetic follows only a load whose address it computes.
-            let user = first_user[*result].expand().filter(in_reach).filter(|user| is_load || moved.contains(*user));
+            let user = first_user[*result]
+                .expand()
+                .filter(in_reach)
+                .filter(|user| is_load || moved.contains(*user));
             if let Some(user) = user.filter(|user| func.layout.next_inst(inst) != Some(*user)) {
                 func.layout.remove_inst(inst);
                 func.layout.insert_inst(inst, user);
@@ -44,9 +48,14 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         }
         for value in func.dfg.inst_values(inst) {
             let is_earlier = |other: &Inst| {
-                func.layout.inst_block(*other) == func.layout.inst_block(inst) && func.layout.pp_cmp(*other, inst).is_lt()
+                func.layout.inst_block(*other) == func.layout.inst_block(inst)
+                    && func.layout.pp_cmp(*other, inst).is_lt()
             };
-            first_user[value] = first_user[value].expand().filter(is_earlier).unwrap_or(inst).into();
+            first_user[value] = first_user[value]
+                .expand()
+                .filter(is_earlier)
+                .unwrap_or(inst)
+                .into();
         }
     }
     count
@@ -57,11 +66,28 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
 fn load_as_used(func: &mut Function) {
     let uses = use_counts(func);
     for cast in instructions(func).collect::<Vec<_>>() {
-        let InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. } = func.dfg.insts[cast] else { continue };
-        let Some((load, InstructionData::Load { opcode: Opcode::Load, .. })) = definition(func, arg) else { continue };
+        let InstructionData::LoadNoOffset {
+            opcode: Opcode::Bitcast,
+            arg,
+            ..
+        } = func.dfg.insts[cast]
+        else {
+            continue;
+        };
+        let Some((
+            load,
+            InstructionData::Load {
+                opcode: Opcode::Load,
+                ..
+            },
+        )) = definition(func, arg)
+        else {
+            continue;
+        };
         if uses[arg] == 1 {
             let result = func.dfg.first_result(cast);
-            let retyped = func.dfg.replace_result(arg, func.dfg.value_type(result));
+            let ty = func.dfg.value_type(result);
+            let retyped = func.dfg.replace_result(arg, ty);
             debug_assert_eq!(func.dfg.first_result(load), retyped);
             func.dfg.clear_results(cast);
             func.dfg.change_to_alias(result, retyped);

@@ -65,7 +65,11 @@ impl Translator<'_> {
                 let woken = self.builtin(Builtin::Notify, &[memory, address, count]);
                 self.push_resized(woken, I32);
             }
-            _ => return classify(operator).map(|(action, widths)| self.atomic_access(action, widths)).is_some(),
+            _ => {
+                return classify(operator)
+                    .map(|(action, widths)| self.atomic_access(action, widths))
+                    .is_some();
+            }
         }
         true
     }
@@ -76,12 +80,21 @@ impl Translator<'_> {
             Action::Store | Action::Modify(_) => 1,
             Action::CompareExchange => 2,
         };
-        let operands: Vec<Value> = self.pop_canonical(count).into_iter().map(|value| self.resize(value, stored)).collect();
+        let operands: Vec<Value> = self
+            .pop_canonical(count)
+            .into_iter()
+            .map(|value| self.resize(value, stored))
+            .collect();
         let (flags, address) = self.pop_aligned(memarg, stored.bytes());
         let old = match action {
             Action::Load => self.ins().atomic_load(stored, flags, address),
-            Action::Modify(op) => self.ins().atomic_rmw(stored, flags, op, address, operands[0]),
-            Action::CompareExchange => self.ins().atomic_cas(flags, address, operands[0], operands[1]),
+            Action::Modify(op) => self
+                .ins()
+                .atomic_rmw(stored, flags, op, address, operands[0]),
+            Action::CompareExchange => {
+                self.ins()
+                    .atomic_cas(flags, address, operands[0], operands[1])
+            }
             Action::Store => {
                 self.ins().atomic_store(flags, operands[0], address);
                 return;
@@ -97,7 +110,9 @@ impl Translator<'_> {
 
     fn check_alignment(&mut self, index: Value, offset: u64, bytes: u32) {
         if bytes > 1 {
-            let sum = self.ins().iadd_imm_u(index, (offset % u64::from(bytes)) as i64);
+            let sum = self
+                .ins()
+                .iadd_imm_u(index, (offset % u64::from(bytes)) as i64);
             let misplaced = self.ins().band_imm_u(sum, i64::from(bytes - 1));
             self.trap_if(misplaced, TrapCode::UnalignedAtomic);
         }
@@ -106,16 +121,26 @@ impl Translator<'_> {
     fn pop_aligned(&mut self, memarg: MemArg, bytes: u32) -> (MemFlagsData, Value) {
         self.check_alignment(self.stack[self.stack.len() - 1], memarg.offset, bytes);
         let access = self.pop_access(memarg, bytes);
-        (access.flags, self.ins().iadd_imm_s(access.address, i64::from(access.offset)))
+        (
+            access.flags,
+            self.ins()
+                .iadd_imm_s(access.address, i64::from(access.offset)),
+        )
     }
 
     /// The memory's index and an address in it, checked here because the runtime must not fault.
     fn pop_waitable(&mut self, memarg: MemArg, bytes: u32) -> [Value; 2] {
         let (memory, index) = (memory_of(memarg), self.pop());
         self.check_alignment(index, memarg.offset, bytes);
-        let (index, extent) = (self.widen(index), self.word(memarg.offset.saturating_add(bytes.into())));
+        let (index, extent) = (
+            self.widen(index),
+            self.word(memarg.offset.saturating_add(bytes.into())),
+        );
         self.check_range(memory, index, extent);
-        [self.word(memory), self.ins().iadd_imm_s(index, memarg.offset as i64)]
+        [
+            self.word(memory),
+            self.ins().iadd_imm_s(index, memarg.offset as i64),
+        ]
     }
 
     fn wait(&mut self, memarg: MemArg, bytes: u32) {
@@ -124,7 +149,10 @@ impl Translator<'_> {
         let width = self.word(bytes);
         let outcome = self.builtin(Builtin::Wait, &[memory, address, width, expected, timeout]);
         let status = self.ins().ushr_imm_u(outcome, 32);
-        self.trap_on_status(status, &[TrapCode::WaitOnUnsharedMemory, TrapCode::StackLimit]);
+        self.trap_on_status(
+            status,
+            &[TrapCode::WaitOnUnsharedMemory, TrapCode::StackLimit],
+        );
         self.push_resized(outcome, I32);
     }
 }

@@ -11,9 +11,15 @@ use crate::abi::context::Builtin;
 /// Covers `length` bytes with pieces of one type, the last of which may overlap its neighbour.
 /// The highest comes first: if that store does not fault, none of the others will.
 fn pieces(length: u64) -> (Type, impl Iterator<Item = i32>) {
-    let ty = [I8X16, I64, I32, I16, I8].into_iter().find(|ty| u64::from(ty.bytes()) <= length).expect("it is not empty");
+    let ty = [I8X16, I64, I32, I16, I8]
+        .into_iter()
+        .find(|ty| u64::from(ty.bytes()) <= length)
+        .expect("it is not empty");
     let last = length as i32 - ty.bytes() as i32;
-    (ty, std::iter::once(last).chain((0..last).step_by(ty.bytes() as usize)))
+    (
+        ty,
+        std::iter::once(last).chain((0..last).step_by(ty.bytes() as usize)),
+    )
 }
 
 impl Translator<'_> {
@@ -34,7 +40,9 @@ impl Translator<'_> {
     }
 
     fn small(&mut self, length: Value) -> Option<u64> {
-        let length = self.known(length).filter(|length| (1..=self.env.plan.inline_copy_bytes).contains(length))?;
+        let length = self
+            .known(length)
+            .filter(|length| (1..=self.env.plan.inline_copy_bytes).contains(length))?;
         self.tally.inline_copies += 1;
         Some(length)
     }
@@ -42,14 +50,22 @@ impl Translator<'_> {
     fn copy(&mut self, target: u32, source: u32) {
         let [to, from, length] = self.pop_n();
         if let Some(length) = self.small(length) {
-            let (from, to) = (self.access(source, from, 0, length), self.access(target, to, 0, length));
+            let (from, to) = (
+                self.access(source, from, 0, length),
+                self.access(target, to, 0, length),
+            );
             let (ty, offsets) = pieces(length);
             // Everything is read first, since the ranges may overlap.
-            let loaded: Vec<_> = offsets.map(|at| (at, self.ins().load(ty, from.flags, from.address, at))).collect();
+            let loaded: Vec<_> = offsets
+                .map(|at| (at, self.ins().load(ty, from.flags, from.address, at)))
+                .collect();
             return self.store_pieces(to, loaded);
         }
         let length = self.widen(length);
-        let (to, from) = (self.checked_start(target, to, length), self.checked_start(source, from, length));
+        let (to, from) = (
+            self.checked_start(target, to, length),
+            self.checked_start(source, from, length),
+        );
         self.run(Builtin::Memmove, Builtin::SlowCopy, [to, from, length]);
     }
 

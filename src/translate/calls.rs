@@ -23,7 +23,11 @@ pub(super) enum Callee {
 /// A call's destination, once every check has passed.
 enum Target {
     Function(u32),
-    Code { ty: u32, code: Value, context: Value },
+    Code {
+        ty: u32,
+        code: Value,
+        context: Value,
+    },
 }
 
 impl Translator<'_> {
@@ -35,10 +39,17 @@ impl Translator<'_> {
                 self.translate_body(function_index);
                 return true;
             }
-            Call { function_index } | ReturnCall { function_index } => Target::Function(function_index),
-            CallIndirect { type_index, table_index } | ReturnCallIndirect { type_index, table_index } => {
-                self.look_up(table_index, type_index)
+            Call { function_index } | ReturnCall { function_index } => {
+                Target::Function(function_index)
             }
+            CallIndirect {
+                type_index,
+                table_index,
+            }
+            | ReturnCallIndirect {
+                type_index,
+                table_index,
+            } => self.look_up(table_index, type_index),
             CallRef { type_index } | ReturnCallRef { type_index } => {
                 let reference = self.pop();
                 self.trap_unless(reference, TrapCode::NullReference);
@@ -46,7 +57,10 @@ impl Translator<'_> {
             }
             _ => return false,
         };
-        self.call_target(target, !matches!(operator, Call { .. } | CallIndirect { .. } | CallRef { .. }));
+        self.call_target(
+            target,
+            !matches!(operator, Call { .. } | CallIndirect { .. } | CallRef { .. }),
+        );
         true
     }
 
@@ -56,11 +70,23 @@ impl Translator<'_> {
             Target::Function(index) => {
                 let ty = module.function_type(index);
                 let callee = self.import_callee(Symbol::Function(index), || signature(ty));
-                (Callee::Direct(callee), self.context, ty, self.env.facts.graph.may_throw[index as usize])
+                (
+                    Callee::Direct(callee),
+                    self.context,
+                    ty,
+                    self.env.facts.graph.may_throw[index as usize],
+                )
             }
-            Target::Code { ty: index, code, context } => {
+            Target::Code {
+                ty: index,
+                code,
+                context,
+            } => {
                 let ty = &module.type_at(index).ty;
-                let known = self.signatures.entry(index).or_insert_with(|| self.builder.import_signature(signature(ty)));
+                let known = self
+                    .signatures
+                    .entry(index)
+                    .or_insert_with(|| self.builder.import_signature(signature(ty)));
                 (Callee::Indirect(*known, code), context, ty, true)
             }
         };
@@ -68,7 +94,9 @@ impl Translator<'_> {
         if in_tail_position {
             match callee {
                 Callee::Direct(callee) => self.ins().return_call(callee, &arguments),
-                Callee::Indirect(signature, code) => self.ins().return_call_indirect(signature, code, &arguments),
+                Callee::Indirect(signature, code) => {
+                    self.ins().return_call_indirect(signature, code, &arguments)
+                }
             };
             self.reachable = false;
         } else {
@@ -76,19 +104,34 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn import_callee(&mut self, symbol: Symbol, signature: impl FnOnce() -> Signature) -> ir::FuncRef {
-        *self.callees.entry(symbol).or_insert_with(|| symbol.import(self.builder.func, signature()))
+    pub(super) fn import_callee(
+        &mut self,
+        symbol: Symbol,
+        signature: impl FnOnce() -> Signature,
+    ) -> ir::FuncRef {
+        *self
+            .callees
+            .entry(symbol)
+            .or_insert_with(|| symbol.import(self.builder.func, signature()))
     }
 
     /// Calls, and pushes the results. Only a call that may throw inside a `try` gets a handler.
     pub(super) fn emit_call(&mut self, callee: Callee, arguments: &[Value], may_throw: bool) {
-        let landing = if may_throw { self.landing(self.frames.len() - 1) } else { None };
+        let landing = if may_throw {
+            self.landing(self.frames.len() - 1)
+        } else {
+            None
+        };
         let Some(landing) = landing else {
             let call = match callee {
                 Callee::Direct(callee) => self.ins().call(callee, arguments),
-                Callee::Indirect(signature, code) => self.ins().call_indirect(signature, code, arguments),
+                Callee::Indirect(signature, code) => {
+                    self.ins().call_indirect(signature, code, arguments)
+                }
             };
-            return self.stack.extend_from_slice(self.builder.inst_results(call));
+            return self
+                .stack
+                .extend_from_slice(self.builder.inst_results(call));
         };
         let signature = match callee {
             Callee::Direct(callee) => self.builder.func.dfg.ext_funcs[callee].signature,
@@ -96,14 +139,23 @@ impl Translator<'_> {
         };
         let next = self.builder.create_block();
         let mut results = Vec::new();
-        for (returned, index) in self.builder.func.dfg.signatures[signature].returns.clone().iter().zip(0..) {
-            self.stack.push(self.builder.append_block_param(next, returned.value_type));
+        for (returned, index) in self.builder.func.dfg.signatures[signature]
+            .returns
+            .clone()
+            .iter()
+            .zip(0..)
+        {
+            self.stack
+                .push(self.builder.append_block_param(next, returned.value_type));
             results.push(BlockArg::TryCallRet(index));
         }
         let dfg = &mut self.builder.func.dfg;
         let returned = dfg.block_call(next, &results);
-        let caught = ExceptionTableItem::Default(dfg.block_call(landing, &[BlockArg::TryCallExn(0)]));
-        let table = dfg.exception_tables.push(ExceptionTableData::new(signature, returned, [caught]));
+        let caught =
+            ExceptionTableItem::Default(dfg.block_call(landing, &[BlockArg::TryCallExn(0)]));
+        let table =
+            dfg.exception_tables
+                .push(ExceptionTableData::new(signature, returned, [caught]));
         match callee {
             Callee::Direct(callee) => self.ins().try_call(callee, arguments, table),
             Callee::Indirect(_, code) => self.ins().try_call_indirect(code, arguments, table),
@@ -112,8 +164,15 @@ impl Translator<'_> {
     }
 
     fn dereference(&mut self, reference: Value, ty: u32) -> Target {
-        let [code, context] = [offset_of!(FuncRef, code), offset_of!(FuncRef, context)]
-            .map(|offset| self.ins().load(POINTER, Region::constant_once_checked(), reference, offset as i32));
+        let [code, context] =
+            [offset_of!(FuncRef, code), offset_of!(FuncRef, context)].map(|offset| {
+                self.ins().load(
+                    POINTER,
+                    Region::constant_once_checked(),
+                    reference,
+                    offset as i32,
+                )
+            });
         Target::Code { ty, code, context }
     }
 
@@ -127,24 +186,46 @@ impl Translator<'_> {
         let reference = self.ins().load(POINTER, flags, entry, 0);
         self.trap_unless(reference, TrapCode::UninitializedElement);
         let offset = offset_of!(FuncRef, type_id) as i32;
-        let found = self.ins().load(types::I64, Region::constant_once_checked(), reference, offset);
+        let found = self.ins().load(
+            types::I64,
+            Region::constant_once_checked(),
+            reference,
+            offset,
+        );
         let wanted = self.word(self.env.module.type_at(ty).id.bits);
         let differs = self.ins().icmp(IntCC::NotEqual, found, wanted);
         self.trap_if(differs, TrapCode::IndirectCallTypeMismatch);
         self.dereference(reference, ty)
     }
 
-    fn look_up_constant(&mut self, table: u32, entries: &[Option<u32>], index: Value, ty: u32) -> Target {
+    fn look_up_constant(
+        &mut self,
+        table: u32,
+        entries: &[Option<u32>],
+        index: Value,
+        ty: u32,
+    ) -> Target {
         let module = self.env.module;
         let position = module.type_positions[ty as usize];
-        let known = self.known(index).and_then(|index| *entries.get(usize::try_from(index).ok()?)?);
-        if let Some(function) = known.filter(|function| module.functions[*function as usize] == position) {
+        let known = self
+            .known(index)
+            .and_then(|index| *entries.get(usize::try_from(index).ok()?)?);
+        if let Some(function) =
+            known.filter(|function| module.functions[*function as usize] == position)
+        {
             return Target::Function(function);
         }
         let index = self.widen(index);
-        let outside = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, index, entries.len() as i64);
+        let outside = self.ins().icmp_imm_u(
+            IntCC::UnsignedGreaterThanOrEqual,
+            index,
+            entries.len() as i64,
+        );
         self.trap_if(outside, TrapCode::TableOutOfBounds);
-        let data = *self.table_addresses.entry(table).or_insert_with(|| Symbol::Table(table).import_data(self.builder.func));
+        let data = *self
+            .table_addresses
+            .entry(table)
+            .or_insert_with(|| Symbol::Table(table).import_data(self.builder.func));
         let start = self.ins().symbol_value(POINTER, data);
         // Scaled by 8 twice over, which an address mode can do once.
         let doubled = self.ins().iadd(index, index);
@@ -152,7 +233,11 @@ impl Translator<'_> {
         let entry = self.ins().iadd(start, offset);
         let flags = Region::constant_once_checked();
         let found = self.ins().load(types::I32, flags, entry, TableEntry::TYPE);
-        let fits = self.ins().icmp_imm_u(IntCC::Equal, found, i64::from(TableEntry::type_tag(Some(position))));
+        let fits = self.ins().icmp_imm_u(
+            IntCC::Equal,
+            found,
+            i64::from(TableEntry::type_tag(Some(position))),
+        );
         let (next, wrong) = (self.builder.create_block(), self.builder.create_block());
         self.ins().brif(fits, next, &[], wrong, &[]);
         self.builder.set_cold_block(wrong);
@@ -160,6 +245,10 @@ impl Translator<'_> {
         self.trap_unless(found, TrapCode::UninitializedElement);
         self.trap(TrapCode::IndirectCallTypeMismatch);
         self.continue_in(next);
-        Target::Code { ty, code: self.ins().load(POINTER, flags, entry, 0), context: self.context }
+        Target::Code {
+            ty,
+            code: self.ins().load(POINTER, flags, entry, 0),
+            context: self.context,
+        }
     }
 }

@@ -22,9 +22,15 @@ pub(super) struct Frame {
 
 pub(super) enum Kind {
     Block,
-    Loop { header: Block, params: usize },
+    Loop {
+        header: Block,
+        params: usize,
+    },
     /// Before its `else`, which starts at `otherwise` with `params` on the stack.
-    If { otherwise: Block, params: Vec<Value> },
+    If {
+        otherwise: Block,
+        params: Vec<Value>,
+    },
     Try(Try),
 }
 
@@ -44,10 +50,18 @@ impl Translator<'_> {
                 self.ins().jump(header, &block_args(&params));
                 self.builder.switch_to_block(header);
                 for param in &params {
-                    let param = self.builder.append_block_param(header, self.type_of(*param));
+                    let param = self
+                        .builder
+                        .append_block_param(header, self.type_of(*param));
                     self.push(param);
                 }
-                self.open(blockty, Kind::Loop { header, params: params.len() });
+                self.open(
+                    blockty,
+                    Kind::Loop {
+                        header,
+                        params: params.len(),
+                    },
+                );
             }
             Operator::If { blockty } => {
                 let condition = self.pop();
@@ -55,7 +69,8 @@ impl Translator<'_> {
                 let (then, otherwise) = (self.builder.create_block(), self.builder.create_block());
                 self.ins().brif(condition, then, &[], otherwise, &[]);
                 if let Some(likely) = self.hint() {
-                    self.builder.set_cold_block(if likely { otherwise } else { then });
+                    self.builder
+                        .set_cold_block(if likely { otherwise } else { then });
                 }
                 self.continue_in(then);
                 self.open(blockty, Kind::If { otherwise, params });
@@ -75,7 +90,10 @@ impl Translator<'_> {
                 self.push(reference);
             }
             Operator::BrOnNonNull { relative_depth } => {
-                self.branch_if(self.stack[self.stack.len() - 1], self.frame_at(relative_depth));
+                self.branch_if(
+                    self.stack[self.stack.len() - 1],
+                    self.frame_at(relative_depth),
+                );
                 self.pop();
             }
             Operator::BrTable { ref targets } => self.branch_table(targets),
@@ -101,7 +119,9 @@ impl Translator<'_> {
         match ty {
             BlockType::Empty => self.push_frame(kind, height, &[]),
             BlockType::Type(ty) => self.push_frame(kind, height, &[module.val_type(ty)]),
-            BlockType::FuncType(index) => self.push_frame(kind, height, &module.type_at(index).ty.results),
+            BlockType::FuncType(index) => {
+                self.push_frame(kind, height, &module.type_at(index).ty.results)
+            }
         }
     }
 
@@ -115,7 +135,13 @@ impl Translator<'_> {
             _ => self.frames.last().and_then(|outer| outer.catcher),
         };
         let results = results.iter().copied().map(ir_type).collect();
-        self.frames.push(Frame { kind, height, results, exit: None, catcher });
+        self.frames.push(Frame {
+            kind,
+            height,
+            results,
+            exit: None,
+            catcher,
+        });
     }
 
     pub(super) fn frame_at(&self, relative_depth: u32) -> usize {
@@ -183,7 +209,9 @@ impl Translator<'_> {
 
     fn branch_table(&mut self, table: &BrTable<'_>) {
         let index = self.pop();
-        let depths = table.targets().map(|depth| depth.expect("the body was validated"));
+        let depths = table
+            .targets()
+            .map(|depth| depth.expect("the body was validated"));
         // One block for each distinct target, so that its arguments are passed in one place.
         let (mut edges, mut order) = (FxHashMap::default(), Vec::new());
         let calls: Vec<_> = std::iter::once(table.default())
@@ -196,7 +224,9 @@ impl Translator<'_> {
                 self.builder.func.dfg.block_call(edge, &[])
             })
             .collect();
-        let jump_table = self.builder.create_jump_table(JumpTableData::new(calls[0], &calls[1..]));
+        let jump_table = self
+            .builder
+            .create_jump_table(JumpTableData::new(calls[0], &calls[1..]));
         self.ins().br_table(index, jump_table);
         for depth in order {
             self.continue_in(edges[&depth]);
@@ -208,7 +238,10 @@ impl Translator<'_> {
     pub(super) fn leave_arm(&mut self) {
         let frame = self.frames.len() - 1;
         if self.reachable {
-            let (exit, results) = (self.exit(frame), self.peek_canonical(self.frames[frame].results.len()));
+            let (exit, results) = (
+                self.exit(frame),
+                self.peek_canonical(self.frames[frame].results.len()),
+            );
             self.ins().jump(exit, &block_args(&results));
             self.reachable = false;
         }
@@ -236,7 +269,8 @@ impl Translator<'_> {
             self.leave_arm();
             // Locals add parameters of their own later.
             let results = self.frames[self.frames.len() - 1].results.len();
-            self.stack.extend_from_slice(&self.builder.block_params(exit)[..results]);
+            self.stack
+                .extend_from_slice(&self.builder.block_params(exit)[..results]);
             self.continue_in(exit);
         }
         let frame = self.frames.pop().expect("the body was validated");

@@ -33,7 +33,13 @@ impl Translator<'_> {
         match *operator {
             Operator::Try { blockty } => self.open(blockty, Kind::Try(Try::default())),
             Operator::TryTable { ref try_table } => {
-                self.open(try_table.ty, Kind::Try(Try { clauses: try_table.catches.clone(), ..Try::default() }));
+                self.open(
+                    try_table.ty,
+                    Kind::Try(Try {
+                        clauses: try_table.catches.clone(),
+                        ..Try::default()
+                    }),
+                );
             }
             Operator::Catch { tag_index } => self.legacy_clause(Some(tag_index)),
             Operator::CatchAll => self.legacy_clause(None),
@@ -72,7 +78,9 @@ impl Translator<'_> {
     /// One stack slot serves every `throw` in the function.
     fn throw_slots(&mut self, count: usize) -> Value {
         let wanted = glue::slots(count);
-        let slot = *self.throw_slots.get_or_insert_with(|| self.builder.create_sized_stack_slot(wanted.clone()));
+        let slot = *self
+            .throw_slots
+            .get_or_insert_with(|| self.builder.create_sized_stack_slot(wanted.clone()));
         let size = &mut self.builder.func.sized_stack_slots[slot].size;
         *size = wanted.size.max(*size);
         self.ins().stack_addr(POINTER, slot, 0)
@@ -80,7 +88,11 @@ impl Translator<'_> {
 
     fn throw(&mut self, stub: Stub, arguments: &[Value]) {
         let callee = self.import_callee(Symbol::Stub(stub), || stub.signature());
-        self.emit_call(Callee::Direct(callee), &[&[self.context], arguments].concat(), true);
+        self.emit_call(
+            Callee::Direct(callee),
+            &[&[self.context], arguments].concat(),
+            true,
+        );
         self.ins().trap(NEVER);
         self.reachable = false;
     }
@@ -104,7 +116,9 @@ impl Translator<'_> {
         self.frames[frame].catcher = self.frames[frame - 1].catcher;
         let state = self.try_at(frame);
         let (landing, unmatched) = (state.landing.take(), state.unmatched.take());
-        let (block, thrown) = landing.map(|block| (block, self.builder.block_params(block)[0])).or(unmatched)?;
+        let (block, thrown) = landing
+            .map(|block| (block, self.builder.block_params(block)[0]))
+            .or(unmatched)?;
         self.leave_arm();
         self.continue_in(block);
         Some(thrown)
@@ -131,7 +145,9 @@ impl Translator<'_> {
     }
 
     fn legacy_clause(&mut self, tag: Option<u32>) {
-        let Some(thrown) = self.next_unmatched() else { return self.leave_arm() };
+        let Some(thrown) = self.next_unmatched() else {
+            return self.leave_arm();
+        };
         let unmatched = tag.map(|tag| (self.match_tag(thrown, tag), thrown));
         let caught = Some(self.thrown_field(thrown, offset_of!(Thrown, exnref)));
         let state = self.try_at(self.frames.len() - 1);
@@ -142,11 +158,18 @@ impl Translator<'_> {
     /// to the one inside `delegate`.
     pub(super) fn finish_try(&mut self, delegate: Option<usize>) {
         let frame = self.frames.len() - 1;
-        let Some(thrown) = self.next_unmatched() else { return };
+        let Some(thrown) = self.next_unmatched() else {
+            return;
+        };
         for clause in std::mem::take(&mut self.try_at(frame).clauses) {
-            let (Catch::One { label, .. } | Catch::OneRef { label, .. } | Catch::All { label } | Catch::AllRef { label }) = clause;
+            let (Catch::One { label, .. }
+            | Catch::OneRef { label, .. }
+            | Catch::All { label }
+            | Catch::AllRef { label }) = clause;
             let rest = match clause {
-                Catch::One { tag, .. } | Catch::OneRef { tag, .. } => Some(self.match_tag(thrown, tag)),
+                Catch::One { tag, .. } | Catch::OneRef { tag, .. } => {
+                    Some(self.match_tag(thrown, tag))
+                }
                 Catch::All { .. } | Catch::AllRef { .. } => None,
             };
             if matches!(clause, Catch::OneRef { .. } | Catch::AllRef { .. }) {

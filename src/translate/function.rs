@@ -2,8 +2,8 @@
 
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::{
-    self, Function, InstBuilder, InstructionData, Opcode, SourceLoc, StackSlotData, StackSlotKind, Type, Value,
-    ValueDef, types,
+    self, Function, InstBuilder, InstructionData, Opcode, SourceLoc, StackSlotData, StackSlotKind,
+    Type, Value, ValueDef, types,
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext, Variable};
 use rustc_hash::FxHashMap;
@@ -107,8 +107,17 @@ impl<'a> Translator<'a> {
     pub fn translate_body(&mut self, index: u32) {
         const VALID: &str = "the body was validated";
         let module = self.env.module;
-        let (body, ty) = (module.body(index).expect("it is defined"), module.function_type(index));
-        let caller = std::mem::replace(&mut self.body, Body { locals: Vec::new(), frame: self.frames.len() });
+        let (body, ty) = (
+            module.body(index).expect("it is defined"),
+            module.function_type(index),
+        );
+        let caller = std::mem::replace(
+            &mut self.body,
+            Body {
+                locals: Vec::new(),
+                frame: self.frames.len(),
+            },
+        );
         for argument in self.pop_canonical(ty.params.len()) {
             self.add_local(argument);
         }
@@ -129,9 +138,13 @@ impl<'a> Translator<'a> {
             use Operator::*;
             match operator {
                 _ if self.reachable => self.instruction(&operator),
-                Block { .. } | Loop { .. } | If { .. } | Try { .. } | TryTable { .. } => dead_depth += 1,
+                Block { .. } | Loop { .. } | If { .. } | Try { .. } | TryTable { .. } => {
+                    dead_depth += 1
+                }
                 End | Delegate { .. } if dead_depth > 0 => dead_depth -= 1,
-                End | Delegate { .. } | Else | Catch { .. } | CatchAll if dead_depth == 0 => self.instruction(&operator),
+                End | Delegate { .. } | Else | Catch { .. } | CatchAll if dead_depth == 0 => {
+                    self.instruction(&operator)
+                }
                 _ => {}
             }
         }
@@ -193,14 +206,22 @@ impl<'a> Translator<'a> {
 
     fn add_local(&mut self, value: Value) {
         let ty = self.type_of(value);
-        let local = self.spare_locals.get_mut(&ty).and_then(Vec::pop).unwrap_or_else(|| {
-            let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, ty.bytes(), ty.bytes().ilog2() as u8);
-            let home = match self.locals_in_frame {
-                true => Home::Frame(self.builder.create_sized_stack_slot(slot)),
-                false => Home::Variable(self.builder.declare_var(ty)),
-            };
-            Local { ty, home }
-        });
+        let local = self
+            .spare_locals
+            .get_mut(&ty)
+            .and_then(Vec::pop)
+            .unwrap_or_else(|| {
+                let slot = StackSlotData::new(
+                    StackSlotKind::ExplicitSlot,
+                    ty.bytes(),
+                    ty.bytes().ilog2() as u8,
+                );
+                let home = match self.locals_in_frame {
+                    true => Home::Frame(self.builder.create_sized_stack_slot(slot)),
+                    false => Home::Variable(self.builder.declare_var(ty)),
+                };
+                Local { ty, home }
+            });
         self.body.locals.push(local);
         self.set_local(local, value);
     }
@@ -217,7 +238,10 @@ impl<'a> Translator<'a> {
     }
 
     fn frame_access(&mut self, slot: ir::StackSlot) -> (ir::MemFlagsData, Value) {
-        (Region::Slots.trusted(self.builder.func), self.ins().stack_addr(POINTER, slot, 0))
+        (
+            Region::Slots.trusted(self.builder.func),
+            self.ins().stack_addr(POINTER, slot, 0),
+        )
     }
 
     pub fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {
@@ -231,7 +255,10 @@ impl<'a> Translator<'a> {
 
     pub fn builtin(&mut self, builtin: Builtin, arguments: &[Value]) -> Value {
         let isa = self.env.isa;
-        let arguments: Vec<Value> = arguments.iter().map(|argument| self.widen(*argument)).collect();
+        let arguments: Vec<Value> = arguments
+            .iter()
+            .map(|argument| self.widen(*argument))
+            .collect();
         glue::call_builtin(&mut self.cursor(), isa, builtin, &arguments)
     }
 
@@ -260,7 +287,9 @@ impl<'a> Translator<'a> {
             true => this.cast(value, types::I8X16),
             false => value,
         };
-        (self.stack.len() - count..self.stack.len()).map(|index| canonical(self, self.stack[index])).collect()
+        (self.stack.len() - count..self.stack.len())
+            .map(|index| canonical(self, self.stack[index]))
+            .collect()
     }
 
     pub fn pop_canonical(&mut self, count: usize) -> Vec<Value> {
@@ -282,31 +311,52 @@ impl<'a> Translator<'a> {
         if self.type_of(value) == ty {
             return value;
         }
-        if let Some(InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. }) = self.definition(value) {
+        if let Some(InstructionData::LoadNoOffset {
+            opcode: Opcode::Bitcast,
+            arg,
+            ..
+        }) = self.definition(value)
+        {
             value = arg;
         }
-        if self.type_of(value) == ty { value } else { self.ins().bitcast(ty, bitcast_flags(), value) }
+        if self.type_of(value) == ty {
+            value
+        } else {
+            self.ins().bitcast(ty, bitcast_flags(), value)
+        }
     }
 
     /// An integer's value, zero-extended, if it is a constant.
     pub fn known(&self, value: Value) -> Option<u64> {
         match self.definition(value)? {
-            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => {
-                Some(imm.bits() as u64 & (u64::MAX >> (64 - self.type_of(value).bits())))
-            }
+            InstructionData::UnaryImm {
+                opcode: Opcode::Iconst,
+                imm,
+            } => Some(imm.bits() as u64 & (u64::MAX >> (64 - self.type_of(value).bits()))),
             _ => None,
         }
     }
 
     pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
         match ty {
-            types::F32 => self.ins().f32const(ir::immediates::Ieee32::with_bits(bits as u32)),
-            types::F64 => self.ins().f64const(ir::immediates::Ieee64::with_bits(bits as u64)),
+            types::F32 => self
+                .ins()
+                .f32const(ir::immediates::Ieee32::with_bits(bits as u32)),
+            types::F64 => self
+                .ins()
+                .f64const(ir::immediates::Ieee64::with_bits(bits as u64)),
             _ if ty.is_vector() => {
-                let constant = self.builder.func.dfg.constants.insert(bits.to_le_bytes()[..].into());
+                let constant = self
+                    .builder
+                    .func
+                    .dfg
+                    .constants
+                    .insert(bits.to_le_bytes()[..].into());
                 self.ins().vconst(ty, constant)
             }
-            _ => self.ins().iconst(ty, (bits as u64 & (u64::MAX >> (64 - ty.bits()))) as i64),
+            _ => self
+                .ins()
+                .iconst(ty, (bits as u64 & (u64::MAX >> (64 - ty.bits()))) as i64),
         }
     }
 
@@ -321,7 +371,10 @@ impl<'a> Translator<'a> {
 
     /// An unsigned integer as `ty`, extended or cut.
     pub fn resize(&mut self, value: Value, ty: Type) -> Value {
-        match (self.type_of(value).bits().cmp(&ty.bits()), self.known(value)) {
+        match (
+            self.type_of(value).bits().cmp(&ty.bits()),
+            self.known(value),
+        ) {
             (std::cmp::Ordering::Equal, _) => value,
             (_, Some(known)) => self.constant(ty, known.into()),
             (std::cmp::Ordering::Less, _) => self.ins().uextend(ty, value),

@@ -9,7 +9,9 @@ use super::{POINTER, Region, ir_type};
 impl Translator<'_> {
     pub(super) fn global(&mut self, operator: &Operator<'_>) -> bool {
         match *operator {
-            Operator::GlobalGet { global_index: index } => {
+            Operator::GlobalGet {
+                global_index: index,
+            } => {
                 let global = self.env.module.globals[index as usize].ty;
                 let ty = ir_type(global.content);
                 let value = if let Some(bits) = self.env.plan.constant_globals.get(&index) {
@@ -23,7 +25,9 @@ impl Translator<'_> {
                 };
                 self.push(value);
             }
-            Operator::GlobalSet { global_index: index } => {
+            Operator::GlobalSet {
+                global_index: index,
+            } => {
                 let value = self.pop_canonical(1)[0];
                 let (flags, address, offset) = self.mutable_global(index);
                 self.ins().store(flags, value, address, offset);

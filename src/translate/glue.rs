@@ -15,19 +15,32 @@ use crate::abi::{TrapCode, ValType};
 
 /// The context parameter of a guest function.
 pub fn context(func: &Function) -> Value {
-    func.dfg.block_params(func.layout.entry_block().expect("it has a body"))[0]
+    func.dfg
+        .block_params(func.layout.entry_block().expect("it has a body"))[0]
 }
 
 fn words(call_conv: CallConv, params: usize, returns: usize) -> Signature {
-    Signature { params: vec![AbiParam::new(POINTER); params], returns: vec![AbiParam::new(POINTER); returns], call_conv }
+    Signature {
+        params: vec![AbiParam::new(POINTER); params],
+        returns: vec![AbiParam::new(POINTER); returns],
+        call_conv,
+    }
 }
 
 /// Gives `func` an entry block, and returns a cursor in it with the parameters.
 pub fn start(func: &mut Function) -> (FuncCursor<'_>, Vec<Value>) {
     let entry = func.dfg.make_block();
     func.layout.append_block(entry);
-    let types: Vec<_> = func.signature.params.iter().map(|param| param.value_type).collect();
-    let params = types.into_iter().map(|ty| func.dfg.append_block_param(entry, ty)).collect();
+    let types: Vec<_> = func
+        .signature
+        .params
+        .iter()
+        .map(|param| param.value_type)
+        .collect();
+    let params = types
+        .into_iter()
+        .map(|ty| func.dfg.append_block_param(entry, ty))
+        .collect();
     (FuncCursor::new(func).at_bottom(entry), params)
 }
 
@@ -43,9 +56,17 @@ pub(super) fn store_slots(cursor: &mut FuncCursor<'_>, values: &[Value], slots: 
     }
 }
 
-pub(super) fn load_slots(cursor: &mut FuncCursor<'_>, types: &[ValType], slots: Value) -> Vec<Value> {
+pub(super) fn load_slots(
+    cursor: &mut FuncCursor<'_>,
+    types: &[ValType],
+    slots: Value,
+) -> Vec<Value> {
     let flags = Region::Slots.trusted(cursor.func);
-    types.iter().zip(0..).map(|(ty, index)| cursor.ins().load(ir_type(*ty), flags, slots, index * SLOT)).collect()
+    types
+        .iter()
+        .zip(0..)
+        .map(|(ty, index)| cursor.ins().load(ir_type(*ty), flags, slots, index * SLOT))
+        .collect()
 }
 
 /// Calls a builtin with 64-bit `arguments`, after the instance unless it is one of C's.
@@ -66,8 +87,17 @@ pub fn call_builtin(
     }
     let wanted = words(isa.default_call_conv(), all.len(), 1);
     // Only the latest few are searched, so that this stays cheap in a function of many calls.
-    let known = cursor.func.dfg.signatures.iter().rev().take(8).find(|(_, known)| **known == wanted);
-    let signature = known.map(|(known, _)| known).unwrap_or_else(|| cursor.func.import_signature(wanted));
+    let known = cursor
+        .func
+        .dfg
+        .signatures
+        .iter()
+        .rev()
+        .take(8)
+        .find(|(_, known)| **known == wanted);
+    let signature = known
+        .map(|(known, _)| known)
+        .unwrap_or_else(|| cursor.func.import_signature(wanted));
     let call = cursor.ins().call_indirect(signature, callee, &all);
     cursor.func.dfg.first_result(call)
 }
@@ -106,9 +136,13 @@ pub fn entry(env: &Env<'_>, position: u32) -> Function {
     let mut func = Symbol::Entry(position).define(words(env.isa.default_call_conv(), 3, 0));
     let callee_signature = func.import_signature(signature(ty));
     let (mut cursor, params) = start(&mut func);
-    let [code, context, slots] = params[..] else { unreachable!("an entry has three parameters") };
+    let [code, context, slots] = params[..] else {
+        unreachable!("an entry has three parameters")
+    };
     let arguments = [vec![context], load_slots(&mut cursor, &ty.params, slots)].concat();
-    let call = cursor.ins().call_indirect(callee_signature, code, &arguments);
+    let call = cursor
+        .ins()
+        .call_indirect(callee_signature, code, &arguments);
     let results = cursor.func.dfg.inst_results(call).to_vec();
     store_slots(&mut cursor, &results, slots);
     cursor.ins().return_(&[]);
@@ -132,7 +166,9 @@ pub fn import(env: &Env<'_>, index: u32) -> Function {
     let context = params[0];
     let field = |cursor: &mut FuncCursor<'_>, offset: usize| {
         let offset = env.layout.imported_func(index) + offset as i32;
-        cursor.ins().load(POINTER, Region::constant(), context, offset)
+        cursor
+            .ins()
+            .load(POINTER, Region::constant(), context, offset)
     };
     let host = field(&mut cursor, offset_of!(ImportedFunc, host));
     cursor.ins().brif(host, to_host, &[], to_guest, &[]);
@@ -140,9 +176,13 @@ pub fn import(env: &Env<'_>, index: u32) -> Function {
     cursor.insert_block(to_host);
     let slots = cursor.ins().stack_addr(POINTER, room, 0);
     store_slots(&mut cursor, &params[1..], slots);
-    let instance = cursor.ins().load(POINTER, Region::constant(), context, INSTANCE);
+    let instance = cursor
+        .ins()
+        .load(POINTER, Region::constant(), context, INSTANCE);
     let number = cursor.ins().iconst(types::I32, i64::from(index));
-    let call = cursor.ins().call_indirect(host_signature, host, &[instance, slots, number]);
+    let call = cursor
+        .ins()
+        .call_indirect(host_signature, host, &[instance, slots, number]);
     let status: ir::Value = cursor.func.dfg.first_result(call);
     cursor.ins().brif(status, failed, &[], succeeded, &[]);
 
@@ -158,6 +198,8 @@ pub fn import(env: &Env<'_>, index: u32) -> Function {
     cursor.insert_block(to_guest);
     let code = field(&mut cursor, offset_of!(ImportedFunc, code));
     params[0] = field(&mut cursor, offset_of!(ImportedFunc, context));
-    cursor.ins().return_call_indirect(guest_signature, code, &params);
+    cursor
+        .ins()
+        .return_call_indirect(guest_signature, code, &params);
     func
 }

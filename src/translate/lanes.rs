@@ -11,7 +11,8 @@ impl Translator<'_> {
         macro_rules! widening_load {
             ($memarg:ident, $method:ident) => {{
                 let access = self.pop_access($memarg, 8);
-                self.ins().$method(access.flags, access.address, access.offset)
+                self.ins()
+                    .$method(access.flags, access.address, access.offset)
             }};
         }
         let result = match *operator {

@@ -36,31 +36,58 @@ impl Translator<'_> {
             F32Load { memarg } => self.load(memarg, F32),
             F64Load { memarg } => self.load(memarg, F64),
             V128Load { memarg } => self.load(memarg, I8X16),
-            I32Load8U { memarg } => self.load_with(memarg, 1, |t, a| t.ins().uload8(I32, a.flags, a.address, a.offset)),
-            I32Load8S { memarg } => self.load_with(memarg, 1, |t, a| t.ins().sload8(I32, a.flags, a.address, a.offset)),
-            I64Load8U { memarg } => self.load_with(memarg, 1, |t, a| t.ins().uload8(I64, a.flags, a.address, a.offset)),
-            I64Load8S { memarg } => self.load_with(memarg, 1, |t, a| t.ins().sload8(I64, a.flags, a.address, a.offset)),
-            I32Load16U { memarg } => self.load_with(memarg, 2, |t, a| t.ins().uload16(I32, a.flags, a.address, a.offset)),
-            I32Load16S { memarg } => self.load_with(memarg, 2, |t, a| t.ins().sload16(I32, a.flags, a.address, a.offset)),
-            I64Load16U { memarg } => self.load_with(memarg, 2, |t, a| t.ins().uload16(I64, a.flags, a.address, a.offset)),
-            I64Load16S { memarg } => self.load_with(memarg, 2, |t, a| t.ins().sload16(I64, a.flags, a.address, a.offset)),
-            I64Load32U { memarg } => self.load_with(memarg, 4, |t, a| t.ins().uload32(a.flags, a.address, a.offset)),
-            I64Load32S { memarg } => self.load_with(memarg, 4, |t, a| t.ins().sload32(a.flags, a.address, a.offset)),
-            I32Store { memarg } | I64Store { memarg } | F32Store { memarg } | F64Store { memarg } | V128Store { memarg } => {
+            I32Load8U { memarg } => self.load_with(memarg, 1, |t, a| {
+                t.ins().uload8(I32, a.flags, a.address, a.offset)
+            }),
+            I32Load8S { memarg } => self.load_with(memarg, 1, |t, a| {
+                t.ins().sload8(I32, a.flags, a.address, a.offset)
+            }),
+            I64Load8U { memarg } => self.load_with(memarg, 1, |t, a| {
+                t.ins().uload8(I64, a.flags, a.address, a.offset)
+            }),
+            I64Load8S { memarg } => self.load_with(memarg, 1, |t, a| {
+                t.ins().sload8(I64, a.flags, a.address, a.offset)
+            }),
+            I32Load16U { memarg } => self.load_with(memarg, 2, |t, a| {
+                t.ins().uload16(I32, a.flags, a.address, a.offset)
+            }),
+            I32Load16S { memarg } => self.load_with(memarg, 2, |t, a| {
+                t.ins().sload16(I32, a.flags, a.address, a.offset)
+            }),
+            I64Load16U { memarg } => self.load_with(memarg, 2, |t, a| {
+                t.ins().uload16(I64, a.flags, a.address, a.offset)
+            }),
+            I64Load16S { memarg } => self.load_with(memarg, 2, |t, a| {
+                t.ins().sload16(I64, a.flags, a.address, a.offset)
+            }),
+            I64Load32U { memarg } => self.load_with(memarg, 4, |t, a| {
+                t.ins().uload32(a.flags, a.address, a.offset)
+            }),
+            I64Load32S { memarg } => self.load_with(memarg, 4, |t, a| {
+                t.ins().sload32(a.flags, a.address, a.offset)
+            }),
+            I32Store { memarg }
+            | I64Store { memarg }
+            | F32Store { memarg }
+            | F64Store { memarg }
+            | V128Store { memarg } => {
                 let value = self.pop();
                 self.store(memarg, value);
             }
             I32Store8 { memarg } | I64Store8 { memarg } => {
                 let (value, access) = (self.pop(), self.pop_access(memarg, 1));
-                self.ins().istore8(access.flags, value, access.address, access.offset);
+                self.ins()
+                    .istore8(access.flags, value, access.address, access.offset);
             }
             I32Store16 { memarg } | I64Store16 { memarg } => {
                 let (value, access) = (self.pop(), self.pop_access(memarg, 2));
-                self.ins().istore16(access.flags, value, access.address, access.offset);
+                self.ins()
+                    .istore16(access.flags, value, access.address, access.offset);
             }
             I64Store32 { memarg } => {
                 let (value, access) = (self.pop(), self.pop_access(memarg, 4));
-                self.ins().istore32(access.flags, value, access.address, access.offset);
+                self.ins()
+                    .istore32(access.flags, value, access.address, access.offset);
             }
             MemorySize { mem } => {
                 let bytes = self.memory_length(mem);
@@ -78,15 +105,25 @@ impl Translator<'_> {
     }
 
     fn push_memory_size(&mut self, memory: u32, pages: Value) {
-        let pages = self.resize(pages, index_type(self.env.module.memories[memory as usize].is_64));
+        let pages = self.resize(
+            pages,
+            index_type(self.env.module.memories[memory as usize].is_64),
+        );
         self.push(pages);
     }
 
     pub(super) fn load(&mut self, memarg: MemArg, ty: Type) {
-        self.load_with(memarg, ty.bytes(), |t, a| t.ins().load(ty, a.flags, a.address, a.offset));
+        self.load_with(memarg, ty.bytes(), |t, a| {
+            t.ins().load(ty, a.flags, a.address, a.offset)
+        });
     }
 
-    pub(super) fn load_with(&mut self, memarg: MemArg, bytes: u32, load: impl FnOnce(&mut Self, Access) -> Value) {
+    pub(super) fn load_with(
+        &mut self,
+        memarg: MemArg,
+        bytes: u32,
+        load: impl FnOnce(&mut Self, Access) -> Value,
+    ) {
         let access = self.pop_access(memarg, bytes);
         let value = load(self, access);
         self.push(value);
@@ -94,7 +131,8 @@ impl Translator<'_> {
 
     pub(super) fn store(&mut self, memarg: MemArg, value: Value) {
         let access = self.pop_access(memarg, self.type_of(value).bytes());
-        self.ins().store(access.flags, value, access.address, access.offset);
+        self.ins()
+            .store(access.flags, value, access.address, access.offset);
     }
 
     pub(super) fn pop_access(&mut self, memarg: MemArg, bytes: u32) -> Access {
@@ -136,28 +174,44 @@ impl Translator<'_> {
             self.check_range(memory, index, extent);
         }
         let trap = guarded.then_some(traps::to_ir(TrapCode::MemoryOutOfBounds));
-        let flags = Region::of_memory(self.env.module, memory).flags(self.builder.func, MemFlagsData::new().with_trap_code(trap));
+        let flags = Region::of_memory(self.env.module, memory)
+            .flags(self.builder.func, MemFlagsData::new().with_trap_code(trap));
         let base = self.memory_base(memory);
         let address = self.ins().iadd(base, index);
         // Small enough that a caller may still add a position within the access.
         match i32::try_from(extent) {
-            Ok(_) => Access { flags, address, offset: offset as i32 },
-            Err(_) => Access { flags, address: self.ins().iadd_imm_s(address, offset as i64), offset: 0 },
+            Ok(_) => Access {
+                flags,
+                address,
+                offset: offset as i32,
+            },
+            Err(_) => Access {
+                flags,
+                address: self.ins().iadd_imm_s(address, offset as i64),
+                offset: 0,
+            },
         }
     }
 
     fn check_reservation(&mut self, memory: u32, index: Value) {
         let ty = self.env.module.memories[memory as usize];
-        if !ty.is_64 || self.known(index).is_some_and(|index| index < RESERVED_BYTES) {
+        if !ty.is_64
+            || self
+                .known(index)
+                .is_some_and(|index| index < RESERVED_BYTES)
+        {
             return;
         }
         let reserved = if ty.maximum_bytes() <= RESERVED_BYTES {
             self.word(RESERVED_BYTES)
         } else {
             let base = self.memory_base(memory);
-            self.ins().load(I64, Region::constant(), base, MEMORY_RESERVED)
+            self.ins()
+                .load(I64, Region::constant(), base, MEMORY_RESERVED)
         };
-        let outside = self.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, reserved);
+        let outside = self
+            .ins()
+            .icmp(IntCC::UnsignedGreaterThanOrEqual, index, reserved);
         self.trap_if(outside, TrapCode::MemoryOutOfBounds);
     }
 
@@ -166,7 +220,11 @@ impl Translator<'_> {
         let ty = self.env.module.memories[memory as usize];
         let (known_start, known_count) = (self.known(start), self.known(count));
         let minimum = ty.bytes(ty.minimum);
-        if known_start.zip(known_count).and_then(|(start, count)| start.checked_add(count)).is_some_and(|end| end <= minimum) {
+        if known_start
+            .zip(known_count)
+            .and_then(|(start, count)| start.checked_add(count))
+            .is_some_and(|end| end <= minimum)
+        {
             return;
         }
         let length = self.memory_length(memory);

@@ -71,7 +71,9 @@ pub fn ir_type(ty: ValType) -> ir::Type {
 pub fn signature(ty: &FuncType) -> Signature {
     let convert = |ty: &ValType| AbiParam::new(ir_type(*ty));
     Signature {
-        params: std::iter::once(AbiParam::new(POINTER)).chain(ty.params.iter().map(convert)).collect(),
+        params: std::iter::once(AbiParam::new(POINTER))
+            .chain(ty.params.iter().map(convert))
+            .collect(),
         returns: ty.results.iter().map(convert).collect(),
         call_conv: CallConv::Tail,
     }

@@ -117,7 +117,11 @@ impl Translator<'_> {
             I64Add128 | I64Sub128 => {
                 let [a, b, c, d] = self.pop_n();
                 let (x, y) = (self.ins().iconcat(a, b), self.ins().iconcat(c, d));
-                let wide = if matches!(operator, I64Add128) { self.ins().iadd(x, y) } else { self.ins().isub(x, y) };
+                let wide = if matches!(operator, I64Add128) {
+                    self.ins().iadd(x, y)
+                } else {
+                    self.ins().isub(x, y)
+                };
                 self.push_low_half(wide)
             }
             I64MulWideS | I64MulWideU => {
@@ -184,7 +188,10 @@ impl Translator<'_> {
         self.trap_unless(divisor, TrapCode::DivisionByZero);
         if may_overflow {
             let ty = self.type_of(divisor);
-            let (least, minus_one) = (self.constant(ty, 1 << (ty.bits() - 1)), self.constant(ty, u128::MAX));
+            let (least, minus_one) = (
+                self.constant(ty, 1 << (ty.bits() - 1)),
+                self.constant(ty, u128::MAX),
+            );
             let is_least = self.ins().icmp(IntCC::Equal, dividend, least);
             let is_minus_one = self.ins().icmp(IntCC::Equal, divisor, minus_one);
             let overflows = self.ins().band(is_least, is_minus_one);
@@ -208,14 +215,25 @@ impl Translator<'_> {
         self.trap_if(is_nan, TrapCode::InvalidConversion);
         let float = self.type_of(x);
         let range = 2f64.powi(ty.bits() as i32);
-        let (least, past_greatest) = if sign == Sign::Signed { (-range / 2.0, range / 2.0) } else { (0.0, range) };
+        let (least, past_greatest) = if sign == Sign::Signed {
+            (-range / 2.0, range / 2.0)
+        } else {
+            (0.0, range)
+        };
         // What lies less than 1 below the least value is cut to it, where floats are that fine.
         let (below, too_small) = match sign == Sign::Unsigned || ty.bits() < float.bits() {
             true => (least - 1.0, FloatCC::LessThanOrEqual),
             false => (least, FloatCC::LessThan),
         };
-        for (bound, outside) in [(below, too_small), (past_greatest, FloatCC::GreaterThanOrEqual)] {
-            let bound = if float == F32 { self.ins().f32const(bound as f32) } else { self.ins().f64const(bound) };
+        for (bound, outside) in [
+            (below, too_small),
+            (past_greatest, FloatCC::GreaterThanOrEqual),
+        ] {
+            let bound = if float == F32 {
+                self.ins().f32const(bound as f32)
+            } else {
+                self.ins().f64const(bound)
+            };
             let outside = self.ins().fcmp(outside, x, bound);
             self.trap_if(outside, TrapCode::IntegerOverflow);
         }

@@ -30,28 +30,58 @@ pub struct Plan {
 impl Plan {
     /// Whether a segment only fills a constant table, so that no instance needs it.
     pub fn absorbs(&self, segment: &crate::abi::info::Segment<Vec<Element>>) -> bool {
-        segment.active.as_ref().is_some_and(|place| self.constant_tables.contains_key(&place.target))
+        segment
+            .active
+            .as_ref()
+            .is_some_and(|place| self.constant_tables.contains_key(&place.target))
     }
 
     /// The functions that the host or another instance could come to hold.
-    pub fn referenced_functions(&self, module: &Module<'_>, facts: &Facts, options: &Options) -> BTreeSet<u32> {
-        let exported = module.kept_exports(options).filter_map(|export| match export.item {
-            Item::Func(index) => Some(index),
-            _ => None,
-        });
-        let fills = (0..).zip(&module.tables).filter(|(index, _)| !self.constant_tables.contains_key(index));
-        let segments = module.elements.iter().filter(|segment| !self.absorbs(segment));
-        let elements = fills.flat_map(|(_, table)| &table.fill).chain(segments.flat_map(|segment| &segment.contents));
+    pub fn referenced_functions(
+        &self,
+        module: &Module<'_>,
+        facts: &Facts,
+        options: &Options,
+    ) -> BTreeSet<u32> {
+        let exported = module
+            .kept_exports(options)
+            .filter_map(|export| match export.item {
+                Item::Func(index) => Some(index),
+                _ => None,
+            });
+        let fills = (0..)
+            .zip(&module.tables)
+            .filter(|(index, _)| !self.constant_tables.contains_key(index));
+        let segments = module
+            .elements
+            .iter()
+            .filter(|segment| !self.absorbs(segment));
+        let elements = fills
+            .flat_map(|(_, table)| &table.fill)
+            .chain(segments.flat_map(|segment| &segment.contents));
         let in_tables = elements.filter_map(|element| match element {
             Element::Func(index) => Some(*index),
             _ => None,
         });
-        let in_globals = module.globals.iter().flat_map(|global| global.value.iter().flatten()).filter_map(|op| match op {
-            ConstOp::Func(index) => Some(*index),
-            _ => None,
-        });
-        let in_code = facts.functions.iter().flat_map(|function| &function.references).copied();
-        exported.chain(in_tables).chain(in_globals).chain(in_code).chain(module.start).collect()
+        let in_globals = module
+            .globals
+            .iter()
+            .flat_map(|global| global.value.iter().flatten())
+            .filter_map(|op| match op {
+                ConstOp::Func(index) => Some(*index),
+                _ => None,
+            });
+        let in_code = facts
+            .functions
+            .iter()
+            .flat_map(|function| &function.references)
+            .copied();
+        exported
+            .chain(in_tables)
+            .chain(in_globals)
+            .chain(in_code)
+            .chain(module.start)
+            .collect()
     }
 }
 

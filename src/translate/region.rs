@@ -24,7 +24,11 @@ const GLOBAL_REGIONS: u32 = 4;
 impl Region {
     /// Imported memories may all be one, so they share a region.
     pub fn of_memory(module: &Module<'_>, index: u32) -> Self {
-        Self::Memory(if index < module.imported_memories { 0 } else { index })
+        Self::Memory(if index < module.imported_memories {
+            0
+        } else {
+            index
+        })
     }
 
     /// Imported globals may all be one, so they share a region.
@@ -45,7 +49,9 @@ impl Region {
 
     /// The region that a load or store names, if any.
     pub fn of(func: &Function, inst: Inst) -> Option<Self> {
-        let region = func.dfg.insts[inst].memflags_data(&func.dfg)?.alias_region()?;
+        let region = func.dfg.insts[inst]
+            .memflags_data(&func.dfg)?
+            .alias_region()?;
         Some(match func.dfg.alias_regions[region].user_id {
             0 => Self::MemoryLength,
             1 => Self::Tables,
@@ -59,7 +65,10 @@ impl Region {
     pub fn flags(self, func: &mut Function, flags: MemFlagsData) -> MemFlagsData {
         let regions = &mut func.dfg.alias_regions;
         let region = regions.get(self.id()).unwrap_or_else(|| {
-            regions.insert(AliasRegionData { user_id: self.id(), description: format!("{self:?}").into() })
+            regions.insert(AliasRegionData {
+                user_id: self.id(),
+                description: format!("{self:?}").into(),
+            })
         });
         flags.with_alias_region(Some(region))
     }

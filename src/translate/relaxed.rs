@@ -30,7 +30,11 @@ impl Translator<'_> {
             I32x4RelaxedTruncF64x2UZero => return self.simd(&I32x4TruncSatF64x2UZero),
 
             F32x4RelaxedMadd | F32x4RelaxedNmadd | F64x2RelaxedMadd | F64x2RelaxedNmadd => {
-                let ty = if matches!(operator, F32x4RelaxedMadd | F32x4RelaxedNmadd) { F32X4 } else { F64X2 };
+                let ty = if matches!(operator, F32x4RelaxedMadd | F32x4RelaxedNmadd) {
+                    F32X4
+                } else {
+                    F64X2
+                };
                 let [mut x, y, z] = self.pop_vectors(ty);
                 if matches!(operator, F32x4RelaxedNmadd | F64x2RelaxedNmadd) {
                     x = self.ins().fneg(x);
@@ -69,7 +73,9 @@ impl Translator<'_> {
                 let sums = if fast && !isa.has_x86_pmaddubsw_lowering() {
                     // The shape that becomes one dot-product instruction where there is one.
                     let [x, y] = self.pop_vectors(I8X16);
-                    let [low, high] = self.signed_products(x, y).map(|half| self.pair_sums(half, Sign::Signed));
+                    let [low, high] = self
+                        .signed_products(x, y)
+                        .map(|half| self.pair_sums(half, Sign::Signed));
                     self.ins().iadd_pairwise(low, high)
                 } else {
                     let pairs = self.byte_dot();
@@ -97,7 +103,9 @@ impl Translator<'_> {
         if !self.env.options.exact && self.env.isa.has_x86_pmaddubsw_lowering() {
             return self.ins().x86_pmaddubsw(x, y);
         }
-        let [low, high] = self.signed_products(x, y).map(|half| self.pair_sums(half, Sign::Signed));
+        let [low, high] = self
+            .signed_products(x, y)
+            .map(|half| self.pair_sums(half, Sign::Signed));
         self.ins().snarrow(low, high)
     }
 }

@@ -238,11 +238,17 @@ impl Translator<'_> {
             I32x4TruncSatF32x4S => apply!(F32X4, fcvt_to_sint_sat(I32X4; x)),
             I32x4TruncSatF32x4U => apply!(F32X4, fcvt_to_uint_sat(I32X4; x)),
             I32x4TruncSatF64x2SZero => {
-                let (wide, zero) = (apply!(F64X2, fcvt_to_sint_sat(I64X2; x)), self.constant(I64X2, 0));
+                let (wide, zero) = (
+                    apply!(F64X2, fcvt_to_sint_sat(I64X2; x)),
+                    self.constant(I64X2, 0),
+                );
                 self.ins().snarrow(wide, zero)
             }
             I32x4TruncSatF64x2UZero => {
-                let (wide, zero) = (apply!(F64X2, fcvt_to_uint_sat(I64X2; x)), self.constant(I64X2, 0));
+                let (wide, zero) = (
+                    apply!(F64X2, fcvt_to_uint_sat(I64X2; x)),
+                    self.constant(I64X2, 0),
+                );
                 self.ins().uunarrow(wide, zero)
             }
             _ => return self.lanes(operator),

@@ -1,6 +1,8 @@
 //! The things that compiled code names, and how IR spells those names.
 
-use cranelift_codegen::ir::{self, ExtFuncData, ExternalName, Function, LibCall, Signature, UserExternalName};
+use cranelift_codegen::ir::{
+    self, ExtFuncData, ExternalName, Function, LibCall, Signature, UserExternalName,
+};
 
 use crate::abi::TrapCode;
 
@@ -9,7 +11,10 @@ pub enum Symbol {
     /// A function of the module. For an import, the code that forwards to it.
     Function(u32),
     /// A function that a pass has split off another.
-    Part { parent: u32, number: u32 },
+    Part {
+        parent: u32,
+        number: u32,
+    },
     /// Calls any function of the type at this position, for the host.
     Entry(u32),
     Stub(Stub),
@@ -47,7 +52,9 @@ impl Symbol {
     }
 
     pub fn helper(libcall: LibCall) -> Self {
-        let position = LibCall::all_libcalls().iter().position(|known| *known == libcall);
+        let position = LibCall::all_libcalls()
+            .iter()
+            .position(|known| *known == libcall);
         Self::Helper(position.expect("the list is complete") as u32)
     }
 
@@ -63,10 +70,15 @@ impl Symbol {
             (1, _) => Self::Entry(index),
             (2, 0) => Self::Stub(Stub::Throw),
             (2, _) => Self::Stub(Stub::Rethrow),
-            (3, _) => Self::Stub(Stub::Raise(TrapCode::from_number(index.into()).expect("`name` wrote a code"))),
+            (3, _) => Self::Stub(Stub::Raise(
+                TrapCode::from_number(index.into()).expect("`name` wrote a code"),
+            )),
             (4, _) => Self::Helper(index),
             (5, _) => Self::Table(index),
-            _ => Self::Part { parent: index, number: namespace - 6 },
+            _ => Self::Part {
+                parent: index,
+                number: namespace - 6,
+            },
         }
     }
 
@@ -83,12 +95,22 @@ impl Symbol {
     pub fn import(self, func: &mut Function, signature: Signature) -> ir::FuncRef {
         let name = ExternalName::User(func.declare_imported_user_function(self.name()));
         let signature = func.import_signature(signature);
-        func.import_function(ExtFuncData { name, signature, colocated: true, patchable: false })
+        func.import_function(ExtFuncData {
+            name,
+            signature,
+            colocated: true,
+            patchable: false,
+        })
     }
 
     /// Lets `func` take this data's address.
     pub fn import_data(self, func: &mut Function) -> ir::GlobalValue {
         let name = ExternalName::User(func.declare_imported_user_function(self.name()));
-        func.create_global_value(ir::GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls: false })
+        func.create_global_value(ir::GlobalValueData::Symbol {
+            name,
+            offset: 0.into(),
+            colocated: true,
+            tls: false,
+        })
     }
 }

@@ -19,9 +19,14 @@ impl Translator<'_> {
                 self.push(null);
             }
             Operator::RefIsNull => self.eqz(),
-            Operator::RefAsNonNull => self.trap_unless(self.stack[self.stack.len() - 1], TrapCode::NullReference),
+            Operator::RefAsNonNull => {
+                self.trap_unless(self.stack[self.stack.len() - 1], TrapCode::NullReference)
+            }
             Operator::RefFunc { function_index } => {
-                let offset = self.env.layout.reference(self.env.plan.references[&function_index]);
+                let offset = self
+                    .env
+                    .layout
+                    .reference(self.env.plan.references[&function_index]);
                 let context = self.context;
                 let reference = self.ins().iadd_imm_s(context, i64::from(offset));
                 self.push(reference);
@@ -49,8 +54,13 @@ impl Translator<'_> {
                 self.push_table_size(table, old);
             }
             Operator::TableFill { table } => self.table_builtin(Builtin::TableFill, &[table]),
-            Operator::TableCopy { dst_table, src_table } => self.table_builtin(Builtin::TableCopy, &[dst_table, src_table]),
-            Operator::TableInit { elem_index, table } => self.table_builtin(Builtin::TableInit, &[table, elem_index]),
+            Operator::TableCopy {
+                dst_table,
+                src_table,
+            } => self.table_builtin(Builtin::TableCopy, &[dst_table, src_table]),
+            Operator::TableInit { elem_index, table } => {
+                self.table_builtin(Builtin::TableInit, &[table, elem_index])
+            }
             Operator::ElemDrop { elem_index } => {
                 self.builtin_on_stack(Builtin::ElemDrop, &[elem_index], 0);
             }
@@ -60,8 +70,16 @@ impl Translator<'_> {
     }
 
     /// Calls a builtin with an instruction's `immediates`, then its `operands` from the stack.
-    pub(super) fn builtin_on_stack(&mut self, builtin: Builtin, immediates: &[u32], operands: usize) -> Value {
-        let mut arguments: Vec<Value> = immediates.iter().map(|immediate| self.word(*immediate)).collect();
+    pub(super) fn builtin_on_stack(
+        &mut self,
+        builtin: Builtin,
+        immediates: &[u32],
+        operands: usize,
+    ) -> Value {
+        let mut arguments: Vec<Value> = immediates
+            .iter()
+            .map(|immediate| self.word(*immediate))
+            .collect();
         arguments.extend(self.pop_canonical(operands));
         self.builtin(builtin, &arguments)
     }
@@ -72,7 +90,10 @@ impl Translator<'_> {
     }
 
     fn push_table_size(&mut self, table: u32, size: Value) {
-        let size = self.resize(size, index_type(self.env.module.tables[table as usize].ty.is_64));
+        let size = self.resize(
+            size,
+            index_type(self.env.module.tables[table as usize].ty.is_64),
+        );
         self.push(size);
     }
 
@@ -86,10 +107,15 @@ impl Translator<'_> {
     pub(super) fn table_entry(&mut self, table: u32, index: Value) -> (MemFlagsData, Value) {
         let index = self.widen(index);
         let length = self.table_field(table, offset_of!(TableHeader, length));
-        let outside = self.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
+        let outside = self
+            .ins()
+            .icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
         self.trap_if(outside, TrapCode::TableOutOfBounds);
         let entries = self.table_field(table, offset_of!(TableHeader, entries));
         let offset = self.ins().ishl_imm_u(index, 3);
-        (Region::Tables.trusted(self.builder.func), self.ins().iadd(entries, offset))
+        (
+            Region::Tables.trusted(self.builder.func),
+            self.ins().iadd(entries, offset),
+        )
     }
 }

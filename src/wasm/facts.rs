@@ -179,7 +179,8 @@ impl FunctionFacts {
             End | Else | If { .. } | BrIf { .. } | Catch { .. } | CatchAll => self.blocks += 1,
             Call { function_index } | ReturnCall { function_index } => {
                 self.calls.push(self::Call {
-                    callee: function_index, offset,
+                    callee: function_index,
+                    offset,
                     loop_depth,
                 });
             }

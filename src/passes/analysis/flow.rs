@@ -13,7 +13,10 @@ pub struct Flow {
 impl Flow {
     pub fn new(func: &Function) -> Self {
         let cfg = ControlFlowGraph::with_function(func);
-        Self { dominators: DominatorTree::with_function(func, &cfg), cfg }
+        Self {
+            dominators: DominatorTree::with_function(func, &cfg),
+            cfg,
+        }
     }
 
     pub fn loops(&self, func: &Function) -> LoopAnalysis {
@@ -30,12 +33,20 @@ impl Flow {
 
 /// Every instruction, in layout order.
 pub fn instructions(func: &Function) -> impl Iterator<Item = Inst> {
-    func.layout.blocks().flat_map(|block| func.layout.block_insts(block))
+    func.layout
+        .blocks()
+        .flat_map(|block| func.layout.block_insts(block))
 }
 
 /// One for each edge, so a block may come several times.
 pub fn successors(func: &Function, block: Block) -> impl Iterator<Item = Block> {
     let dfg = &func.dfg;
-    let edges = func.layout.last_inst(block).map(|last| dfg.insts[last].branch_destination(&dfg.jump_tables, &dfg.exception_tables));
-    edges.into_iter().flatten().map(|edge| edge.block(&dfg.value_lists))
+    let edges = func
+        .layout
+        .last_inst(block)
+        .map(|last| dfg.insts[last].branch_destination(&dfg.jump_tables, &dfg.exception_tables));
+    edges
+        .into_iter()
+        .flatten()
+        .map(|edge| edge.block(&dfg.value_lists))
 }

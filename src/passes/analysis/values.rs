@@ -7,15 +7,19 @@ use super::instructions;
 
 /// The instruction that gives `value`, unless it is a block's parameter.
 pub fn definition(func: &Function, value: Value) -> Option<(Inst, InstructionData)> {
-    func.dfg.value_def(value).inst().map(|inst| (inst, func.dfg.insts[inst]))
+    func.dfg
+        .value_def(value)
+        .inst()
+        .map(|inst| (inst, func.dfg.insts[inst]))
 }
 
 /// An integer constant's bits, zero-extended.
 pub fn constant(func: &Function, value: Value) -> Option<u64> {
     match definition(func, value)?.1 {
-        InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => {
-            Some(imm.bits() as u64 & (u64::MAX >> (64 - func.dfg.value_type(value).bits())))
-        }
+        InstructionData::UnaryImm {
+            opcode: Opcode::Iconst,
+            imm,
+        } => Some(imm.bits() as u64 & (u64::MAX >> (64 - func.dfg.value_type(value).bits()))),
         _ => None,
     }
 }

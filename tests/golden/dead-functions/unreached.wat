@@ -1,0 +1,2 @@
+;; Nothing leads to the first function.
+(module (func) (func (export "f")))

@@ -1,0 +1,110 @@
+//! The exact IR that each pass leaves. `SNAPSHOTS=overwrite` updates the expectations.
+//!
+//! `PASS/NAME.wat` opens with a comment saying what it proves, and exports the function `f`.
+//! If its name starts with `declines-`, the pass must count no rewrite and change nothing.
+//! Otherwise it must count one, and `NAME.clif` holds `f` after it. A line `;; with: WORD...`
+//! takes `exact`, `explicit`, `interruptible`, `aarch64`, `baseline`, and `-PASS` to disable one.
+
+use std::path::Path;
+
+use cargo_wasm_native::compile::{self, Emit, Request};
+use cargo_wasm_native::options::{Bounds, Options};
+use cargo_wasm_native::target::{Cpu, Target};
+use cargo_wasm_native::{passes, wasm};
+use libtest_mimic::{Arguments, Failed, Trial};
+
+fn main() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
+    let mut trials = Vec::new();
+    for pass in passes::names() {
+        let files = root
+            .join(pass)
+            .read_dir()
+            .unwrap_or_else(|_| panic!("`{pass}` has no cases"));
+        for file in files.map(|file| file.unwrap().path()) {
+            if file.extension().is_some_and(|extension| extension == "wat") {
+                let name = format!("{pass}/{}", file.file_stem().unwrap().display());
+                trials.push(Trial::test(name, move || check(pass, &file)));
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn check(pass: &str, file: &Path) -> Result<(), Failed> {
+    let text = std::fs::read_to_string(file)?;
+    let mut options = Options {
+        verify: true,
+        ..Options::default()
+    };
+    let (mut target, mut variant) = ("x86_64-unknown-linux-gnu", 0);
+    for word in text
+        .lines()
+        .filter_map(|line| line.strip_prefix(";; with:"))
+        .flat_map(str::split_whitespace)
+    {
+        match (word, word.strip_prefix('-')) {
+            ("exact", _) => options.exact = true,
+            ("explicit", _) => options.bounds = Bounds::Explicit,
+            ("interruptible", _) => options.interruptible = true,
+            ("aarch64", _) => target = "aarch64-unknown-linux-gnu",
+            ("baseline", _) => variant = 1,
+            (_, Some(pass)) => options.disable.extend([pass.to_owned()]),
+            _ => return Err(format!("unknown word `{word}`").into()),
+        }
+    }
+    let binary = wasm::to_binary(text.as_bytes())?;
+    let (module, target) = (wasm::Module::parse(&binary)?, target.parse::<Target>()?);
+    let cpus = [Cpu::all(target.arch())[variant]];
+    let request = Request {
+        module: &module,
+        options: &options,
+        target: &target,
+        cpus: &cpus,
+        symbol: "golden",
+    };
+    let rewrites = compile::compile(&request, &|_| {})?.report.passes[pass];
+    let after = compile::dump(&request, "f", Emit::Clif, Some(pass))?;
+    if file
+        .file_name()
+        .unwrap()
+        .to_string_lossy()
+        .starts_with("declines-")
+    {
+        let mut without = options.clone();
+        without.disable.insert(pass.to_owned());
+        let untouched = compile::dump(
+            &Request {
+                options: &without,
+                ..request
+            },
+            "f",
+            Emit::Clif,
+            Some(pass),
+        )?;
+        assert_eq!(rewrites, 0, "it should decline:\n{after}");
+        snapbox::assert_data_eq!(after, snapbox::Data::text(untouched).raw());
+    } else {
+        assert!(rewrites > 0, "it should fire:\n{after}");
+        let expected = snapbox::Data::read_from(&file.with_extension("clif"), None).raw();
+        snapbox::assert_data_eq!(
+            format!("; {rewrites} rewritten\n{}", without_offsets(&after)),
+            expected
+        );
+    }
+    Ok(())
+}
+
+/// Drops the column of offsets in the module, which any edit of the input would shift.
+fn without_offsets(listing: &str) -> String {
+    let lines = listing.lines().map(|line| match line.strip_prefix('@') {
+        Some(rest) => format!(
+            "    {}",
+            rest.trim_start_matches(|c: char| c.is_ascii_hexdigit())
+                .trim_start()
+        ),
+        None if line.starts_with(' ') => format!("    {}", line.trim_start()),
+        None => line.to_owned(),
+    });
+    lines.map(|line| line + "\n").collect()
+}
