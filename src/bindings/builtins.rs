@@ -24,7 +24,8 @@ pub struct Builtins {
 impl Builtins {
     pub fn new(module: &Renamed, roles: &Roles) -> Self {
         let memory = roles.memory.map(|(index, _)| index);
-        let find = |import| Builtin::find(import, memory == Some(0));
+        let replaced = emscripten::replaced_wasi(module.imports.iter().map(|import| import.name));
+        let find = |import| Builtin::find(import, memory == Some(0), replaced);
         let mut this = Self {
             by_import: module.imports.iter().map(find).collect(),
             memory,
@@ -106,7 +107,7 @@ pub fn adapter_name(import: &Import) -> String {
 }
 
 impl Builtin {
-    fn find(import: &Import, has_first_memory: bool) -> Option<Self> {
+    fn find(import: &Import, has_first_memory: bool, replaced: Option<&str>) -> Option<Self> {
         let ExternType::Func(ty) = &import.wasm.ty else {
             return None;
         };
@@ -124,15 +125,19 @@ impl Builtin {
             spells(params, &ty.params) && spells(results, &ty.results)
         };
         let is_meant = |(name, params, results): &&(_, _, _)| {
-            name_in(wasi::MODULE) == Some(*name) && has_type(*params, *results)
+            name_in(wasi::MODULE) == Some(*name)
+                && has_type(params, results)
+                && replaced != Some(*name)
         };
         if let Some((name, ..)) = wasi::FUNCTIONS.iter().find(is_meant) {
             Some(Self::Wasi(name))
         } else if name_in("wasi") == Some("thread-spawn") && has_type("i", "i") {
             Some(Self::SpawnThread)
         } else {
-            let name = name_in("env").filter(|_| has_first_memory)?;
-            emscripten::Builtin::find(name, ty).map(Self::Emscripten)
+            // Emscripten has forms of its own for some of WASI's functions.
+            let mut names = ["env", wasi::MODULE].into_iter().filter_map(name_in);
+            let builtin = names.find_map(|name| emscripten::Builtin::find(name, ty));
+            builtin.filter(|_| has_first_memory).map(Self::Emscripten)
         }
     }
 

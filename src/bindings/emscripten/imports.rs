@@ -137,10 +137,6 @@ pub const COMMON: &[&str] = &[
     "__cxa_rethrow",
     "__cxa_begin_catch",
     "__cxa_end_catch",
-    "fd_seek",
-    "fd_pread",
-    "fd_pwrite",
-    "clock_time_get",
 ];
 
 /// The exports that built-ins call: the current name, then any older one. The runtime searches

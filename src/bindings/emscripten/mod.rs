@@ -204,6 +204,14 @@ pub fn recognises<'a>(builtins: impl IntoIterator<Item = &'a Builtin>) -> bool {
     (builtins.into_iter()).any(|builtin| !imports::COMMON.contains(&builtin.name))
 }
 
+/// The WASI function that a module with these imports needs Emscripten's form of, whatever its
+/// type: one that lists directories also seeks in them.
+pub fn replaced_wasi<'a>(mut imports: impl Iterator<Item = &'a str>) -> Option<&'static str> {
+    imports
+        .any(|name| name == "__syscall_getdents64")
+        .then_some("fd_seek")
+}
+
 /// Whether a built-in may call the export, which must then be kept.
 pub fn is_helper(export: &str) -> bool {
     export.starts_with("dynCall_") || imports::HELPERS.iter().any(|names| names.contains(&export))

@@ -116,7 +116,7 @@ impl Syscall<'_> {
     /// The C library asks for the window's size to learn whether to buffer by lines.
     pub fn ioctl(&mut self, fd: i32, request: i32, arguments: i32) -> Outcome {
         self.files.status(fd as Fd)?;
-        if request != TIOCGWINSZ || !self.files.is_terminal(fd as Fd)? {
+        if request != TIOCGWINSZ || !self.files.is_terminal(fd as Fd) {
             return Err(Errno::NOTTY.into());
         }
         let size: i32 = self.memory.load(arguments)?;
