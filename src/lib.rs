@@ -6,6 +6,7 @@
 #[path = "../templates/runtime/src/abi/mod.rs"]
 pub mod abi;
 pub mod bindings;
+pub mod cli;
 pub mod compile;
 pub mod emit;
 pub mod options;
@@ -13,3 +14,4 @@ pub mod passes;
 pub mod target;
 pub mod translate;
 pub mod wasm;
+pub mod workspace;

@@ -82,7 +82,7 @@ pub fn kept_exports(
     let (mut kept, mut errors) = (roles.initializers.clone(), Vec::new());
     let listed = listed
         .iter()
-        .map(|name| module.declared_export(&["exports"], name));
+        .map(|name| module.declared_export(&["exports", name], name));
     let typed = config
         .signatures
         .keys()

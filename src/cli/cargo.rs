@@ -1,0 +1,99 @@
+//! `build`, `run`, `test`, `check`, `bench`, `clippy` and `doc`: prepare, then become Cargo.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use super::forward::Forwarded;
+use super::needs;
+use super::session::{Environment, Session};
+use super::update::Update;
+use crate::workspace::build_script::{CACHE_VARIABLE, TOOL_VARIABLE};
+use crate::workspace::cache::{self, Access};
+use crate::workspace::diagnostic::{Diagnostic, Result};
+use crate::workspace::linker;
+use crate::workspace::vendor::Vendoring;
+
+pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode> {
+    let mut cargo = match forwarded.has("--help") || forwarded.has("-h") {
+        true => {
+            let mut cargo = environment.toolchain.cargo();
+            cargo.args([forwarded.command, "--help"]);
+            cargo
+        }
+        false => prepare(&environment.session(Access::ReadWrite)?, forwarded)?,
+    };
+    let args: Vec<_> = cargo.get_args().map(|arg| arg.to_string_lossy()).collect();
+    environment
+        .shell
+        .verbose("Running", format!("`cargo {}`", args.join(" ")));
+    // In our place, Cargo gets the signals and gives the exit status.
+    let error = cargo.exec();
+    Err(Diagnostic::new(format!(
+        "cannot run `{}`: {error}",
+        cargo.get_program().display()
+    ))
+    .help("check the `CARGO` and `PATH` variables")
+    .into())
+}
+
+/// Generates and compiles, and gives the Cargo command that is left to run.
+pub fn prepare(session: &Session, forwarded: &Forwarded) -> Result<Command> {
+    let Environment {
+        toolchain, flags, ..
+    } = session.environment;
+    let mut update = Update::plan(session, &Vendoring::Keep, |_| Ok(()))?;
+    let needs = needs::find(session, &update.plans)?;
+
+    let mut cargo = toolchain.cargo();
+    cargo.arg(forwarded.command);
+    for triple in toolchain.triples(&flags.target, session.cache())? {
+        cargo.args(["--target", &triple]);
+        equip_for_cross_build(session, forwarded, &triple, &mut cargo)?;
+    }
+    cargo.args(&forwarded.args);
+    cargo
+        .env(TOOL_VARIABLE, cache::tool_path()?)
+        .env(CACHE_VARIABLE, session.cache().folder());
+    if toolchain.offline {
+        cargo.env("CARGO_NET_OFFLINE", "true");
+    }
+
+    update.apply()?;
+    needs::compile(session, &update.plans, &needs)?;
+    Ok(cargo)
+}
+
+fn equip_for_cross_build(
+    session: &Session,
+    forwarded: &Forwarded,
+    triple: &str,
+    cargo: &mut Command,
+) -> Result<()> {
+    let toolchain = &session.environment.toolchain;
+    // A target that we do not support has got this far only if no module is built for it.
+    let (Ok(target), Ok(host)) = (triple.parse(), toolchain.host(session.cache())?.parse()) else {
+        return Ok(());
+    };
+    if target == host {
+        return Ok(());
+    }
+    // `-Z build-std` needs none installed.
+    if !forwarded.has("-Z") {
+        linker::check_standard_library(toolchain, &target)?;
+    }
+    if ["build", "run", "test", "bench"].contains(&forwarded.command) {
+        match linker::find(toolchain, &target, &host) {
+            Ok(Some(found)) => {
+                session
+                    .environment
+                    .shell
+                    .verbose("Linking", format!("for {target} with {}", found.display()));
+                cargo.env(linker::variable(&target), found);
+            }
+            // A `--config` may name a linker that we cannot see.
+            Err(error) if !forwarded.has("--config") => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! The command line: arguments, status lines, progress and diagnostics. A file for each command.
+
+mod add;
+mod args;
+mod candidates;
+mod cargo;
+mod clean;
+mod forward;
+mod inspect;
+mod link;
+mod list;
+mod needs;
+mod progress;
+mod remove;
+mod session;
+mod shell;
+mod sync;
+mod update;
+mod vendor;
+
+use std::env;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use self::forward::Forwarded;
+use self::session::Environment;
+use self::shell::Shell;
+use crate::workspace::diagnostic::{Diagnostic, Result};
+
+/// As for Cargo's own errors.
+const FAILURE: u8 = 101;
+
+pub fn main() -> ExitCode {
+    // SAFETY: nothing has opened a file yet, so the descriptors that the environment names are
+    // inherited ones or closed.
+    let jobserver = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
+
+    let mut args: Vec<_> = env::args_os().skip(1).collect();
+    // Cargo passes the subcommand's own name first.
+    if args.first().is_some_and(|first| first == "wasm-native") {
+        args.remove(0);
+    }
+    let forwarded = Forwarded::split(&args);
+    let ours = forwarded
+        .as_ref()
+        .map_or(&args, |forwarded| &forwarded.ours);
+    let cli = Cli::parse_from(["cargo wasm-native".into()].iter().chain(ours));
+
+    let mut shell = Shell::new(&cli.flags);
+    let outcome =
+        Environment::load(&cli.flags, jobserver, &mut shell).and_then(
+            |environment| match &forwarded {
+                Some(forwarded) if !cli.check => cargo::run(&environment, forwarded),
+                None if !cli.check || cli.command.is_none() => run(&cli, &environment),
+                _ => Err(
+                    Diagnostic::new("`--check` cannot be combined with a command")
+                        .help("run `cargo wasm-native --check` by itself")
+                        .into(),
+                ),
+            },
+        );
+    outcome.unwrap_or_else(|error| {
+        shell.error(&error);
+        ExitCode::from(FAILURE)
+    })
+}
+
+fn run(cli: &Cli, environment: &Environment) -> Result<ExitCode> {
+    match &cli.command {
+        None if cli.check => return sync::check(environment),
+        None => sync::run(environment),
+        Some(Command::Add(args)) => add::run(environment, args),
+        Some(Command::Remove(args)) => remove::run(environment, args),
+        Some(Command::List) => list::run(environment),
+        Some(Command::Clean) => clean::run(environment),
+        Some(Command::Inspect(args)) => inspect::run(environment, args),
+        Some(Command::Vendor(args)) => vendor::run(environment, args),
+        Some(Command::Link(args)) => link::run(environment, args),
+        Some(
+            Command::Build
+            | Command::Run
+            | Command::Test
+            | Command::Check
+            | Command::Bench
+            | Command::Clippy
+            | Command::Doc,
+        ) => unreachable!("Cargo's commands are split off before parsing"),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}

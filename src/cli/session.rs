@@ -1,0 +1,124 @@
+//! What every command starts from: [`Environment`] anywhere, and [`Session`] in a workspace.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::args::{Flags, Jobs};
+use super::progress;
+use super::shell::Shell;
+use crate::target::Target;
+use crate::workspace::cache::{self, Access, Cache};
+use crate::workspace::diagnostic::{Diagnostic, Result};
+use crate::workspace::files;
+use crate::workspace::library::Compiler;
+use crate::workspace::manifest::MANIFEST;
+use crate::workspace::members::{self, Workspace};
+use crate::workspace::project::{Context, Project};
+use crate::workspace::threads::Threads;
+use crate::workspace::toolchain::{self, Toolchain};
+
+pub struct Environment<'a> {
+    pub flags: &'a Flags,
+    pub shell: &'a Shell,
+    pub toolchain: Toolchain,
+    pub current_folder: Utf8PathBuf,
+    jobserver: Option<jobserver::Client>,
+}
+
+pub struct Session<'a> {
+    pub environment: &'a Environment<'a>,
+    /// The folder of the manifest that Cargo starts from.
+    pub start: Utf8PathBuf,
+    pub root: Utf8PathBuf,
+    pub compiler: Compiler<'a>,
+}
+
+impl<'a> Environment<'a> {
+    pub fn load(
+        flags: &'a Flags,
+        jobserver: Option<jobserver::Client>,
+        shell: &'a mut Shell,
+    ) -> Result<Self> {
+        let current_folder = std::env::current_dir()
+            .and_then(|folder| Utf8PathBuf::try_from(folder).map_err(|error| error.into_io_error()))
+            .map_err(|error| Diagnostic::new(format!("cannot use the current folder: {error}")))?;
+        let toolchain = Toolchain::load(&current_folder, flags.is_offline())?;
+        shell.configure(flags, &toolchain.config.term);
+        Ok(Self {
+            flags,
+            shell,
+            toolchain,
+            current_folder,
+            jobserver,
+        })
+    }
+
+    pub fn absolute(&self, path: &Utf8Path) -> Utf8PathBuf {
+        files::normalize(&self.current_folder.join(path))
+    }
+
+    /// A compiler that keeps its cache in `folder`, shows its progress and obeys `-j`.
+    pub fn compiler(&self, folder: Utf8PathBuf, access: Access) -> Compiler<'a> {
+        let jobs = match self.flags.jobs {
+            Some(Jobs::Count(jobs)) => Some(jobs),
+            Some(Jobs::Default) => None,
+            None => self.toolchain.config.build.jobs,
+        };
+        Compiler {
+            cache: Cache::new(folder, access),
+            threads: Threads::new(jobs, self.jobserver.clone()),
+            observer: Box::new(progress::Display::new(self.shell)),
+        }
+    }
+
+    /// The targets of `--target` or of Cargo's configuration, or else the host.
+    pub fn targets(&self, cache: &Cache) -> Result<Vec<Target>> {
+        let mut triples = self.toolchain.triples(&self.flags.target, cache)?;
+        if triples.is_empty() {
+            triples.push(self.toolchain.host(cache)?);
+        }
+        triples
+            .iter()
+            .map(|triple| toolchain::parse_target(triple))
+            .collect()
+    }
+
+    pub fn session(&'a self, access: Access) -> Result<Session<'a>> {
+        let start = match &self.flags.manifest_path {
+            Some(path) if !path.ends_with(MANIFEST) || !path.is_file() => {
+                return Err(Diagnostic::new(format!("`{path}` is not a manifest"))
+                    .help("give `--manifest-path` the path of an existing `Cargo.toml`")
+                    .into());
+            }
+            Some(path) => files::parent(&self.absolute(path)).to_owned(),
+            None => members::enclosing_package(&self.current_folder)?,
+        };
+        let root = members::find_root(&start)?;
+        let target_dir = self
+            .toolchain
+            .target_dir(self.flags.target_dir.as_deref(), &root);
+        Ok(Session {
+            environment: self,
+            compiler: self.compiler(target_dir.join(cache::FOLDER), access),
+            start,
+            root,
+        })
+    }
+}
+
+impl Session<'_> {
+    pub fn context(&self) -> Context<'_> {
+        Context {
+            toolchain: &self.environment.toolchain,
+            compiler: &self.compiler,
+        }
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.compiler.cache
+    }
+
+    /// The workspace's declarations, for a command that changes no file.
+    pub fn project(&self) -> Result<Project> {
+        Project::read(Workspace::load(&self.root)?)
+    }
+}

@@ -1,0 +1,153 @@
+//! Brings the manifests and generated crates up to date, and says what it changes.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+
+use camino::Utf8Path;
+
+use super::session::Session;
+use crate::workspace::changes::{Change, Changes};
+use crate::workspace::diagnostic::{Diagnostic, Result, shown};
+use crate::workspace::links::{Action, Editor};
+use crate::workspace::members::{self, Workspace};
+use crate::workspace::packages::LOCKFILE;
+use crate::workspace::plan::{self, Plan};
+use crate::workspace::project::Project;
+use crate::workspace::toolchain;
+use crate::workspace::vendor::Vendoring;
+
+pub struct Update<'a> {
+    session: &'a Session<'a>,
+    /// The session's workspace, then those that its path dependencies belong to.
+    pub plans: Vec<Plan>,
+    pub changes: Changes,
+    lock: Option<File>,
+}
+
+impl<'a> Update<'a> {
+    /// Plans for the workspace as `edit` leaves it.
+    pub fn plan(
+        session: &'a Session<'a>,
+        vendoring: &Vendoring,
+        edit: impl FnOnce(&mut Editor) -> Result<()>,
+    ) -> Result<Self> {
+        let lock = members::lock(&session.root);
+        let mut editor = Editor::new(Workspace::load(&session.root)?);
+        edit(&mut editor)?;
+        let linked = editor.workspace.load_linked()?;
+
+        let context = session.context();
+        let mut changes = Changes::default();
+        let mut plans = vec![Plan::new(editor, vendoring, &context, &mut changes)?];
+        for workspace in linked {
+            plans.push(Plan::new(
+                Editor::new(workspace),
+                &Vendoring::Keep,
+                &context,
+                &mut changes,
+            )?);
+        }
+        plan::check_prefixes(&plans)?;
+        Ok(Self {
+            session,
+            plans,
+            changes,
+            lock,
+        })
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.plans[0].project
+    }
+
+    pub fn apply(&mut self) -> Result<()> {
+        if self.session.environment.flags.is_locked() {
+            self.check_locked()?;
+        }
+        self.changes.apply()?;
+        self.lock = None;
+        self.plans.iter().for_each(|plan| self.announce(plan));
+        Ok(())
+    }
+
+    /// Records new dependencies in an existing lockfile, as `cargo add` does. Not needed where a
+    /// Cargo command follows.
+    pub fn refresh_lockfile(&self) {
+        let environment = self.session.environment;
+        let workspace = &self.project().workspace;
+        if environment.flags.is_locked()
+            || !self.changes.touches_a_manifest()
+            || !workspace.root().join(LOCKFILE).exists()
+        {
+            return;
+        }
+        let mut cargo = environment.toolchain.cargo();
+        cargo
+            .args(["update", "--workspace", "--manifest-path"])
+            .arg(workspace.root_manifest().path());
+        cargo.args(environment.toolchain.offline.then_some("--offline"));
+        if let Err(error) = toolchain::output(&mut cargo) {
+            let mut warning = Diagnostic::new(format!("could not update `{LOCKFILE}`"));
+            warning
+                .notes
+                .extend(error.0.into_iter().flat_map(|cause| cause.notes));
+            environment.shell.warning(&warning);
+        }
+    }
+
+    fn check_locked(&self) -> Result<()> {
+        let mut existing = self
+            .changes
+            .iter()
+            .filter(|(_, change)| !matches!(change, Change::Create(_)));
+        let Some((first, _)) = existing.next() else {
+            return Ok(());
+        };
+        let mut refusal = Diagnostic::new(format!(
+            "`{}` needs to be updated, but `--locked` was passed",
+            shown(first)
+        ));
+        if let more @ 1.. = existing.count() {
+            refusal = refusal.note(format!(
+                "with {more} more; `cargo wasm-native --check` shows the differences"
+            ));
+        }
+        Err(refusal
+            .help("run `cargo wasm-native` without `--locked`, and commit the result")
+            .into())
+    }
+
+    fn announce(&self, plan: &Plan) {
+        let shell = self.session.environment.shell;
+        for edit in &plan.edits {
+            let (verb, preposition) = match edit.action {
+                Action::Add => ("Adding", "to"),
+                Action::Update => ("Updating", "in"),
+                Action::Remove => ("Removing", "from"),
+            };
+            let manifest = shown(&edit.manifest);
+            match edit.keys.split_last().expect("an edit has a key") {
+                (key, []) => shell.status(verb, format!("[{key}] {preposition} {manifest}")),
+                (key, table) => shell.status(
+                    verb,
+                    format!("{key} {preposition} [{}] in {manifest}", table.join(".")),
+                ),
+            }
+        }
+        let crates = plan.project.workspace.crates_folder();
+        let crate_of =
+            |path: &'_ Utf8Path| Some(crates.join(path.strip_prefix(&crates).ok()?.iter().next()?));
+        let changed: BTreeSet<_> = self
+            .changes
+            .iter()
+            .filter_map(|(path, _)| crate_of(path))
+            .collect();
+        for folder in changed {
+            let remains = folder.join("Cargo.toml").exists();
+            shell.status(
+                if remains { "Generating" } else { "Removing" },
+                shown(&folder),
+            );
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! A binding crate's `build.rs`, and our answer when it runs `cargo-wasm-native link`.
+//!
+//! Committed scripts outlive the tool that wrote them, so the command's flags must stay accepted.
+
+use std::fs;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::cache::{self, Cache, Digest};
+use super::diagnostic::{Diagnostic, IoContext, Result, shown};
+use super::generate::{self, Bindings, Form};
+use super::packages::LOCKFILE;
+use super::project::{Context, Module, Project};
+use super::toolchain::Toolchain;
+use super::vendor;
+use crate::target::Target;
+
+/// Tells the scripts under one of our Cargo commands which tool to ask.
+pub const TOOL_VARIABLE: &str = "WASM_NATIVE_TOOL";
+/// Tells that tool where the cache is.
+pub const CACHE_VARIABLE: &str = "WASM_NATIVE_CACHE";
+
+pub fn text(bindings: &Digest, form: Form) -> String {
+    let head = include_str!("../../templates/build/head.rs")
+        .replace("{bindings}", bindings.short())
+        .replace("{runtime}", generate::runtime_digest().short());
+    let main = match form {
+        Form::Local => include_str!("../../templates/build/installed.rs"),
+        Form::Vendored { .. } => include_str!("../../templates/build/vendored.rs"),
+    };
+    head + main + include_str!("../../templates/build/tool.rs")
+}
+
+/// The cache for a script that Cargo runs with `out_dir`. The script may belong to a dependency,
+/// whose checkout is not ours to write to, so a cache counts only if the build is writing there.
+pub fn cache_folder(out_dir: &Utf8Path, root: &Utf8Path, toolchain: &Toolchain) -> Utf8PathBuf {
+    let target_dir = toolchain.target_dir(None, root);
+    let own = target_dir.join(cache::FOLDER);
+    // With `build.build-dir`, no script's output lies in the target directory.
+    let builds_elsewhere = toolchain.config.build.build_dir.is_some();
+    if out_dir.starts_with(&target_dir) || (builds_elsewhere && Cache::exists(&own)) {
+        return own;
+    }
+    let mut above = out_dir.ancestors().map(|folder| folder.join(cache::FOLDER));
+    above
+        .find(|folder| Cache::exists(folder))
+        .unwrap_or_else(|| out_dir.join(cache::FOLDER))
+}
+
+/// What a script says about itself, and what Cargo has told it.
+pub struct Request<'a> {
+    pub name: &'a str,
+    pub bindings: &'a str,
+    pub runtime: &'a str,
+    /// The source of the library that a vendored crate holds for the target.
+    pub carried: Option<&'a str>,
+    pub target: &'a Target,
+    pub features: &'a [&'a str],
+    pub out_dir: &'a Utf8Path,
+}
+
+/// The script's instructions to Cargo. They name no library if the carried one is right.
+pub fn answer(project: &Project, context: &Context, request: &Request) -> Result<Vec<String>> {
+    let name = request.name;
+    let stale = |why: &str| {
+        Diagnostic::new(format!(
+            "the generated crate `{name}` is out of date: {why}"
+        ))
+        .help(format!(
+            "run `cargo wasm-native` in `{}` to regenerate it",
+            shown(project.workspace.root())
+        ))
+    };
+    let declaration = project
+        .declaration(name)
+        .ok_or_else(|| stale("it is no longer declared"))?;
+    let module = project.open(declaration, context)?;
+    let bindings = Bindings::render(project, &module)?.digest;
+
+    let mut instructions = Vec::new();
+    for path in watched(project, context, &module)? {
+        instructions.push(format!("cargo::rerun-if-changed={path}"));
+    }
+    if request.carried == Some(vendor::source(&module, &bindings).short()) {
+        return Ok(instructions);
+    }
+    if request.runtime != generate::runtime_digest().short() {
+        return Err(stale("another version of `cargo wasm-native` generated it")
+            .note("for a dependency, install the version that it was generated with, or ask its authors to run `cargo wasm-native vendor`")
+            .into());
+    }
+    if request.bindings != bindings.short() {
+        return Err(
+            stale("the module's interface or its declaration has changed")
+                .at(declaration.place(&[]))
+                .into(),
+        );
+    }
+
+    let cpus = request
+        .target
+        .default_cpus(|feature| request.features.contains(&feature));
+    let library = module.library(context.compiler, request.target, &cpus)?;
+    // A copy, since the cache may drop the library before Cargo next runs this script.
+    let link_name = module.link_name();
+    let copy = request.out_dir.join(format!("lib{link_name}.a"));
+    fs::copy(&library.path, &copy).doing("write", &copy)?;
+    instructions.extend([
+        format!("cargo::rustc-env=WASM_NATIVE_SYMBOL={}", library.symbol),
+        format!("cargo::rustc-link-search=native={}", request.out_dir),
+        format!("cargo::rustc-link-lib=static={link_name}"),
+    ]);
+    Ok(instructions)
+}
+
+fn watched(project: &Project, context: &Context, module: &Module) -> Result<Vec<Utf8PathBuf>> {
+    let path = &module.file.path;
+    let changed = Cache::change_time(path).doing("read", path)?;
+    let mut paths = vec![
+        path.clone(),
+        module.declaration.manifest.path().to_owned(),
+        cache::tool_path()?,
+        module.witness(&context.compiler.cache, Some(changed))?,
+    ];
+    if module.declaration.package.is_some() {
+        paths.push(project.workspace.root().join(LOCKFILE));
+    }
+    // Cargo would run the script every time for a missing file, and reads one line at a time.
+    paths.retain(|path| path.exists() && !path.as_str().contains('\n'));
+    Ok(paths)
+}

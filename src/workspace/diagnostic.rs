@@ -1,0 +1,160 @@
+//! What went wrong, where the user wrote it, and what to do next.
+
+use std::fmt::Display;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Every mistake that one run has found.
+#[derive(Debug)]
+pub struct Error(pub Vec<Diagnostic>);
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub message: String,
+    pub place: Option<Place>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+}
+
+/// A range of bytes in a manifest.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub path: Utf8PathBuf,
+    pub text: Arc<str>,
+    pub span: Range<usize>,
+}
+
+impl Place {
+    /// The line on which the range starts, counted from 1.
+    pub fn line(&self) -> usize {
+        self.text[..self.span.start].matches('\n').count() + 1
+    }
+}
+
+impl Diagnostic {
+    pub fn new(message: impl Display) -> Self {
+        Self {
+            message: message.to_string(),
+            place: None,
+            notes: Vec::new(),
+            help: None,
+        }
+    }
+
+    pub fn at(mut self, place: Place) -> Self {
+        self.place = Some(place);
+        self
+    }
+
+    pub fn note(mut self, note: impl Display) -> Self {
+        self.notes.push(note.to_string());
+        self
+    }
+
+    pub fn help(mut self, help: impl Display) -> Self {
+        self.help = Some(help.to_string());
+        self
+    }
+
+    /// Offers the choice nearest to a mistyped word, or else all of them.
+    pub fn suggest<'a>(self, typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+        const MOST_LISTED: usize = 30;
+        let choices: Vec<_> = choices.into_iter().collect();
+        if let Some(nearest) = nearest(typed, choices.iter().copied()) {
+            return self.help(format!("did you mean `{nearest}`?"));
+        }
+        let listed = choices.iter().take(MOST_LISTED);
+        let listed: Vec<_> = listed.map(|choice| format!("`{choice}`")).collect();
+        match choices.len() {
+            0 => self,
+            1..=MOST_LISTED => self.help(format!("the choices are {}", listed.join(", "))),
+            _ => self.help(format!("the choices include {}", listed.join(", "))),
+        }
+    }
+
+    /// A failure to `verb` a file.
+    pub fn io(verb: &str, path: &Utf8Path, error: &io::Error) -> Self {
+        let failure = Self::new(format!("cannot {verb} `{}`: {error}", shown(path)));
+        match error.kind() {
+            io::ErrorKind::StorageFull
+            | io::ErrorKind::QuotaExceeded
+            | io::ErrorKind::FileTooLarge => failure.help("make room on the disk and try again"),
+            _ => failure,
+        }
+    }
+}
+
+/// The choice that `typed` is most likely a misspelling of.
+pub fn nearest<'a>(typed: &str, choices: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    choices
+        .filter(|choice| choice.len().abs_diff(typed.len()) <= typed.len() / 3)
+        .map(|choice| (strsim::osa_distance(&typed, &choice.to_lowercase()), choice))
+        .filter(|&(distance, _)| distance <= (typed.len() / 3).min(3))
+        .min()
+        .map(|(_, choice)| choice)
+}
+
+/// A path as messages give it: relative when it lies under the current folder.
+pub fn shown(path: &Utf8Path) -> &Utf8Path {
+    let relative = std::env::current_dir().map(|current| path.strip_prefix(current));
+    match relative {
+        Ok(Ok(relative)) if relative != "" => relative,
+        _ => path,
+    }
+}
+
+impl Error {
+    /// Points the diagnostics that have no place yet at `place`.
+    pub fn or_at(mut self, place: &Place) -> Self {
+        for diagnostic in &mut self.0 {
+            diagnostic.place.get_or_insert_with(|| place.clone());
+        }
+        self
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+/// Gathers mistakes, so that one run reports them all.
+#[derive(Default)]
+pub struct Mistakes(Vec<Diagnostic>);
+
+impl Mistakes {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.0.push(diagnostic);
+    }
+
+    /// The value, or `None` once the error is noted.
+    pub fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.extend(error.0)).ok()
+    }
+
+    pub fn or<T>(self, value: T) -> Result<T> {
+        if self.0.is_empty() {
+            Ok(value)
+        } else {
+            Err(Error(self.0))
+        }
+    }
+}
+
+pub trait IoContext<T> {
+    /// Says what was being done to which file.
+    fn doing(self, verb: &str, path: &Utf8Path) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn doing(self, verb: &str, path: &Utf8Path) -> Result<T> {
+        self.map_err(|error| Diagnostic::io(verb, path, &error).into())
+    }
+}

@@ -1,0 +1,78 @@
+//! Paths, and writing a file so that no reader ever sees a part of it.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use tempfile::TempPath;
+
+/// Starts the name of a file that is still being written, or whose writer was killed.
+const UNFINISHED: &str = ".wasm-native-unfinished-";
+
+pub fn is_unfinished(path: &Utf8Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.starts_with(UNFINISHED))
+}
+
+/// Writes `bytes` beside `path`, ready to be renamed to it and with its permissions.
+pub fn stage(path: &Utf8Path, bytes: &[u8]) -> io::Result<TempPath> {
+    let mut file = tempfile::Builder::new()
+        .prefix(UNFINISHED)
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(parent(path))?;
+    if let Ok(existing) = fs::metadata(path) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.as_file_mut().write_all(bytes)?;
+    Ok(file.into_temp_path())
+}
+
+pub fn write_atomically(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
+    Ok(stage(path, bytes)?.persist(path)?)
+}
+
+pub fn parent(path: &Utf8Path) -> &Utf8Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Resolves `.` and `..` in an absolute path by its text alone, as Cargo does.
+pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
+    let mut normal = Utf8PathBuf::new();
+    for component in path.components() {
+        match component {
+            Utf8Component::CurDir => {}
+            Utf8Component::ParentDir => _ = normal.pop(),
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+/// The way from the folder `base` to `path`.
+pub fn relative(path: &Utf8Path, base: &Utf8Path) -> Utf8PathBuf {
+    pathdiff::diff_utf8_paths(path, base).unwrap_or_else(|| path.to_owned())
+}
+
+/// The entries of a folder in order of name: none if it cannot be read.
+pub fn children(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.into_path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The regular files under `folder` in order of path, leaving out links and what `enter` rejects.
+pub fn walk(folder: &Utf8Path, enter: impl Fn(&Utf8Path) -> bool) -> Vec<Utf8PathBuf> {
+    walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| {
+            !entry.file_type().is_dir() || Utf8Path::from_path(entry.path()).is_some_and(&enter)
+        })
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+        .filter_map(|entry| entry.into_path().try_into().ok())
+        .collect()
+}

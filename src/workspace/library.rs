@@ -1,0 +1,151 @@
+//! Compiles a module into the cache, unless its library is there already.
+
+use std::fs::File;
+
+use camino::Utf8PathBuf;
+
+use super::cache::{Cache, Digest, Entry, Stored};
+use super::diagnostic::{Diagnostic, Result, shown};
+use super::module::ModuleFile;
+use super::ownership::SYMBOL_PREFIX;
+use super::threads::Threads;
+use super::{generate, names};
+use crate::compile;
+use crate::target::{Cpu, Target};
+
+/// One library to have.
+pub struct Job<'a> {
+    /// Names the archive and the status lines. It must pass [`names::is_well_formed`].
+    pub name: &'a str,
+    /// The package that links it, which keeps its symbol apart from every other's.
+    pub package: &'a str,
+    pub module: &'a ModuleFile,
+    pub target: &'a Target,
+    /// Best first.
+    pub cpus: Vec<Cpu>,
+}
+
+/// A library in the cache, which stays there at least until this is dropped.
+pub struct Library {
+    pub path: Utf8PathBuf,
+    pub symbol: String,
+    pub report: compile::Report,
+    pub was_cached: bool,
+    _lock: File,
+}
+
+pub enum Event {
+    /// Another process holds the entry.
+    Waiting,
+    Damaged,
+    Started,
+    Progress(compile::Progress),
+    /// With or without success.
+    Stopped,
+    Cached,
+}
+
+pub trait Observer: Sync {
+    fn observe(&self, job: &Job, event: Event);
+}
+
+pub struct Compiler<'a> {
+    pub cache: Cache,
+    pub threads: Threads,
+    pub observer: Box<dyn Observer + 'a>,
+}
+
+impl Job<'_> {
+    /// The library's one symbol. It changes with everything that shapes the library but the
+    /// tool's own binary, so a stale library cannot link, and equal input gives equal bytes.
+    pub fn symbol(&self) -> String {
+        let cpus: Vec<_> = self.cpus.iter().map(|cpu| cpu.name()).collect();
+        let digest = Digest::of_value(&(
+            env!("CARGO_PKG_VERSION"),
+            generate::runtime_digest(),
+            &self.module.facts.binary,
+            &self.module.options,
+            self.target.to_string(),
+            cpus,
+        ));
+        format!(
+            "{SYMBOL_PREFIX}{}_{}",
+            names::crate_name(self.package),
+            digest.short()
+        )
+    }
+
+    /// Reads the module and hands `work` the compiler's request for it.
+    pub fn with_request<T>(
+        &self,
+        work: impl FnOnce(&compile::Request) -> std::result::Result<T, compile::Error>,
+    ) -> Result<T> {
+        self.module.with_parsed(|module| {
+            let request = compile::Request {
+                module,
+                options: &self.module.options,
+                target: self.target,
+                cpus: &self.cpus,
+                symbol: &self.symbol(),
+            };
+            Ok(work(&request).map_err(|error| {
+                Diagnostic::new(format!(
+                    "cannot compile `{}`: {error}",
+                    shown(&self.module.path)
+                ))
+                .help(error.help())
+            })?)
+        })
+    }
+}
+
+impl Compiler<'_> {
+    /// What the cache holds for `job` now.
+    pub fn stored(&self, job: &Job) -> Result<Stored<compile::Report>> {
+        Ok(self.entry(job)?.load())
+    }
+
+    pub fn library(&self, job: &Job) -> Result<Library> {
+        let observe = |event: Event| self.observer.observe(job, event);
+        let entry = self.entry(job)?;
+        let lock = entry.lock(|| observe(Event::Waiting))?;
+        let (report, was_cached) = match entry.load() {
+            Stored::Intact(report) => {
+                observe(Event::Cached);
+                (report, true)
+            }
+            stored => {
+                if let Stored::Damaged = stored {
+                    observe(Event::Damaged);
+                }
+                let compiled = self.compile(job)?;
+                entry.store(&compiled.archive, &compiled.report)?;
+                self.cache.collect();
+                (compiled.report, false)
+            }
+        };
+        Ok(Library {
+            path: entry.archive().to_owned(),
+            symbol: job.symbol(),
+            report,
+            was_cached,
+            _lock: lock,
+        })
+    }
+
+    /// Compiles without looking at the cache.
+    pub fn compile(&self, job: &Job) -> Result<compile::Library> {
+        self.observer.observe(job, Event::Started);
+        let on_progress = |progress| self.observer.observe(job, Event::Progress(progress));
+        let compiled = self
+            .threads
+            .run(|| job.with_request(|request| compile::compile(request, &on_progress)));
+        self.observer.observe(job, Event::Stopped);
+        compiled
+    }
+
+    fn entry(&self, job: &Job) -> Result<Entry<'_>> {
+        let key = self.cache.key(&job.symbol())?;
+        Ok(self.cache.entry(job.target, job.name, &key))
+    }
+}

@@ -1,0 +1,172 @@
+//! A workspace's declarations, and the modules behind them.
+
+use std::time::SystemTime;
+
+use camino::Utf8PathBuf;
+
+use super::cache::Cache;
+use super::declaration::{self, Declaration};
+use super::diagnostic::{Diagnostic, Mistakes, Result, shown};
+use super::library::{Compiler, Job, Library};
+use super::members::Workspace;
+use super::module::ModuleFile;
+use super::ownership::SYMBOL_PREFIX;
+use super::packages::Packages;
+use super::settings::Settings;
+use super::toolchain::Toolchain;
+use super::{files, links, names};
+use crate::target::{Cpu, Target};
+use crate::{bindings, wasm};
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub toolchain: &'a Toolchain,
+    pub compiler: &'a Compiler<'a>,
+}
+
+pub struct Project {
+    pub workspace: Workspace,
+    pub declarations: Vec<Declaration>,
+    /// Starts the name of every generated package.
+    pub prefix: String,
+    /// Of the vendored crates.
+    pub version: String,
+}
+
+/// A declaration whose file is there and fits it.
+pub struct Module {
+    pub declaration: Declaration,
+    pub file: ModuleFile,
+    pub interface: wasm::Interface,
+    /// The binding crate's package name.
+    pub package: String,
+    /// The binding crate's folder.
+    pub folder: Utf8PathBuf,
+}
+
+impl Project {
+    pub fn read(workspace: Workspace) -> Result<Self> {
+        let mut mistakes = Mistakes::default();
+        let settings = mistakes
+            .keep(Settings::read(&workspace))
+            .unwrap_or_default();
+        let declarations = mistakes
+            .keep(declaration::read_all(&workspace))
+            .unwrap_or_default();
+        mistakes.or(Self {
+            prefix: settings.prefix.unwrap_or_else(|| links::prefix(&workspace)),
+            version: settings.version.unwrap_or_else(|| "0.1.0".to_owned()),
+            workspace,
+            declarations,
+        })
+    }
+
+    pub fn declaration(&self, name: &str) -> Option<&Declaration> {
+        self.declarations
+            .iter()
+            .find(|declaration| declaration.name == name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.declarations
+            .iter()
+            .map(|declaration| &*declaration.name)
+    }
+
+    pub fn not_declared(&self, name: &str) -> Diagnostic {
+        Diagnostic::new(format!("no module named `{name}` is declared"))
+            .help("`cargo wasm-native list` shows the modules")
+            .suggest(name, self.names())
+    }
+
+    pub fn packages<'a>(&'a self, context: &Context<'a>) -> Packages<'a> {
+        Packages {
+            workspace: &self.workspace,
+            toolchain: context.toolchain,
+            cache: &context.compiler.cache,
+        }
+    }
+
+    pub fn open(&self, declaration: &Declaration, context: &Context) -> Result<Module> {
+        let base = match &declaration.package {
+            Some(package) => self
+                .packages(context)
+                .locate(package, &declaration.manifest)
+                .map_err(|error| error.or_at(&declaration.value_place("package")))?,
+            None => declaration.manifest.folder().to_owned(),
+        };
+        let path = files::normalize(&base.join(&declaration.path));
+        let mut file = ModuleFile::open(context.compiler, &path)
+            .map_err(|error| error.or_at(&declaration.value_place("path")))?;
+        check_sha256(declaration, &file)?;
+        file.options = declaration.options.clone();
+        if let Some(listed) = &declaration.options.exports {
+            let kept = bindings::kept_exports(&file.facts.interface, listed, &declaration.config);
+            file.options.exports = Some(kept.map_err(|errors| declaration.locate(errors))?);
+        }
+        Ok(Module {
+            declaration: declaration.clone(),
+            interface: file.interface(&context.compiler.cache)?,
+            file,
+            package: format!("{}-{}", self.prefix, declaration.name),
+            folder: self.workspace.crates_folder().join(&declaration.name),
+        })
+    }
+}
+
+fn check_sha256(declaration: &Declaration, file: &ModuleFile) -> Result<()> {
+    let facts = &file.facts;
+    if declaration
+        .sha256
+        .as_ref()
+        .is_some_and(|pinned| *pinned != facts.sha256)
+    {
+        return Err(Diagnostic::new(format!(
+            "`{}` does not match its `sha256`",
+            shown(&file.path)
+        ))
+        .at(declaration.value_place("sha256"))
+        .note(format!("the file's hash is {}", facts.sha256))
+        .help("restore the file, or put its hash here if you meant to change it")
+        .into());
+    }
+    Ok(())
+}
+
+impl Module {
+    pub fn name(&self) -> &str {
+        &self.declaration.name
+    }
+
+    /// The library's name on the linker's command line.
+    pub fn link_name(&self) -> String {
+        format!("{SYMBOL_PREFIX}{}", names::crate_name(&self.package))
+    }
+
+    pub fn job<'a>(&'a self, target: &'a Target, default_cpus: &[Cpu]) -> Job<'a> {
+        Job {
+            name: self.name(),
+            package: &self.package,
+            module: &self.file,
+            target,
+            cpus: self.declaration.cpus(target, default_cpus),
+        }
+    }
+
+    pub fn library(
+        &self,
+        compiler: &Compiler,
+        target: &Target,
+        default_cpus: &[Cpu],
+    ) -> Result<Library> {
+        let library = compiler.library(&self.job(target, default_cpus));
+        library.map_err(|error| error.or_at(&self.declaration.value_place("path")))
+    }
+
+    /// A file that changes with the module and the tool. Cargo goes by modification times, so by
+    /// itself it would miss a module replaced by an older file, as unpacking an archive leaves it.
+    pub fn witness(&self, cache: &Cache, dated: Option<SystemTime>) -> Result<Utf8PathBuf> {
+        let state = cache.key(&(&self.file.facts.binary, &self.file.options))?;
+        cache.witness(&self.folder, &state, dated)
+    }
+}

@@ -1,0 +1,148 @@
+//! Libraries carried inside the binding crates, for users without the tool.
+//!
+//! `lib/index.txt` describes them to the crate's build script and to later runs of ours:
+//!
+//! ```text
+//! format 1
+//! source DIGEST                  of all that the libraries were made from
+//! module CHECKSUM PATH           absent for a module inside another package
+//! library TRIPLE SYMBOL DIGEST   for lib/TRIPLE/libNAME.a, where NAME follows `link`
+//! link NAME
+//! ```
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+
+use super::cache::Digest;
+use super::changes::Changes;
+use super::diagnostic::{Diagnostic, IoContext, Result, shown};
+use super::library::Compiler;
+use super::members::Workspace;
+use super::project::Module;
+use super::{files, ownership, toolchain};
+use crate::target::{Cpu, Target};
+
+const INDEX: &str = "lib/index.txt";
+const FORMAT: &str = "format 1";
+
+pub enum Vendoring {
+    /// Keep the crates as vendored as they are, and their libraries current.
+    Keep,
+    /// Carry freshly compiled libraries for exactly these targets, which may be none.
+    For(Vec<Target>),
+}
+
+impl Vendoring {
+    pub fn targets(&self, workspace: &Workspace) -> Result<Vec<Target>> {
+        let mut triples = BTreeSet::new();
+        match self {
+            Self::For(targets) => triples.extend(targets.iter().map(Target::to_string)),
+            Self::Keep => {
+                let crates = files::children(&workspace.crates_folder());
+                let indexes = crates.iter().map(|folder| folder.join(INDEX));
+                for path in indexes.filter(|path| ownership::is_generated(path)) {
+                    let index = fs::read_to_string(&path).doing("read", &path)?;
+                    if !index.lines().any(|line| line == FORMAT) {
+                        return Err(Diagnostic::new(format!("`{}` has a format that this version does not know", shown(&path)))
+                            .help("update with `cargo install cargo-wasm-native`, or run `cargo wasm-native vendor --target TARGET` again")
+                            .into());
+                    }
+                    let libraries = index
+                        .lines()
+                        .filter_map(|line| line.strip_prefix("library "));
+                    triples.extend(
+                        libraries
+                            .filter_map(|rest| rest.split(' ').next())
+                            .map(str::to_owned),
+                    );
+                }
+            }
+        }
+        triples
+            .iter()
+            .map(|triple| toolchain::parse_target(triple))
+            .collect()
+    }
+}
+
+/// FNV-1a without carriage returns, which Git may add to text. The build script has its twin.
+pub fn checksum(file: &[u8]) -> u64 {
+    let bytes = file.iter().filter(|&&byte| byte != b'\r');
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
+}
+
+pub fn source(module: &Module, bindings: &Digest) -> Digest {
+    let cpus: Vec<_> = module
+        .declaration
+        .cpus
+        .iter()
+        .map(|cpu| cpu.name())
+        .collect();
+    Digest::of_value(&(
+        &module.file.facts.binary,
+        &module.file.options,
+        cpus,
+        bindings,
+    ))
+}
+
+/// Adds a crate's libraries and their index to `changes`. With a cache that may not be written,
+/// a stale library is noted without being compiled.
+pub fn carry(
+    module: &Module,
+    bindings: &Digest,
+    targets: &[Target],
+    vendoring: &Vendoring,
+    compiler: &Compiler,
+    changes: &mut Changes,
+) -> Result<()> {
+    let index_path = module.folder.join(INDEX);
+    let old_index = fs::read_to_string(&index_path).unwrap_or_default();
+    let link_name = module.link_name();
+    let mut index = format!(
+        "{FORMAT}\nsource {}\nlink {link_name}\n",
+        source(module, bindings).short()
+    );
+    if module.declaration.package.is_none() {
+        let path = files::relative(&module.file.path, &module.folder);
+        _ = writeln!(index, "module {:016x} {path}", module.file.facts.checksum);
+    }
+    for target in targets {
+        // Its users' flags are unknown, so every variant goes in.
+        let cpus = Cpu::all(target.arch());
+        let path = module.folder.join(format!("lib/{target}/lib{link_name}.a"));
+        let symbol = module.job(target, &cpus).symbol();
+        let line = |digest: &Digest| format!("library {target} {symbol} {}", digest.short());
+        let present = compiler.cache.digest(&path).ok();
+        let is_current = present
+            .as_ref()
+            .is_some_and(|digest| old_index.lines().any(|old| old == line(digest)));
+
+        let bytes = match vendoring {
+            Vendoring::Keep if is_current => None,
+            _ if !compiler.cache.is_writable() => Some(Vec::new()),
+            _ => {
+                let library = module.library(compiler, target, &cpus)?;
+                Some(fs::read(&library.path).doing("read", &library.path)?)
+            }
+        };
+        let digest = bytes
+            .as_deref()
+            .map(Digest::of_bytes)
+            .or(present.clone())
+            .expect("one of the two");
+        _ = writeln!(index, "{}", line(&digest));
+        match bytes.filter(|_| present != Some(digest)) {
+            None => changes.keep(path),
+            // The index vouches for a library that is too damaged to look like one.
+            Some(bytes) if old_index.contains(&format!("library {target} ")) => {
+                changes.claim(path, bytes)
+            }
+            Some(bytes) => changes.overwrite(path, bytes)?,
+        }
+    }
+    changes.generate(index_path, &index)
+}

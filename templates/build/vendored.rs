@@ -1,0 +1,63 @@
+
+const INDEX: &str = include_str!("lib/index.txt");
+
+fn main() {
+    let target = env::var("TARGET").expect("Cargo sets it");
+    let folder = env::current_dir().expect("Cargo starts us in the crate's folder");
+    let carried = field(&format!("library {target}")).and_then(|rest| rest.split(' ').next());
+
+    // Only in its own workspace can the module have changed since it was vendored.
+    let is_downloaded = folder.ancestors().any(|up| up.join(".cargo-ok").exists());
+    let is_at_home = folder.join("../../Cargo.toml").exists()
+        && folder.join("../../wasm-native").exists()
+        && !folder.join("Cargo.toml.orig").exists();
+
+    if is_at_home && !(is_downloaded && carried.is_some()) {
+        let source = carried.and(field("source"));
+        let extra = source.map(|source| vec!["--carried", source]);
+        match ask_tool(&extra.unwrap_or_default()) {
+            Some(instructions) => {
+                print!("{instructions}");
+                if instructions.contains("cargo::rustc-link-lib=") {
+                    return;
+                }
+            }
+            None if module_has_changed() => {
+                return do_without_library("the module has changed since it was vendored");
+            }
+            None => {}
+        }
+    }
+    let Some(symbol) = carried else {
+        let why = format!("this crate was not vendored with `--target {target}`");
+        return do_without_library(&why);
+    };
+    let name = field("link").expect("the index names the library");
+    let libraries = folder.join("lib").join(&target);
+    println!("cargo::rerun-if-changed=lib");
+    println!("cargo::rustc-env=WASM_NATIVE_SYMBOL={symbol}");
+    println!("cargo::rustc-link-search=native={}", libraries.display());
+    println!("cargo::rustc-link-lib=static={name}");
+}
+
+/// The rest of the index's line that starts with `key`.
+fn field(key: &str) -> Option<&'static str> {
+    let mut lines = INDEX.lines();
+    lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(' '))
+}
+
+/// Compares the FNV-1a hash of the module's file, carriage returns left out, with the index's.
+fn module_has_changed() -> bool {
+    let Some((checksum, path)) = field("module").and_then(|rest| rest.split_once(' ')) else {
+        return false;
+    };
+    let Ok(bytes) = std::fs::read(path) else {
+        return false;
+    };
+    println!("cargo::rerun-if-changed={path}");
+    let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
+    for byte in bytes.into_iter().filter(|&byte| byte != b'\r') {
+        hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    }
+    format!("{hash:016x}") != checksum
+}
