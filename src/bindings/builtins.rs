@@ -124,7 +124,7 @@ impl Builtin {
         let has_type = |params: &str, results: &str| {
             spells(params, &ty.params) && spells(results, &ty.results)
         };
-        let is_meant = |(name, params, results): &&(_, _, _)| {
+        let is_meant = |(name, params, results): &&(&str, &str, &str)| {
             name_in(wasi::MODULE) == Some(*name)
                 && has_type(params, results)
                 && replaced != Some(*name)
