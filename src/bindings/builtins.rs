@@ -151,6 +151,18 @@ impl Builtin {
     }
 }
 
+/// Whether the WASI crate implements this import as it stands, with no `rename`.
+pub fn is_wasi(module: &str, name: &str, ty: &FuncType) -> bool {
+    let functions = match module {
+        wasi::MODULE => &wasi::FUNCTIONS[..],
+        "wasi" => &[("thread-spawn", "i", "i")],
+        _ => &[],
+    };
+    functions.iter().any(|(known, params, results)| {
+        *known == name && spells(params, &ty.params) && spells(results, &ty.results)
+    })
+}
+
 fn spells(letters: &str, types: &[ValType]) -> bool {
     let ty = |letter| {
         if letter == 'I' {

@@ -18,6 +18,7 @@ mod wrapper;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use builtins::is_wasi;
 pub use config::{Config, ConfigError};
 pub use render::binding_crate;
 pub use roles::kept_exports;

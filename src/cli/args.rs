@@ -5,7 +5,7 @@ use clap::builder::Styles;
 use clap::builder::styling::AnsiColor;
 use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand};
 
-use super::{add, inspect, link, remove, vendor};
+use super::{add, clean, exec, inspect, link, remove, vendor};
 
 const STYLES: Styles = Styles::styled()
     .header(AnsiColor::BrightGreen.on_default().bold())
@@ -51,7 +51,9 @@ pub enum Command {
     /// Show the modules and whether their libraries are cached
     List,
     /// Empty the cache of libraries
-    Clean,
+    Clean(clean::Clean),
+    /// Run a WASI command natively, or write it as an executable
+    Exec(exec::Exec),
     /// Show a module's imports, exports and features, and what each pass did
     Inspect(inspect::Inspect),
     /// Put the libraries inside the generated crates, for users without this tool

@@ -2,13 +2,24 @@
 
 use indicatif::HumanBytes;
 
+use super::exec;
 use super::session::Environment;
 use super::shell::counted;
-use crate::workspace::cache::Access;
+use crate::workspace::cache::{Access, Cache};
 use crate::workspace::diagnostic::Result;
 
-pub fn run(environment: &Environment) -> Result<()> {
-    let removed = environment.session(Access::ReadWrite)?.cache().clear()?;
+#[derive(clap::Args)]
+pub struct Clean {
+    /// Empty the cache of `exec`, which needs no workspace
+    #[arg(long)]
+    exec: bool,
+}
+
+pub fn run(environment: &Environment, args: &Clean) -> Result<()> {
+    let removed = match args.exec {
+        true => Cache::new(exec::cache_folder(environment)?, Access::ReadWrite).clear()?,
+        false => environment.session(Access::ReadWrite)?.cache().clear()?,
+    };
     let libraries = counted(removed.libraries, "library", "libraries");
     environment.shell.status(
         "Removed",

@@ -11,11 +11,11 @@ use crate::passes;
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access};
 use crate::workspace::declaration::Declaration;
-use crate::workspace::diagnostic::{Diagnostic, Result, shown};
+use crate::workspace::diagnostic::{Result, shown};
 use crate::workspace::library::{Compiler, Job};
 use crate::workspace::module::{self, ModuleFile};
 use crate::workspace::names;
-use crate::workspace::toolchain::Role;
+use crate::workspace::toolchain::{self, Role};
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -79,22 +79,9 @@ fn variants(
     compiler: &Compiler,
     declaration: Option<&Declaration>,
 ) -> Result<(Target, Vec<Cpu>)> {
-    let Ok([target]) = <[_; 1]>::try_from(environment.targets(&compiler.cache)?) else {
-        return Err(Diagnostic::new("`inspect` shows one target at a time")
-            .help("pass a single `--target`")
-            .into());
-    };
+    let target = environment.one_target(&compiler.cache, "inspect")?;
     let cpus = if let Some(name) = &args.cpu {
-        let all = Cpu::all(target.arch());
-        let unknown = || {
-            Diagnostic::new(format!("`{target}` has no CPU named `{name}`"))
-                .suggest(name, all.map(Cpu::name))
-        };
-        vec![
-            all.into_iter()
-                .find(|cpu| cpu.name() == name)
-                .ok_or_else(unknown)?,
-        ]
+        vec![toolchain::parse_cpu(&target, name)?]
     } else {
         let defaults =
             environment

@@ -5,6 +5,7 @@ mod args;
 mod candidates;
 mod cargo;
 mod clean;
+mod exec;
 mod forward;
 mod inspect;
 mod link;
@@ -74,7 +75,8 @@ fn run(cli: &Cli, environment: &Environment) -> Result<ExitCode> {
         Some(Command::Add(args)) => add::run(environment, args),
         Some(Command::Remove(args)) => remove::run(environment, args),
         Some(Command::List) => list::run(environment),
-        Some(Command::Clean) => clean::run(environment),
+        Some(Command::Clean(args)) => clean::run(environment, args),
+        Some(Command::Exec(args)) => exec::run(environment, args),
         Some(Command::Inspect(args)) => inspect::run(environment, args),
         Some(Command::Vendor(args)) => vendor::run(environment, args),
         Some(Command::Link(args)) => link::run(environment, args),

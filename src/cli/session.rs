@@ -82,6 +82,17 @@ impl<'a> Environment<'a> {
             .collect()
     }
 
+    pub fn one_target(&self, cache: &Cache, command: &str) -> Result<Target> {
+        let Ok([target]) = <[_; 1]>::try_from(self.targets(cache)?) else {
+            return Err(
+                Diagnostic::new(format!("`{command}` takes one target at a time"))
+                    .help("pass a single `--target`")
+                    .into(),
+            );
+        };
+        Ok(target)
+    }
+
     pub fn session(&'a self, access: Access) -> Result<Session<'a>> {
         let start = match &self.flags.manifest_path {
             Some(path) if !path.ends_with(MANIFEST) || !path.is_file() => {

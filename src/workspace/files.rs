@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 /// Starts the name of a file that is still being written, or whose writer was killed.
 const UNFINISHED: &str = ".wasm-native-unfinished-";
@@ -17,15 +17,25 @@ pub fn is_unfinished(path: &Utf8Path) -> bool {
 
 /// Writes `bytes` beside `path`, ready to be renamed to it and with its permissions.
 pub fn stage(path: &Utf8Path, bytes: &[u8]) -> io::Result<TempPath> {
-    let mut file = tempfile::Builder::new()
-        .prefix(UNFINISHED)
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(parent(path))?;
+    let mut file = create_beside(path, 0o666)?;
     if let Ok(existing) = fs::metadata(path) {
         file.as_file().set_permissions(existing.permissions())?;
     }
     file.as_file_mut().write_all(bytes)?;
     Ok(file.into_temp_path())
+}
+
+fn create_beside(path: &Utf8Path, mode: u32) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(UNFINISHED)
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(parent(path))
+}
+
+pub fn write_executable(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = create_beside(path, 0o777)?;
+    file.as_file_mut().write_all(bytes)?;
+    Ok(file.into_temp_path().persist(path)?)
 }
 
 pub fn write_atomically(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {

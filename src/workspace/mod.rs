@@ -5,6 +5,7 @@
 pub mod build_script;
 pub mod cache;
 pub mod changes;
+pub mod command;
 pub mod declaration;
 pub mod diagnostic;
 pub mod files;
@@ -19,6 +20,7 @@ pub mod names;
 pub mod ownership;
 pub mod packages;
 pub mod plan;
+pub mod program;
 pub mod project;
 pub mod selection;
 mod settings;

@@ -36,6 +36,18 @@ pub fn parse_target(triple: &str) -> Result<Target> {
     Ok(triple.parse().map_err(Diagnostic::new)?)
 }
 
+pub fn parse_cpu(target: &Target, name: &str) -> Result<Cpu> {
+    let all = Cpu::all(target.arch());
+    let unknown = || {
+        Diagnostic::new(format!("`{target}` has no CPU named `{name}`"))
+            .suggest(name, all.map(Cpu::name))
+    };
+    Ok(all
+        .into_iter()
+        .find(|cpu| cpu.name() == name)
+        .ok_or_else(unknown)?)
+}
+
 /// What a command prints, or its complaint.
 pub fn output(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();

@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::entry::{LOCK, RECORD, open_lock};
+use super::entry::{LOCK, PROGRAM, RECORD, RUNNER, open_lock};
 use super::{Cache, DAY, Digest, RECORDS, TAG_FILE, age};
 use crate::target::Target;
 use crate::workspace::diagnostic::{IoContext, Result};
@@ -32,7 +32,11 @@ impl Cache {
 
     /// Deletes everything but the entries that a running build holds.
     pub fn clear(&self) -> Result<Removed> {
-        let removed = self.sweep(|_, _| true).doing("empty", &self.folder)?;
+        let mut removed = self.sweep(|_, _| true).doing("empty", &self.folder)?;
+        let runner = self.folder.join(RUNNER);
+        if Self::exists(&self.folder) && runner.is_dir() {
+            remove_runner(&runner, &mut removed).doing("delete", &runner)?;
+        }
         let tag = self.folder.join(TAG_FILE);
         if Self::exists(&self.folder) && files::children(&self.folder).len() == 1 {
             fs::remove_file(&tag).doing("delete", &tag)?;
@@ -95,10 +99,10 @@ fn remove_entry(entry: &Utf8Path, name: &str, removed: &mut Removed) -> io::Resu
     if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
         return Ok(());
     }
-    let archive = format!("lib{name}.a");
+    let (archive, program) = (format!("lib{name}.a"), format!("{name}.{PROGRAM}"));
     for path in files::children(entry) {
         let file = file_name(&path);
-        if file == archive || file == RECORD || files::is_unfinished(&path) {
+        if [&*archive, &program, RECORD].contains(&file) || files::is_unfinished(&path) {
             removed.libraries += usize::from(file == archive);
             removed.bytes += remove(&path)?;
         }
@@ -106,6 +110,17 @@ fn remove_entry(entry: &Utf8Path, name: &str, removed: &mut Removed) -> io::Resu
     remove(&entry.join(LOCK))?;
     _ = fs::remove_dir(entry);
     Ok(())
+}
+
+fn remove_runner(runner: &Utf8Path, removed: &mut Removed) -> io::Result<()> {
+    let lock = open_lock(runner)?;
+    if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+        return Ok(());
+    }
+    for path in files::walk(runner, |_| true) {
+        removed.bytes += fs::metadata(path)?.len();
+    }
+    fs::remove_dir_all(runner)
 }
 
 /// Deletes a file and gives its size.

@@ -14,6 +14,10 @@ use crate::workspace::files;
 
 pub(super) const RECORD: &str = "entry";
 pub(super) const LOCK: &str = "lock";
+/// The extension of a linked program.
+pub(super) const PROGRAM: &str = "run";
+/// The folder of the Cargo package that programs are linked with.
+pub(super) const RUNNER: &str = "runner";
 
 pub struct Entry<'a> {
     cache: &'a Cache,
@@ -44,21 +48,25 @@ impl Cache {
             folder,
         }
     }
-}
 
-impl Entry<'_> {
-    pub fn archive(&self) -> &Utf8Path {
-        &self.archive
+    /// An entry whose file is an executable.
+    pub fn program_entry(&self, target: &Target, name: &str, key: &Digest) -> Entry<'_> {
+        let mut entry = self.entry(target, name, key);
+        entry.archive.set_file_name(format!("{name}.{PROGRAM}"));
+        entry
     }
 
-    /// Keeps others from writing or collecting the entry until the result is dropped.
-    pub fn lock(&self, on_wait: impl Fn()) -> Result<File> {
-        let path = self.folder.join(LOCK);
+    /// The folder in which programs are linked, and its lock.
+    pub fn lock_runner(&self, on_wait: impl Fn()) -> Result<(Utf8PathBuf, File)> {
+        let folder = self.folder.join(RUNNER);
+        self.lock(&folder, on_wait).map(|lock| (folder, lock))
+    }
+
+    fn lock(&self, folder: &Utf8Path, on_wait: impl Fn()) -> Result<File> {
+        let path = folder.join(LOCK);
         loop {
-            self.cache
-                .create(&self.folder)
-                .doing("create", &self.folder)?;
-            let file = match open_lock(&self.folder) {
+            self.create(folder).doing("create", folder)?;
+            let file = match open_lock(folder) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 other => other.doing("create", &path)?,
             };
@@ -71,6 +79,17 @@ impl Entry<'_> {
                 return Ok(file);
             }
         }
+    }
+}
+
+impl Entry<'_> {
+    pub fn archive(&self) -> &Utf8Path {
+        &self.archive
+    }
+
+    /// Keeps others from writing or collecting the entry until the result is dropped.
+    pub fn lock(&self, on_wait: impl Fn()) -> Result<File> {
+        self.cache.lock(&self.folder, on_wait)
     }
 
     pub fn load<T: for<'de> Deserialize<'de>>(&self) -> Stored<T> {
@@ -96,7 +115,11 @@ impl Entry<'_> {
                 _ = fs::remove_file(path);
             }
         }
-        files::write_atomically(&self.archive, archive).doing("write", &self.archive)?;
+        let write = match self.archive.extension() {
+            Some(PROGRAM) => files::write_executable,
+            _ => files::write_atomically,
+        };
+        write(&self.archive, archive).doing("write", &self.archive)?;
         // Stamps the archive now, so that the next run need not read it.
         self.cache
             .digest(&self.archive)

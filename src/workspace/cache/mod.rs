@@ -4,8 +4,10 @@
 //! CACHEDIR.TAG
 //! records/KEY                      a remembered answer, behind its checksum
 //! TRIPLE/NAME-KEY/libNAME.a        a library
+//! TRIPLE/NAME-KEY/NAME.run         or a program that `exec` has linked
 //! TRIPLE/NAME-KEY/entry            its digest and report; written last
 //! TRIPLE/NAME-KEY/lock
+//! runner/                          the Cargo package that links such programs
 //! ```
 //!
 //! Every file is replaced whole and checked when it is read, so whatever is lost or damaged is

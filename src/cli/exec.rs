@@ -1,0 +1,218 @@
+//! `exec`: runs a WASI command as a native program, or writes that program out.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::{env, fs};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::session::Environment;
+use crate::target::{Cpu, Target};
+use crate::workspace::cache::{self, Access, Cache};
+use crate::workspace::diagnostic::{Diagnostic, IoContext, Result};
+use crate::workspace::library::Job;
+use crate::workspace::module::ModuleFile;
+use crate::workspace::program::Linker;
+use crate::workspace::toolchain::{self, Role};
+use crate::workspace::{command, files, names};
+
+#[derive(clap::Args)]
+pub struct Exec {
+    /// A .wasm or .wat file that exports `_start`
+    file: Utf8PathBuf,
+    /// The command's own arguments; put `--` before them
+    args: Vec<OsString>,
+    /// Let it read and write under this directory, which it knows as GUEST; may be repeated
+    #[arg(long, value_name = "HOST[::GUEST]", value_parser = grant)]
+    dir: Vec<Grant>,
+    /// Let it only read under this directory; may be repeated
+    #[arg(long, value_name = "HOST[::GUEST]", value_parser = grant)]
+    read_only_dir: Vec<Grant>,
+    /// Give it this variable, with the environment's value if none is given; may be repeated
+    #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable)]
+    env: Vec<Variable>,
+    /// The name that it is run by [default: the file's]
+    #[arg(long, value_name = "NAME")]
+    argv0: Option<OsString>,
+    /// Write an executable that has these grants and arguments built in, and do not run it
+    #[arg(short, long, value_name = "EXE")]
+    output: Option<Utf8PathBuf>,
+    /// Compile for this CPU variant alone
+    #[arg(long)]
+    cpu: Option<String>,
+}
+
+#[derive(Clone)]
+struct Grant {
+    host: Utf8PathBuf,
+    guest: String,
+}
+
+#[derive(Clone)]
+struct Variable {
+    name: String,
+    value: Option<String>,
+}
+
+fn grant(text: &str) -> std::result::Result<Grant, &'static str> {
+    match text.split_once("::").unwrap_or((text, text)) {
+        ("", _) | (_, "") => Err("write a directory, or one like `data::/data`"),
+        (host, guest) => Ok(Grant {
+            host: host.into(),
+            guest: guest.to_owned(),
+        }),
+    }
+}
+
+fn variable(text: &str) -> std::result::Result<Variable, &'static str> {
+    let (name, value) = (text.split_once('=')).map_or((text, None), |(a, b)| (a, Some(b)));
+    if name.is_empty() {
+        return Err("write a name, or one like `LANG=C`");
+    }
+    Ok(Variable {
+        name: name.to_owned(),
+        value: value.map(str::to_owned),
+    })
+}
+
+pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
+    let compiler = environment.compiler(cache_folder(environment)?, Access::ReadWrite);
+    let (cache, toolchain) = (&compiler.cache, &environment.toolchain);
+    let host = toolchain::parse_target(&toolchain.host(cache)?)?;
+    let target = args.target(environment, cache, &host)?;
+    args.check_paths()?;
+
+    let path = environment.absolute(&args.file);
+    let mut file = ModuleFile::open(&compiler, &path)?;
+    let command = command::Command::of(&file)?;
+    file.options.exports = Some(command.exports);
+    let job = Job {
+        name: &names::for_file(&path),
+        package: "exec",
+        module: &file,
+        target: &target,
+        cpus: args.cpus(environment, cache, &target)?,
+    };
+    let linker = Linker {
+        compiler: &compiler,
+        toolchain,
+        host: &host,
+        status: &|verb, message| environment.shell.status(verb, message),
+    };
+    let settings = args.settings(command.memory);
+    if let Some(output) = &args.output {
+        let program = linker.link(&job, &settings)?;
+        files::write_executable(&environment.absolute(output), &program).doing("write", output)?;
+        environment.shell.status("Finished", output);
+        return Ok(());
+    }
+    let program = linker.cached(&job)?;
+    Err(Command::new(&program.path).args(settings).exec()).doing("run", &program.path)
+}
+
+/// Outside any workspace too, so that the runtime is built once for each user.
+pub fn cache_folder(environment: &Environment) -> Result<Utf8PathBuf> {
+    let (flag, toolchain) = (&environment.flags.target_dir, &environment.toolchain);
+    if flag.is_some() || toolchain.config.build.target_dir.is_some() {
+        let target_dir = toolchain.target_dir(flag.as_deref(), &environment.current_folder);
+        return Ok(target_dir.join(cache::FOLDER));
+    }
+    let absolute =
+        |name| Some(Utf8PathBuf::from(env::var(name).ok()?)).filter(|it| it.is_absolute());
+    let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    let caches = caches.ok_or_else(|| {
+        Diagnostic::new("found no place for the cache, since `HOME` is not set")
+            .help("name one with `--target-dir`")
+    })?;
+    Ok(caches.join(env!("CARGO_PKG_NAME")).join(cache::FOLDER))
+}
+
+impl Exec {
+    fn target(&self, environment: &Environment, cache: &Cache, host: &Target) -> Result<Target> {
+        if self.output.is_none() && environment.flags.target.is_empty() {
+            return Ok(host.clone());
+        }
+        let target = environment.one_target(cache, "exec")?;
+        if self.output.is_none() && target != *host {
+            return Err(
+                Diagnostic::new(format!("a program for `{target}` cannot run here"))
+                    .help("write it to a file with `-o EXE`")
+                    .into(),
+            );
+        }
+        Ok(target)
+    }
+
+    fn cpus(&self, environment: &Environment, cache: &Cache, target: &Target) -> Result<Vec<Cpu>> {
+        match (&self.cpu, &self.output) {
+            (Some(name), _) => Ok(vec![toolchain::parse_cpu(target, name)?]),
+            (None, Some(_)) => (environment.toolchain).default_cpus(target, Role::Target, cache),
+            // It runs here and nowhere else, so a second variant would only cost time.
+            (None, None) => Ok(Vec::from_iter(target.default_cpus(this_cpu_has).pop())),
+        }
+    }
+
+    /// Finds these mistakes before a compilation that may take minutes.
+    fn check_paths(&self) -> Result<()> {
+        let Some(output) = &self.output else {
+            let mut grants = self.dir.iter().chain(&self.read_only_dir);
+            return grants
+                .try_for_each(|it| fs::read_dir(&it.host).map(drop).doing("grant", &it.host));
+        };
+        let real = |path: &Utf8Path| path.canonicalize().ok();
+        let folder = Utf8Path::new(".").join(files::parent(output));
+        let mistake = if real(output).is_some() && real(output) == real(&self.file) {
+            "it is the module itself"
+        } else if output.exists() && !output.is_file() {
+            "it is not a regular file"
+        } else if !folder.is_dir() {
+            "its folder does not exist"
+        } else {
+            return Ok(());
+        };
+        Err(
+            Diagnostic::new(format!("cannot write `{output}`: {mistake}"))
+                .help("give `-o` another path")
+                .into(),
+        )
+    }
+
+    /// As the program's runner reads them.
+    fn settings(&self, memory: Option<u32>) -> Vec<OsString> {
+        let mut words = Vec::<OsString>::new();
+        let mut add = |more: &[&str]| words.extend(more.iter().map(OsString::from));
+        if let Some(index) = memory {
+            add(&["memory", &index.to_string()]);
+        }
+        for (kind, grants) in [("dir", &self.dir), ("read-only-dir", &self.read_only_dir)] {
+            (grants.iter()).for_each(|grant| add(&[kind, grant.host.as_str(), &grant.guest]));
+        }
+        for Variable { name, value } in &self.env {
+            match value {
+                Some(value) => add(&["env", name, value]),
+                None => add(&["inherit", name]),
+            }
+        }
+        add(&["args"]);
+        let file_name = OsStr::new(self.file.file_name().unwrap_or_default());
+        words.push(self.argv0.as_deref().unwrap_or(file_name).to_owned());
+        words.extend(self.args.iter().cloned());
+        words
+    }
+}
+
+fn this_cpu_has(feature: &str) -> bool {
+    macro_rules! detect {
+        ($detector:ident: $($name:tt),*) => {
+            $(feature == $name && std::arch::$detector!($name))||*
+        };
+    }
+    cfg_select! {
+        target_arch = "x86_64" => {
+            detect!(is_x86_feature_detected: "avx2", "bmi1", "bmi2", "f16c", "fma", "lzcnt", "popcnt")
+        }
+        target_arch = "aarch64" => { detect!(is_aarch64_feature_detected: "dotprod", "lse") }
+        _ => { false }
+    }
+}
