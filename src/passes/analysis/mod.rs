@@ -1,7 +1,13 @@
 //! What several passes need to know of a function.
 
+mod access;
 mod flow;
+mod ranges;
 mod values;
 
+pub use access::{Access, AccessKind, accessed_bytes};
 pub use flow::{Flow, instructions, successors};
-pub use values::{constant, definition, is_pure, use_counts};
+pub use ranges::{Range, Ranges};
+pub use values::{
+    all_ones, constant, definition, is_pure, operands, split_constant, use_counts, with_constant,
+};

@@ -43,3 +43,45 @@ pub fn use_counts(func: &Function) -> SecondaryMap<Value, u32> {
     }
     counts
 }
+
+/// The operands of the instruction that gives `value`, if it has this opcode and `N` of them.
+pub fn operands<const N: usize>(
+    func: &Function,
+    value: Value,
+    opcode: Opcode,
+) -> Option<[Value; N]> {
+    let (inst, _) = definition(func, value).filter(|(_, data)| data.opcode() == opcode)?;
+    func.dfg.inst_args(inst).try_into().ok()
+}
+
+/// The other operand and the constant one. The constant comes second unless `opcode` commutes.
+pub fn with_constant(func: &Function, value: Value, opcode: Opcode) -> Option<(Value, u64)> {
+    use Opcode::*;
+    let [x, y] = operands(func, value, opcode)?;
+    match constant(func, y) {
+        Some(known) => Some((x, known)),
+        None if matches!(opcode, Iadd | Imul | Band | Bor | Bxor) => Some((y, constant(func, x)?)),
+        None => None,
+    }
+}
+
+/// `value` as another value plus a constant, with the wrapping sum of its own type.
+pub fn split_constant(func: &Function, mut value: Value) -> (Value, u64) {
+    /// Keeps a long chain of additions from costing quadratic time.
+    const MOST_STEPS: usize = 8;
+    let mask = all_ones(func, value);
+    let mut sum = 0u64;
+    for _ in 0..MOST_STEPS {
+        let step = with_constant(func, value, Opcode::Iadd).or_else(|| {
+            with_constant(func, value, Opcode::Isub).map(|(x, known)| (x, known.wrapping_neg()))
+        });
+        let Some((rest, added)) = step else { break };
+        (value, sum) = (rest, sum.wrapping_add(added));
+    }
+    (value, sum & mask)
+}
+
+/// The largest unsigned number of an integer value's type.
+pub fn all_ones(func: &Function, value: Value) -> u64 {
+    u64::MAX >> 64u32.saturating_sub(func.dfg.value_type(value).bits())
+}
