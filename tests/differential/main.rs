@@ -1,0 +1,92 @@
+//! Seeded random modules, run natively and by an independent engine: see docs/testing.md.
+//!
+//! A generator turns a seed into a [`case::Case`], and [`compare::compare`] does the rest.
+
+mod case;
+mod compare;
+mod damage;
+mod interpreter;
+#[path = "../native/mod.rs"]
+mod native;
+mod smith;
+
+use std::env;
+use std::ops::Range;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use libtest_mimic::{Arguments, Trial};
+
+use case::Oracle;
+use native::Platform;
+
+type Test = fn(&Platform, &Effort) -> Result<()>;
+
+const TESTS: &[(&str, Test)] = &[
+    ("smith::wasmi", |platform, effort| {
+        run_smith(platform, effort.seeds(300), effort.rotates, Oracle::Wasmi)
+    }),
+    ("smith::proposals", |platform, effort| {
+        run_smith(
+            platform,
+            effort.seeds(100),
+            false,
+            Oracle::FirstConfiguration,
+        )
+    }),
+    ("damage::mutated", |platform, effort| {
+        damage::mutated(platform, effort.seeds(200))
+    }),
+    ("damage::truncated", |platform, _| {
+        damage::truncated(platform)
+    }),
+];
+
+/// How much the environment asks for.
+struct Effort {
+    seeds: Option<Range<u64>>,
+    /// Each module gets one of its configurations, and the next module the next.
+    rotates: bool,
+}
+
+impl Effort {
+    fn from_env() -> Result<Self> {
+        let parse = |text: String| {
+            let (start, end) = text.split_once("..")?;
+            Some(start.parse().ok()?..end.parse().ok()?)
+        };
+        let seeds = (env::var("FUZZ_SEEDS").ok())
+            .map(|text| parse(text).context("FUZZ_SEEDS must be a range, such as 0..1000"));
+        Ok(Self {
+            seeds: seeds.transpose()?,
+            rotates: env::var_os("FUZZ_ROTATE").is_some(),
+        })
+    }
+
+    fn seeds(&self, quick: u64) -> Range<u64> {
+        self.seeds.clone().unwrap_or(0..quick)
+    }
+}
+
+fn run_smith(platform: &Platform, seeds: Range<u64>, rotates: bool, oracle: Oracle) -> Result<()> {
+    let findings = compare::compare(platform, seeds, |seed| {
+        let mut case = smith::case(seed, oracle);
+        if rotates {
+            let turn = seed as usize % case.configurations.len();
+            case.configurations = vec![case.configurations.swap_remove(turn)];
+        }
+        case
+    })?;
+    println!("{findings}");
+    findings.verdict()
+}
+
+fn main() -> Result<ExitCode> {
+    let shared: &_ = Box::leak(Box::new((Platform::from_env()?, Effort::from_env()?)));
+    let trials = TESTS.iter().map(|(name, test)| {
+        Trial::test(*name, move || {
+            test(&shared.0, &shared.1).map_err(|error| format!("{error:#}").into())
+        })
+    });
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code())
+}

@@ -1,0 +1,80 @@
+//! Takes modules all the way to running code: the compiler, the system's linker, and a program
+//! that holds only the runtime. `WAST_TARGET` picks another target, which then runs under qemu.
+
+// Each test binary uses its own part.
+#![allow(dead_code)]
+
+mod platform;
+#[path = "../programs/runner/protocol.rs"]
+pub mod protocol;
+mod shared_object;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+
+use cargo_wasm_native::options::Options;
+use cargo_wasm_native::target::{Cpu, Target};
+use cargo_wasm_native::{compile, passes, wasm};
+
+pub use platform::Platform;
+pub use shared_object::SharedObject;
+
+/// Why a module gave no library.
+#[derive(Debug, thiserror::Error)]
+pub enum NotCompiled {
+    #[error("refused: {0}")]
+    Refused(String),
+    #[error("the compiler failed: {0}")]
+    Bug(String),
+}
+
+/// Runs `job` where the compiler has the stack that it needs.
+pub fn on_compiler_threads<R: Send>(job: impl FnOnce() -> R + Send) -> R {
+    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+        let pool = rayon::ThreadPoolBuilder::new().stack_size(compile::THREAD_STACK);
+        pool.build().expect("the threads start")
+    });
+    POOL.install(job)
+}
+
+/// Compiles a module's file, text or binary, with the verifier on.
+pub fn compile(
+    file: &[u8],
+    options: &Options,
+    target: &Target,
+    cpus: &[Cpu],
+    symbol: &str,
+) -> Result<compile::Library, NotCompiled> {
+    let options = &Options {
+        verify: true,
+        ..options.clone()
+    };
+    let job = || {
+        let refused = |error: wasm::Error| NotCompiled::Refused(error.to_string());
+        let binary = wasm::to_binary(file).map_err(refused)?;
+        let module = &wasm::Module::parse(&binary).map_err(refused)?;
+        let request = compile::Request {
+            module,
+            options,
+            target,
+            cpus,
+            symbol,
+        };
+        compile::compile(&request, &|_| {}).map_err(|error| match module.validate_bodies() {
+            Ok(()) => NotCompiled::Bug(error.to_string()),
+            Err(_) => NotCompiled::Refused(error.to_string()),
+        })
+    };
+    on_compiler_threads(|| catch_unwind(AssertUnwindSafe(job))).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied());
+        Err(NotCompiled::Bug(text.unwrap_or("a panic").into()))
+    })
+}
+
+pub fn without_passes(options: Options) -> Options {
+    Options {
+        disable: passes::names().map(String::from).collect(),
+        ..options
+    }
+}

@@ -1,0 +1,251 @@
+//! Reads a script into modules to compile and commands to run.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use wasmparser::Payload;
+use wast::lexer::Lexer;
+use wast::parser::{self, ParseBuffer};
+use wast::token::Id;
+use wast::{QuoteWat, QuoteWatTest, Wast, WastDirective, WastExecute, WastInvoke};
+
+use crate::expectation::{self, Expectation};
+use crate::folded_try;
+use crate::native::protocol::{Command, Linking};
+use crate::skip::{self, Skip};
+
+#[derive(Default)]
+pub struct Plan {
+    /// Each module's file, binary or text.
+    pub modules: Vec<Vec<u8>>,
+    pub steps: Vec<Step>,
+}
+
+pub struct Step {
+    pub line: usize,
+    /// Other steps can fail too, but do not count as passed or skipped.
+    pub is_assertion: bool,
+    pub check: Check,
+}
+
+pub enum Check {
+    Skipped(Skip),
+    Compiles(usize),
+    IsRefused(usize),
+    Runs(Command, Expectation),
+}
+
+pub fn symbol(module: usize) -> String {
+    format!("module_{module}")
+}
+
+/// The number of a module or an instance, unless it is skipped.
+type Slot = Result<usize, Skip>;
+
+/// Things of one kind by their names, with the latest under `None`.
+#[derive(Default)]
+struct Names(HashMap<Option<String>, Slot>);
+
+impl Names {
+    fn define(&mut self, id: Option<Id<'_>>, slot: Slot) {
+        self.0.insert(id.map(|id| id.name().into()), slot);
+        self.0.insert(None, slot);
+    }
+
+    fn get(&self, id: Option<Id<'_>>) -> Result<Slot> {
+        let slot = self.0.get(&id.map(|id| id.name().into()));
+        slot.copied().context("there is no such module")
+    }
+}
+
+struct Reader<'a> {
+    path: &'a Path,
+    plan: Plan,
+    line: usize,
+    definitions: Names,
+    instances: Names,
+    instance_count: usize,
+    registered: HashMap<String, Slot>,
+}
+
+fn lexer(text: &str) -> Lexer<'_> {
+    let mut lexer = Lexer::new(text);
+    lexer.allow_confusing_unicode(true);
+    lexer
+}
+
+pub fn read(path: &Path) -> Result<Plan> {
+    let text = std::fs::read_to_string(path)?;
+    let text = folded_try::unfold(&lexer(text.trim_start_matches('\u{feff}')))?;
+    let place = |mut error: wast::Error| {
+        error.set_path(path);
+        error.set_text(&text);
+        error
+    };
+    let buffer = ParseBuffer::new_with_lexer(lexer(&text)).map_err(place)?;
+    let mut reader = Reader {
+        path,
+        plan: Plan::default(),
+        line: 1,
+        definitions: Names::default(),
+        instances: Names::default(),
+        instance_count: 0,
+        registered: HashMap::new(),
+    };
+    let mut counted = 0;
+    for directive in parser::parse::<Wast<'_>>(&buffer)
+        .map_err(place)?
+        .directives
+    {
+        let offset = directive.span().offset();
+        reader.line += text[counted..offset].matches('\n').count();
+        counted = offset;
+        let line = reader.line;
+        (reader.directive(directive)).with_context(|| format!("on line {line}"))?;
+    }
+    Ok(reader.plan)
+}
+
+impl Reader<'_> {
+    fn directive(&mut self, directive: WastDirective<'_>) -> Result<()> {
+        use WastDirective as D;
+        match directive {
+            D::Module(module) => {
+                let (id, module) = (module.name(), self.define(module)?);
+                self.definitions.define(id, module);
+                self.create(id, module);
+            }
+            D::ModuleDefinition(module) => {
+                let (id, module) = (module.name(), self.define(module)?);
+                self.definitions.define(id, module);
+            }
+            D::ModuleInstance {
+                instance, module, ..
+            } => self.create(instance, self.definitions.get(module)?),
+            D::Register { name, module, .. } => {
+                let instance = self.instances.get(module)?;
+                self.registered.insert(name.into(), instance);
+                self.perform(instance.map(|instance| Command::Register(instance, name.into())));
+            }
+            D::Invoke(call) => self.perform(self.call(&call)?),
+            D::AssertReturn { exec, results, .. } => {
+                self.assert(exec, || Expectation::values(&results))?;
+            }
+            D::AssertTrap { exec, message, .. } => {
+                self.assert(exec, || Expectation::trap(message))?;
+            }
+            D::AssertExhaustion { call, message, .. } => {
+                self.assert(WastExecute::Invoke(call), || Expectation::trap(message))?;
+            }
+            D::AssertException { exec, .. } => {
+                self.assert(exec, || Ok(Expectation::Trap("Exception")))?;
+            }
+            D::AssertUnlinkable { module, .. } => {
+                self.assert(WastExecute::Wat(module), || Ok(Expectation::Unlinkable))?;
+            }
+            D::AssertMalformed {
+                module, message, ..
+            }
+            | D::AssertInvalid {
+                module, message, ..
+            } => self.assert_refused(module, message)?,
+            _ => bail!("this kind of directive is not supported"),
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, is_assertion: bool, check: Check) {
+        self.plan.steps.push(Step {
+            line: self.line,
+            is_assertion,
+            check,
+        });
+    }
+
+    fn add(&mut self, mut module: QuoteWat<'_>) -> Result<Slot> {
+        let (QuoteWatTest::Binary(file) | QuoteWatTest::Text(file)) = module.to_test()?;
+        if wat::parse_bytes(&file).is_ok_and(|binary| skip::needs_gc(&binary)) {
+            return Ok(Err(Skip::Gc));
+        }
+        self.plan.modules.push(file);
+        Ok(Ok(self.plan.modules.len() - 1))
+    }
+
+    fn define(&mut self, module: QuoteWat<'_>) -> Result<Slot> {
+        let module = self.add(module)?;
+        if let Ok(module) = module {
+            self.push(false, Check::Compiles(module));
+        }
+        Ok(module)
+    }
+
+    fn assert_refused(&mut self, module: QuoteWat<'_>, message: &str) -> Result<()> {
+        let check = match skip::superseded(self.path, self.line, message) {
+            Some(skip) => self.define(module).map(|_| Check::Skipped(skip))?,
+            None => (self.add(module)?).map_or_else(Check::Skipped, Check::IsRefused),
+        };
+        self.push(true, check);
+        Ok(())
+    }
+
+    /// The command for the next instance.
+    fn instantiate(&mut self, module: Slot) -> Result<Command, Skip> {
+        let module = module?;
+        for payload in wasmparser::Parser::new(0).parse_all(&self.plan.modules[module]) {
+            if let Ok(Payload::ImportSection(imports)) = payload {
+                for import in imports.into_imports().flatten() {
+                    self.registered.get(import.module).copied().transpose()?;
+                }
+            }
+        }
+        self.instance_count += 1;
+        Ok(Command::Instantiate(symbol(module), Linking::Script))
+    }
+
+    fn create(&mut self, id: Option<Id<'_>>, module: Slot) {
+        let number = self.instance_count;
+        let command = self.instantiate(module);
+        self.instances.define(id, command.clone().map(|_| number));
+        self.perform(command);
+    }
+
+    fn perform(&mut self, command: Result<Command, Skip>) {
+        if let Ok(command) = command {
+            self.push(false, Check::Runs(command, Expectation::Success));
+        }
+    }
+
+    fn call(&self, call: &WastInvoke<'_>) -> Result<Result<Command, Skip>> {
+        Ok(match self.instances.get(call.module)? {
+            Ok(instance) => {
+                let arguments = call.args.iter().map(expectation::argument);
+                let arguments = arguments.collect::<Result<_>>()?;
+                Ok(Command::Call(instance, call.name.into(), arguments))
+            }
+            Err(skip) => Err(skip),
+        })
+    }
+
+    fn assert(
+        &mut self,
+        action: WastExecute<'_>,
+        expectation: impl FnOnce() -> Result<Expectation>,
+    ) -> Result<()> {
+        let command = match action {
+            WastExecute::Invoke(call) => self.call(&call)?,
+            WastExecute::Get { module, global, .. } => (self.instances.get(module)?)
+                .map(|instance| Command::Read(instance, global.into(), 0..0)),
+            WastExecute::Wat(module) => {
+                let module = self.define(QuoteWat::Wat(module))?;
+                self.instantiate(module)
+            }
+        };
+        let check = match command {
+            Ok(command) => Check::Runs(command, expectation()?),
+            Err(skip) => Check::Skipped(skip),
+        };
+        self.push(true, check);
+        Ok(())
+    }
+}
