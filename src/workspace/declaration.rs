@@ -290,8 +290,7 @@ impl<'a> Field<'a> {
 
     /// An array whose elements are all among `known`.
     fn choices(&self, noun: &str, known: &[&str]) -> Result<BTreeSet<String>> {
-        let example = format!("[\"{}\"]", known.first().unwrap_or(&"NAME"));
-        let chosen: Vec<Spanned<String>> = self.parse(&example)?;
+        let chosen: Vec<Spanned<String>> = self.parse("[\"NAME\"]")?;
         let mut mistakes = Mistakes::default();
         for choice in chosen
             .iter()

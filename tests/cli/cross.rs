@@ -1,0 +1,148 @@
+//! Building for other machines, and running the result under qemu.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::scratch::{CHECKOUT, Scratch, TOOL, answering, package, printing, shared_target_dir};
+
+const AARCH64_RUNNER: &str = "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER";
+
+fn cross_rust() -> PathBuf {
+    PathBuf::from(env::var_os("CROSS_RUST").unwrap()).join("bin")
+}
+
+fn with_cross_rust() -> Scratch {
+    let mut scratch = Scratch::new();
+    scratch.use_programs(&[Path::new(TOOL).parent().unwrap(), &cross_rust()]);
+    scratch.set("CARGO_TARGET_DIR", shared_target_dir().join("cross"));
+    scratch.set(AARCH64_RUNNER, "qemu-aarch64 -L /usr/aarch64-linux-gnu");
+    scratch
+}
+
+/// A copy of the example workspace, as a fresh clone has it.
+fn example() -> Scratch {
+    let scratch = with_cross_rust();
+    let source = Path::new(CHECKOUT).join("example-workspace");
+    let entries = walkdir::WalkDir::new(&source).into_iter();
+    let entries = entries.filter_entry(|entry| {
+        !["target", "wasm-native"]
+            .map(Some)
+            .contains(&entry.file_name().to_str())
+    });
+    for entry in entries
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_type().is_file())
+    {
+        let relative = entry.path().strip_prefix(&source).unwrap();
+        scratch.write(relative.to_str().unwrap(), fs::read(entry.path()).unwrap());
+    }
+    scratch.succeeds("cargo wasm-native; CARGO_NET_OFFLINE=false cargo fetch");
+    scratch
+}
+
+#[track_caller]
+fn assert_tests_ran(stdout: &str) {
+    assert!(
+        stdout
+            .lines()
+            .any(|line| line.starts_with("test ") && line.ends_with("... ok")),
+        "{stdout}"
+    );
+}
+
+pub fn a_build_script_gets_a_host_library() {
+    let scratch = with_cross_rust();
+    let rest = "[build-dependencies]\nearly.workspace = true\n\
+                [workspace.metadata.wasm-native.dependencies]\nearly = \"early.wat\"\n\
+                [package.metadata.wasm-native.dependencies]\nlate = \"late.wat\"\n";
+    scratch.write("Cargo.toml", package("two-sided", rest));
+    scratch.write("early.wat", answering(7));
+    scratch.write("late.wat", answering(8));
+    scratch.write(
+        "build.rs",
+        printing("early").replace("{}", "cargo::rustc-env=EARLY={}"),
+    );
+    scratch.write(
+        "src/main.rs",
+        printing("late").replace(
+            "\"{}\"",
+            "\"{} {} {}\", std::env::consts::ARCH, env!(\"EARLY\")",
+        ),
+    );
+    scratch.prints("cargo wasm-native run --target aarch64", "aarch64 7 8");
+    scratch.prints(
+        "CARGO_BUILD_TARGET=aarch64-unknown-linux-gnu cargo wasm-native run",
+        "aarch64 7 8",
+    );
+    scratch.prints("cargo wasm-native run --target aarch64 --config 'target.aarch64-unknown-linux-gnu.runner=\"qemu-aarch64 -p 65536 -L /usr/aarch64-linux-gnu\"'", "aarch64 7 8");
+}
+
+pub fn the_example_runs_on_aarch64() {
+    assert_tests_ran(
+        &example()
+            .succeeds("cargo wasm-native test --tests --target aarch64")
+            .stdout,
+    );
+}
+
+pub fn the_example_runs_on_a_baseline_x86_64() {
+    let mut scratch = example();
+    scratch.set(
+        "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER",
+        "qemu-x86_64 -cpu qemu64",
+    );
+    assert_tests_ran(&scratch.succeeds("cargo wasm-native test --tests").stdout);
+}
+
+pub fn the_example_links_for_macos() {
+    let mut scratch = example();
+    scratch.write(
+        "zig-cc",
+        "#!/bin/sh\nexec \"$ZIG\" cc -target aarch64-macos \"$@\"\n",
+    );
+    scratch.set(
+        "CARGO_TARGET_AARCH64_APPLE_DARWIN_LINKER",
+        scratch.path("zig-cc"),
+    );
+    let json = scratch.succeeds("chmod +x zig-cc; cargo wasm-native build --target aarch64-apple-darwin --message-format json");
+    let messages = json
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let programs = Vec::from_iter(
+        messages.filter_map(|message| Some(fs::read(message["executable"].as_str()?).unwrap())),
+    );
+    let mach_o_for_arm64 = [0xcf, 0xfa, 0xed, 0xfe, 0x0c, 0, 0, 1];
+    assert!(
+        !programs.is_empty()
+            && programs
+                .iter()
+                .all(|program| program.starts_with(&mach_o_for_arm64))
+    );
+}
+
+pub fn a_missing_linker_is_reported() {
+    let scratch = with_cross_rust();
+    scratch.write_program("unlinkable");
+    let bare_path = format!(
+        "PATH='{}:{}'",
+        Path::new(TOOL).parent().unwrap().display(),
+        cross_rust().display()
+    );
+    scratch
+        .fails(
+            &format!("{bare_path} cargo wasm-native build --target aarch64"),
+            "found no linker",
+        )
+        .says("apt install gcc-aarch64-linux-gnu");
+    scratch.fails(
+        "cargo wasm-native build --target aarch64-apple-darwin",
+        "cc -target aarch64-macos",
+    );
+    scratch.fails(
+        "cargo wasm-native check --target x86_64-apple-darwin",
+        "rustup target add x86_64-apple-darwin",
+    );
+    assert!(!scratch.path("wasm-native").exists());
+    scratch.succeeds(&format!("{bare_path} cargo wasm-native --target aarch64"));
+}
