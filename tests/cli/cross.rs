@@ -41,7 +41,14 @@ fn example() -> Scratch {
 }
 
 #[track_caller]
-fn assert_tests_ran(stdout: &str) {
+fn assert_example_works(scratch: &Scratch, flags: &str) {
+    let sum = scratch.succeeds(&format!(
+        "cargo wasm-native run {flags} --bin calculator -- '6 * 7'"
+    ));
+    assert!(sum.stdout.contains("42"), "{}", sum.stdout);
+    let stdout = scratch
+        .succeeds(&format!("cargo wasm-native test --lib {flags}"))
+        .stdout;
     assert!(
         stdout
             .lines()
@@ -74,7 +81,6 @@ pub fn a_build_script_gets_a_host_library() {
         "CARGO_BUILD_TARGET=aarch64-unknown-linux-gnu cargo wasm-native run",
         "aarch64 7 8",
     );
-    scratch.prints("cargo wasm-native run --target aarch64 --config 'target.aarch64-unknown-linux-gnu.runner=\"qemu-aarch64 -p 65536 -L /usr/aarch64-linux-gnu\"'", "aarch64 7 8");
 }
 
 pub fn the_example_runs_on_aarch64() {
@@ -91,7 +97,7 @@ pub fn the_example_runs_on_a_baseline_x86_64() {
         "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER",
         "qemu-x86_64 -cpu qemu64",
     );
-    assert_tests_ran(&scratch.succeeds("cargo wasm-native test --tests").stdout);
+    assert_example_works(&scratch, "");
 }
 
 pub fn the_example_links_for_macos() {

@@ -49,6 +49,7 @@ fn main() {
         cache::clones_give_identical_bytes,
         cache::the_jobserver_gets_its_tokens_back,
         cross::a_build_script_gets_a_host_library["CROSS_RUST"],
+        cross::one_library_serves_every_page_size["CROSS_RUST"],
         cross::the_example_runs_on_aarch64["CROSS_RUST"],
         cross::the_example_runs_on_a_baseline_x86_64["CROSS_RUST"],
         cross::the_example_links_for_macos["CROSS_RUST", "ZIG"],
