@@ -83,12 +83,39 @@ pub fn a_build_script_gets_a_host_library() {
     );
 }
 
-pub fn the_example_runs_on_aarch64() {
-    assert_tests_ran(
-        &example()
-            .succeeds("cargo wasm-native test --tests --target aarch64")
-            .stdout,
+pub fn one_library_serves_every_page_size() {
+    let mut scratch = with_cross_rust();
+    scratch.write_program("paged");
+    scratch.write(
+        "módule 1.wat",
+        r#"(module (memory 1) (data (i32.const 65535) "\07")
+             (func (export "grow") (drop (memory.grow (i32.const 1))))
+             (func (export "load") (param i32) (result i32) (i32.load8_u (local.get 0))))"#,
     );
+    // With larger pages, qemu leaves the main thread's stack out of /proc/self/maps.
+    scratch.write(
+        "src/main.rs",
+        r#"fn main() { std::thread::spawn(|| {
+            let mut it = paged_wasm::Instance::new().unwrap();
+            print!("{:?} ", [65535, 65536].map(|at| it.load(at).ok()));
+            it.grow().unwrap();
+            println!("{:?}", [131071, 131072].map(|at| it.load(at).ok()));
+        }).join().unwrap() }"#,
+    );
+    for size in [4096, 16384, 65536] {
+        scratch.set(
+            AARCH64_RUNNER,
+            format!("qemu-aarch64 -p {size} -L /usr/aarch64-linux-gnu"),
+        );
+        scratch.prints(
+            "cargo wasm-native run --target aarch64",
+            "[Some(7), None] [Some(0), None]",
+        );
+    }
+}
+
+pub fn the_example_runs_on_aarch64() {
+    assert_example_works(&example(), "--target aarch64");
 }
 
 pub fn the_example_runs_on_a_baseline_x86_64() {
