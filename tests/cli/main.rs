@@ -4,17 +4,21 @@
 //!   standard libraries; `aarch64-linux-gnu-gcc` and qemu-user must be installed.
 //! - `ZIG=PROGRAM`, with `CROSS_RUST`, adds linking for macOS.
 //! - `INSTALL=1` adds installing the tool from its package and from Git.
+//! - `CORPUS=DIR`, the downloaded modules, adds running one of them with `exec`.
+//! - `WASI_TESTSUITE=DIR`, a checkout of that suite with its built programs, adds all of those.
 //! - `SNAPSHOTS=overwrite` updates the files in `cases/`.
 
 mod builds;
 mod cache;
 mod cross;
 mod dependencies;
+mod exec;
 mod install;
 mod manifests;
 mod scratch;
 mod snapshots;
 mod vendor;
+mod wasi_testsuite;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -33,6 +37,7 @@ macro_rules! trials {
 
 fn main() {
     let mut trials = snapshots::trials();
+    trials.extend(wasi_testsuite::trials());
     trials.extend(trials![
         builds::plain_cargo_follows_the_module,
         builds::a_fresh_clone_builds_from_any_folder,
@@ -56,6 +61,17 @@ fn main() {
         cross::a_missing_linker_is_reported["CROSS_RUST"],
         dependencies::a_path_dependency_brings_its_modules,
         dependencies::a_git_dependency_brings_its_modules,
+        exec::a_command_gets_what_its_flags_grant,
+        exec::a_command_stays_inside_its_directories,
+        exec::a_cached_command_needs_no_compiler,
+        exec::a_trap_is_reported_with_its_backtrace,
+        exec::threads_share_a_memory_and_end_together,
+        exec::an_executable_stands_alone,
+        exec::an_executable_runs_on_aarch64["CROSS_RUST"],
+        exec::mistakes_are_refused_before_compiling,
+        exec::the_cache_is_the_users_and_can_be_emptied,
+        exec::a_published_command_gives_its_expected_output["CORPUS"],
+        exec::generated_crates_serve_commands_reactors_and_threads,
         install::from_the_package["INSTALL"],
         install::from_git["INSTALL"],
         manifests::every_form_is_preserved,

@@ -1,0 +1,226 @@
+//! `exec`, and WASI through generated crates.
+
+use std::env;
+use std::path::Path;
+
+use crate::scratch::{CHECKOUT, Scratch, TOOL, package};
+
+#[path = "../../templates/wasi/src/signatures.rs"]
+mod signatures;
+
+/// With the modules of `wasi/`. The WASI host's dependencies may have to be downloaded.
+pub fn scratch() -> Scratch {
+    let mut scratch = Scratch::building();
+    scratch.set(
+        "CARGO_NET_OFFLINE",
+        env::var_os("CARGO_NET_OFFLINE").unwrap_or("false".into()),
+    );
+    scratch.write("echo.wat", include_str!("wasi/echo.wat"));
+    scratch.write("create.wat", include_str!("wasi/create.wat"));
+    scratch.write("threads.wat", include_str!("wasi/threads.wat"));
+    scratch
+}
+
+/// The exit status, and the output with `|` for each zero.
+fn outcome(scratch: &Scratch, script: &str) -> (i32, String) {
+    let outcome = scratch.run(script);
+    assert_ne!(
+        outcome.status,
+        Some(101),
+        "`{script}` failed:\n{}",
+        outcome.stderr
+    );
+    (outcome.status.unwrap(), outcome.stdout.replace('\0', "|"))
+}
+
+pub fn a_command_gets_what_its_flags_grant() {
+    let scratch = scratch();
+    scratch.write("a b/file", "");
+    let bare = "SECRET=1 cargo wasm-native exec echo.wat";
+    assert_eq!(outcome(&scratch, bare), (1, "echo.wat|".into()));
+    let full = "printf input | KEPT=yes cargo wasm-native exec --dir . echo.wat --argv0 tool \
+                --read-only-dir 'a b::/data' --env A=b=c --env KEPT --env UNSET -- -v '' args";
+    assert_eq!(
+        outcome(&scratch, full),
+        (4, "tool|-v||args|A=b=c|KEPT=yes|.|/data|input".into())
+    );
+    let plain = "cargo wasm-native exec echo.wat build é";
+    assert_eq!(outcome(&scratch, plain), (3, "echo.wat|build|é|".into()));
+}
+
+pub fn a_command_stays_inside_its_directories() {
+    const NO_DIRECTORY: i32 = 8;
+    const OUTSIDE: i32 = 63;
+    const READ_ONLY: i32 = 69;
+    let scratch = scratch();
+    scratch.succeeds("mkdir box; ln -s .. box/up");
+    for (flags, status) in [
+        ("-- new", NO_DIRECTORY),
+        ("--read-only-dir box -- new", READ_ONLY),
+        ("--dir box -- ../new", OUTSIDE),
+        ("--dir box -- up/new", OUTSIDE),
+        ("--dir box -- \"$PWD/new\"", OUTSIDE),
+        ("--dir box -- new", 0),
+    ] {
+        let script = format!("cargo wasm-native exec create.wat {flags}");
+        assert_eq!(outcome(&scratch, &script).0, status, "{flags}");
+        assert_eq!(scratch.path("box/new").exists(), status == 0);
+        assert!(!scratch.path("new").exists());
+    }
+}
+
+pub fn a_cached_command_needs_no_compiler() {
+    let scratch = scratch();
+    let exiting = |status: u32| {
+        let module = format!(
+            r#"(module (import "wasi_snapshot_preview1" "proc_exit" (func (param i32)))
+                       (func (export "_start") (call 0 (i32.const {status}))))"#
+        );
+        scratch.write("cached.wat", module);
+    };
+    let run = "cargo wasm-native exec cached.wat";
+    for status in [3, 200] {
+        exiting(status);
+        assert_eq!(outcome(&scratch, run).0, status as i32);
+    }
+    let again =
+        scratch.run("tool=$(command -v cargo-wasm-native); PATH=/nowhere $tool exec cached.wat");
+    assert_eq!((again.status, &*again.stderr), (Some(200), ""));
+    scratch.succeeds(r#"for file in "$CARGO_TARGET_DIR"/wasm-native/*/cached-*/cached.run; do echo > "$file"; done"#);
+    assert_eq!(outcome(&scratch, run).0, 200);
+}
+
+pub fn a_trap_is_reported_with_its_backtrace() {
+    let scratch = scratch();
+    scratch.write(
+        "trap.wat",
+        r#"(module (func $main (export "_start") (call $main) unreachable))"#,
+    );
+    let outcome = scratch.run("cargo wasm-native exec trap.wat");
+    assert_eq!(outcome.status, Some(134));
+    outcome
+        .says("error: the module trapped: stack overflow")
+        .says("main");
+}
+
+pub fn threads_share_a_memory_and_end_together() {
+    let scratch = scratch();
+    for (args, status) in [("", 40), ("x", 7), ("x x", 134), ("x x x", 5)] {
+        let script = format!("cargo wasm-native exec threads.wat {args}");
+        assert_eq!(outcome(&scratch, &script).0, status, "with `{args}`");
+    }
+}
+
+pub fn an_executable_stands_alone() {
+    let scratch = scratch();
+    scratch.write("app", "an older file");
+    scratch.succeeds(
+        "cargo wasm-native exec echo.wat -o app --dir data::/d --env A=1 --env B -- first",
+    );
+    scratch.succeeds("cargo wasm-native exec echo.wat -o plain; rm echo.wat");
+    scratch.fails("./app", "cannot grant `data`");
+    let run = "mkdir data; env -i B=2 C=3 ./app dir . .";
+    assert_eq!(
+        outcome(&scratch, run),
+        (5, "echo.wat|first|dir|.|.|A=1|B=2|/d|".into())
+    );
+    assert_eq!(outcome(&scratch, "./plain"), (1, "echo.wat|".into()));
+}
+
+pub fn an_executable_runs_on_aarch64() {
+    let mut scratch = scratch();
+    let rust = Path::new(&env::var_os("CROSS_RUST").unwrap()).join("bin");
+    scratch.use_programs(&[Path::new(TOOL).parent().unwrap(), &rust]);
+    let qemu = "qemu-aarch64 -L /usr/aarch64-linux-gnu";
+    for (name, expected) in [("echo", (1, "echo.wat|")), ("threads", (40, ""))] {
+        scratch.succeeds(&format!(
+            "cargo wasm-native exec {name}.wat --target aarch64 -o {name}"
+        ));
+        let (status, output) = outcome(&scratch, &format!("{qemu} ./{name}"));
+        assert_eq!((status, &*output), expected);
+    }
+}
+
+pub fn mistakes_are_refused_before_compiling() {
+    let scratch = scratch();
+    scratch.write("library.wat", "(module)");
+    let importing = |import| format!(r#"(module (import {import}) (func (export "_start")))"#);
+    scratch.write("host.wat", importing(r#""env" "log" (func)"#));
+    scratch.write(
+        "typo.wat",
+        importing(r#""wasi_snapshot_preview1" "fd_close" (func)"#),
+    );
+    scratch.write(
+        "old.wat",
+        importing(r#""wasi_unstable" "sched_yield" (func (result i32))"#),
+    );
+    for (args, complaint) in [
+        ("library.wat", "`library.wat` is not a command"),
+        ("host.wat", r#"it imports "env" "log""#),
+        (
+            "typo.wat",
+            r#"it imports "wasi_snapshot_preview1" "fd_close""#,
+        ),
+        ("old.wat", "rebuild the module for `wasm32-wasip1`"),
+        ("eco.wat", "a file with a similar name exists: `echo.wat`"),
+        ("echo.wat --dir absent", "cannot grant `absent`"),
+        ("echo.wat -o ./echo.wat", "it is the module itself"),
+        ("echo.wat -o .", "it is not a regular file"),
+        ("echo.wat -o absent/app", "its folder does not exist"),
+        ("echo.wat --cpu pentium", "has no CPU named `pentium`"),
+        (
+            "echo.wat --target x86_64-unknown-linux-musl",
+            "write it to a file with `-o EXE`",
+        ),
+    ] {
+        let script = format!("cargo wasm-native exec {args}");
+        scratch.fails(&script, complaint).omits("Compiling");
+    }
+}
+
+pub fn the_cache_is_the_users_and_can_be_emptied() {
+    let scratch = Scratch::new();
+    scratch.write("library.wat", "(module)");
+    let tool = "XDG_CACHE_HOME=$PWD/caches cargo wasm-native";
+    scratch.fails(&format!("{tool} exec library.wat"), "is not a command");
+    let cache = "caches/cargo-wasm-native/wasm-native";
+    assert!(!scratch.files(cache).is_empty());
+    scratch.write(&format!("{cache}/runner/target/output"), "");
+    scratch.write(
+        &format!("{cache}/x86_64-unknown-linux-gnu/a-{:024}/a.run", 0),
+        "",
+    );
+    scratch.succeeds(&format!("{tool} clean --exec"));
+    assert!(!scratch.path(cache).exists());
+}
+
+pub fn a_published_command_gives_its_expected_output() {
+    let mut scratch = scratch();
+    let corpus = std::path::absolute(env::var_os("CORPUS").unwrap()).unwrap();
+    scratch.set("CORPUS", corpus);
+    let outcome =
+        scratch.succeeds(r#"cargo wasm-native exec "$CORPUS/icepll.wasm" -- -i 12 -o 100.5"#);
+    assert_eq!(
+        outcome.stdout,
+        std::fs::read_to_string(Path::new(CHECKOUT).join("tests/corpus/jobs/icepll/expected.txt"))
+            .unwrap()
+    );
+}
+
+pub fn generated_crates_serve_commands_reactors_and_threads() {
+    let scratch = scratch();
+    let imports = signatures::FUNCTIONS.map(|(name, params, results)| {
+        let types = |letters: &str| letters.replace('i', " i32").replace('I', " i64");
+        let (module, params, results) = (signatures::MODULE, types(params), types(results));
+        format!(r#"(import "{module}" "{name}" (func ${name} (param{params}) (result{results})))"#)
+    });
+    let reactor = include_str!("wasi/reactor.wat").replace("(; imports ;)", &imports.join("\n"));
+    scratch.write("reactor.wat", reactor);
+    let declarations = "[package.metadata.wasm-native.dependencies]\n\
+                        wasi_echo = \"echo.wat\"\n\
+                        wasi_reactor = { path = \"reactor.wat\", interruptible = true }\n\
+                        wasi_threads = \"threads.wat\"\n";
+    scratch.write("Cargo.toml", package("wasi-user", declarations));
+    scratch.write("src/main.rs", include_str!("wasi/host.rs"));
+    scratch.prints("cargo wasm-native run", "done");
+}

@@ -1,0 +1,85 @@
+//! The wasip1 programs of WebAssembly/wasi-testsuite, each run through `exec`.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use libtest_mimic::Trial;
+use serde::Deserialize;
+
+const VARIABLE: &str = "WASI_TESTSUITE";
+const PROGRAMS: usize = 72;
+
+/// The JSON file beside a program.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Specification {
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    root: Option<String>,
+    exit_code: i32,
+    stdout: Option<String>,
+}
+
+pub fn trials() -> Vec<Trial> {
+    let Some(suite) = env::var_os(VARIABLE) else {
+        let skipped = Trial::test("wasi_testsuite", || {
+            Err(format!("{VARIABLE} is not set").into())
+        });
+        return vec![skipped.with_ignored_flag(true)];
+    };
+    let tests = std::path::absolute(suite).unwrap().join("tests");
+    let pattern =
+        glob::Pattern::escape(tests.to_str().unwrap()) + "/*/testsuite/wasm32-wasip1/*.wasm";
+    let programs: Vec<PathBuf> = glob::glob(&pattern).unwrap().map(Result::unwrap).collect();
+    let found = programs.len();
+    let mut trials = vec![Trial::test("wasi_testsuite::is_complete", move || {
+        assert!(found >= PROGRAMS, "only {found} programs match {pattern}");
+        Ok(())
+    })];
+    trials.extend(programs.into_iter().map(|program| {
+        let language = program.strip_prefix(&tests).unwrap().iter().next().unwrap();
+        let name = format!(
+            "{}::{}",
+            language.display(),
+            program.file_stem().unwrap().display()
+        );
+        Trial::test(format!("wasi_testsuite::{name}"), move || {
+            run(&program);
+            Ok(())
+        })
+    }));
+    trials
+}
+
+fn run(program: &Path) {
+    let json = fs::read(program.with_extension("json"));
+    let expected: Specification = json.map_or_else(
+        |_| Default::default(),
+        |json| serde_json::from_slice(&json).unwrap(),
+    );
+    let mut scratch = crate::exec::scratch();
+    let mut args = vec![OsString::from("sh"), program.into()];
+    if let Some(root) = &expected.root {
+        scratch.set("ROOT", program.with_file_name(root));
+        scratch.succeeds(r#"cp -R "$ROOT" root; chmod -R u+w root"#);
+        args.push("--dir=root::/".into());
+    }
+    args.extend(
+        expected
+            .env
+            .iter()
+            .map(|(name, value)| format!("--env={name}={value}").into()),
+    );
+    args.push("--".into());
+    args.extend(expected.args.iter().map(OsString::from));
+
+    let mut command = scratch.command(r#"cargo wasm-native exec "$@""#);
+    let output = command.args(args).output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(expected.exit_code), "{stderr}");
+    if let Some(stdout) = expected.stdout {
+        assert_eq!(String::from_utf8_lossy(&output.stdout), stdout);
+    }
+}
