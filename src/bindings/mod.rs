@@ -43,6 +43,7 @@ pub struct BindingCrate<'a> {
     pub config: &'a Config,
 }
 
+#[derive(Debug)]
 pub struct Generated {
     /// All but `build.rs`, which finds the library.
     pub files: Files,

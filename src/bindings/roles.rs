@@ -94,6 +94,15 @@ pub fn kept_exports(
         }
     }
     kept.extend(roles.allocator.iter().flat_map(Allocator::exports));
+    // Without such an export, its key in `rename` would come to mean the import of that spelling.
+    let imports: BTreeSet<String> = (module.imports.iter())
+        .flat_map(|import| [import.path(), import.wasm.module.clone()])
+        .collect();
+    kept.extend(
+        module.exports.iter().filter(|export| {
+            export.name != export.wasm.name && imports.contains(&export.wasm.name)
+        }),
+    );
     let uses_emscripten = super::builtins::Builtins::new(&module, &roles).uses_emscripten();
     kept.extend(module.exports.iter().filter(|export| {
         match export.wasm.ty {

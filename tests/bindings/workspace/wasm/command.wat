@@ -1,0 +1,20 @@
+;; A second thread prints, and the first then exits with the status that the host gives.
+(module
+  (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+  (import "wasi" "thread-spawn" (func $spawn (param i32) (result i32)))
+  (import "app" "status" (func $status (result i32)))
+  (import "env" "memory" (memory 1 1 shared))
+  (export "memory" (memory 0))
+  (data $text "\10\00\00\00\03\00\00\00\00\00\00\00\00\00\00\00hi\n")
+  (func (export "wasi_thread_start") (param i32 i32)
+    (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))
+    (i32.atomic.store (local.get 1) (i32.const 1))
+    (drop (memory.atomic.notify (local.get 1) (i32.const 1))))
+  (func (export "_start")
+    (memory.init $text (i32.const 0) (i32.const 0) (i32.const 19))
+    (if (i32.le_s (call $spawn (i32.const 32)) (i32.const 0)) (then unreachable))
+    (drop (memory.atomic.wait32 (i32.const 32) (i32.const 0) (i64.const -1)))
+    (call $exit (call $status)))
+  ;; `_start` is the one to call this.
+  (func (export "__wasm_call_ctors") unreachable))

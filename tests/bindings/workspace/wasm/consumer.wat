@@ -1,0 +1,15 @@
+(module
+  (import "lib" "square" (func $square (param i32) (result i32)))
+  (import "lib" "memory" (memory 1))
+  (import "lib" "table" (table 2 funcref))
+  (import "lib" "calls" (global $calls (mut i32)))
+  (import "lib" "negative" (tag $negative (param i32)))
+  (import "config" "base" (global $base i32))
+  (elem (i32.const 1) $calls_so_far)
+  (func $calls_so_far (result i32) (global.get $calls))
+  ;; Stores the square at `base`, or returns the number that was refused.
+  (func (export "store_square") (param i32) (result i32)
+    (block $refused (result i32)
+      (try_table (catch $negative $refused)
+        (i32.store (global.get $base) (call $square (local.get 0))))
+      (i32.const 0))))

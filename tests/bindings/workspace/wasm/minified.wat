@@ -1,0 +1,13 @@
+(module
+  (import "a" "a" (func $resize_heap (param i32) (result i32)))
+  (import "a" "b" (func $answer (result i32)))
+  (import "a" "c" (func $complain))
+  (import "a" "d" (memory 1 8))
+  (import "a" "e" (table 5 funcref))
+  (global $constructed (mut i32) (i32.const 0))
+  (func (export "e") (global.set $constructed (i32.add (global.get $constructed) (i32.const 1))))
+  (func (export "f") (param i32) (result i32) (call $resize_heap (local.get 0)))
+  (func (export "g") (result i32) (call $answer))
+  (func (export "h") (call $complain))
+  (func (export "i") (result i32) (global.get $constructed))
+  (func (export "j")))

@@ -1,0 +1,10 @@
+(module
+  (memory (export "memory") 1)
+  (table (export "table") 2 funcref)
+  (global $calls (export "calls") (mut i32) (i32.const 0))
+  (tag $negative (export "negative") (param i32))
+  (func (export "square") (param i32) (result i32)
+    (global.set $calls (i32.add (global.get $calls) (i32.const 1)))
+    (if (i32.lt_s (local.get 0) (i32.const 0)) (then (throw $negative (local.get 0))))
+    (i32.mul (local.get 0) (local.get 0)))
+  (func (export "call_entry") (param i32) (result i32) (call_indirect (result i32) (local.get 0))))

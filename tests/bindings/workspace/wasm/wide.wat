@@ -1,0 +1,11 @@
+(module
+  (memory (export "memory") i64 1)
+  (global $held (export "held") (mut i64) (i64.const 0))
+  (func (export "take") (param $size i64) (param $align i64) (result i64)
+    (global.set $held (i64.add (global.get $held) (local.get $size)))
+    (i64.const 64))
+  (func (export "give_back") (param $address i64) (param $size i64)
+    (global.set $held (i64.sub (global.get $held) (local.get $size))))
+  (func (export "last") (param $text i64) (param $len i64) (result i32 i64)
+    (i32.load8_u (i64.add (local.get $text) (i64.sub (local.get $len) (i64.const 1))))
+    (global.get $held)))
