@@ -20,12 +20,13 @@ pub const INSTANCE_METHODS: &str = "as_context as_store borrow borrow_mut buffer
     reset set_deadline table table_mut try_into";
 
 /// The types and traits that a binding defines, re-exports or takes from the prelude.
-const TYPES: &str = "Abort Address AsRef AsStore Borrowed Bounds Buffer Builder Clone Context Copy \
-    Default Err Error Exception ExitStatus ExnRef Extern ExternRef ExternType Frame Func FuncType \
-    Global GlobalType HeapType HostImports Imports Instance InterruptHandle Iterator Limits Linked \
-    Memory MemoryMut MemoryRef MemoryType MemoryView None Ok Option Owned Plain RefType Result \
-    Self Send Shared SharedMemory Sized Some Store String Table TableMut TableRef TableType Tag \
-    Trap TrapKind TypeId Unshared V128 Val ValType Value Values Vec Wasi";
+const TYPES: &str = "Abort Address AsRef AsStore Borrowed Bounds Buffer Builder Builtins \
+    Clone Context Copy Default Err Error Exception ExitStatus ExnRef Extern ExternRef ExternType \
+    Frame Func FuncType Global GlobalType HeapType HostImports Imports Instance InterruptHandle \
+    Into Iterator Limits Linked Memory MemoryMut MemoryRef MemoryType MemoryView None Ok Option \
+    Owned Plain RefType Result Self Send Shared SharedMemory Sized Some Store String Table \
+    TableMut TableRef TableType Tag Trap TrapKind TypeId Unshared V128 Val ValType Value Values \
+    Vec Wasi";
 
 /// A second method that comes with a name's own.
 #[derive(Clone, Copy)]

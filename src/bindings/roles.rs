@@ -94,6 +94,8 @@ pub fn kept_exports(
         }
     }
     kept.extend(roles.allocator.iter().flat_map(Allocator::exports));
+    // A command's constructors become the binding's to call once `_start` is dropped.
+    kept.extend(roles.start.and(module.export("__wasm_call_ctors")));
     // Without such an export, its key in `rename` would come to mean the import of that spelling.
     let imports: BTreeSet<String> = (module.imports.iter())
         .flat_map(|import| [import.path(), import.wasm.module.clone()])

@@ -46,7 +46,7 @@ const NUMBERS: &[&str] = &[
 ];
 const OTHER_SCALARS: &[&str] = &["bool", "usize"];
 const FORM: &str = "write it like `fn(text: &str, flags: u32) -> bool`";
-const TYPES: &str = "the types are numbers, `bool`, `usize`, `&[T]`, `&mut [T]`, `&T`, `&mut T`, `&str`, \
+const TYPES: &str = "the types are numbers, `usize`, `bool`, `&[T]`, `&mut [T]`, `&T`, `&mut T`, `&str`, \
     `&CStr`, `Vec<T>`, `String` and `CString`, and an `Option` of any but the first three; \
     `T` is a number of fixed size or an array of them";
 
@@ -183,7 +183,7 @@ impl<'a> Parser<'a> {
             Some(_) if self.eat("str") => Ok((Mode::Shared, Target::Str)),
             Some(_) if self.eat("CStr") => Ok((Mode::Shared, Target::CStr)),
             Some(_) => Ok((Mode::Shared, self.plain_target()?)),
-            None => Err(self.unexpected("a type", TYPES)),
+            None => Err(self.unexpected("a supported type", TYPES)),
         }
     }
 
@@ -202,7 +202,7 @@ impl<'a> Parser<'a> {
         let is_array = self.eat("[");
         let number = self
             .eat_any(NUMBERS)
-            .ok_or_else(|| self.unexpected("a number of fixed size", TYPES))?;
+            .ok_or_else(|| self.unexpected("a type such as `u8`", TYPES))?;
         if is_array {
             self.array_of(number)
         } else {

@@ -203,6 +203,15 @@ fn exports_keeps_what_the_binding_needs_and_drops_the_rest() {
 }
 
 #[test]
+fn the_binding_calls_a_commands_constructors_only_if_start_is_dropped() {
+    let wat = r#"(module (func (export "__wasm_call_ctors")) (func (export "_start")) (func (export "f")))"#;
+    for (listed, called) in [("_start", "&[])"), ("f", "&[0])")] {
+        let files = generate(wat, "", Some(&[listed])).unwrap().files;
+        assert!(files["src/sys.rs"].contains(&format!("call_each(instance, {called}")));
+    }
+}
+
+#[test]
 fn renaming_a_dropped_export_leaves_an_import_module_of_its_name_alone() {
     let wat = r#"(module (import "env" "f" (func)) (func (export "env")))"#;
     let files = generate(wat, "rename.env = 'environment'", Some(&[]))

@@ -24,6 +24,11 @@ static WORKSPACE: LazyLock<PathBuf> = LazyLock::new(|| {
         }
     }
     fs::write(root.join("wasm/lengths.wat"), names_of_every_length()).unwrap();
+    fs::write(
+        root.join("wasm/shadows.wat"),
+        names_that_the_templates_use(),
+    )
+    .unwrap();
     // The user's own style must not apply to generated crates.
     fs::write(root.join("rustfmt.toml"), "hard_tabs = true\n").unwrap();
     succeeds(
@@ -78,6 +83,40 @@ fn names_of_every_length() -> String {
         }
     }
     format!("(module {imports} {exports})")
+}
+
+/// Names an import module, an export and a parameter after each word of the generated code.
+fn names_that_the_templates_use() -> String {
+    let templates = Path::new(env!("CARGO_MANIFEST_DIR")).join("templates");
+    let files = fs::read_dir(templates.join("binding"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let texts = files
+        .chain([templates.join("runtime/src/lib.rs")])
+        .map(|path| fs::read_to_string(path).unwrap());
+    let text: String = texts.collect();
+    let code = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"));
+    let words = code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+    let (mut imports, mut exports) = (String::new(), String::new());
+    for word in BTreeSet::from_iter(words) {
+        if word.starts_with(char::is_uppercase) {
+            writeln!(imports, r#"(import "{word}" "f" (func))"#).unwrap();
+        } else if word.starts_with(char::is_lowercase) {
+            writeln!(
+                exports,
+                r#"(func (export "{word}") (param ${word} i32) (param i32))"#
+            )
+            .unwrap();
+        }
+    }
+    format!(
+        r#"(module {imports} (import "wasi_snapshot_preview1" "proc_exit" (func (param i32)))
+            (memory (export "heap memory") 1) (table (export "function table") 1 funcref)
+            (func (export "_start")) (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) unreachable)
+            {exports})"#
+    )
 }
 
 fn cargo(args: &str) -> Command {

@@ -52,8 +52,8 @@ impl Global {
     /// # Safety
     /// `storage` must hold a value of this type, and be writable, until `store` is dropped.
     pub(crate) unsafe fn from_raw(store: &StoreData, storage: *mut u8, ty: GlobalType) -> Self {
-        // SAFETY: the caller's promise.
         Self {
+            // SAFETY: the caller's promise.
             storage: unsafe { Handle::new(store, storage) },
             ty,
         }

@@ -42,8 +42,8 @@ impl Position {
     /// This frame and its callers, up to the innermost call from the host.
     fn walk(self, store: &StoreData) -> impl Iterator<Item = (Self, Code)> {
         let locate = |position: Self| Some((position, store.code_at(position.address)?));
-        // SAFETY: `locate` has just found that this is a guest's frame.
         std::iter::successors(locate(self), move |(callee, _)| {
+            // SAFETY: `locate` has just found that this is a guest's frame.
             locate(unsafe { Self::caller_of(callee.frame) })
         })
     }

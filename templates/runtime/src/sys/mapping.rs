@@ -47,8 +47,8 @@ impl Mapping {
             range.end.next_multiple_of(page),
         );
         assert!(to <= self.length, "only reserved pages can be opened");
-        // SAFETY: the pages are this mapping's own, and opening them takes nothing away.
         match from == to
+            // SAFETY: the pages are this mapping's own, and opening them takes nothing away.
             || unsafe { libc::mprotect(self.start.add(from).cast(), to - from, READ_WRITE) } == 0
         {
             true => Ok(()),
