@@ -62,7 +62,7 @@ impl Signature {
             false => Vec::new(),
         };
         if !parser.peek().is_empty() {
-            return Err(parser.unexpected("the end", FORM));
+            return Err(parser.unexpected("nothing more", FORM));
         }
         let mut seen = std::collections::HashSet::new();
         if let Some((name, _)) = params.iter().find(|(name, _)| !seen.insert(name)) {
