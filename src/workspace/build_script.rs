@@ -2,7 +2,7 @@
 //!
 //! Committed scripts outlive the tool that wrote them, so the command's flags must stay accepted.
 
-use std::fs;
+use std::{env, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -110,6 +110,12 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
         format!("cargo::rustc-link-search=native={}", request.out_dir),
         format!("cargo::rustc-link-lib=static={link_name}"),
     ]);
+    if request.target.is_macos() && !cfg!(target_os = "macos") && env::var_os("SDKROOT").is_none() {
+        // The runtime's `libc` crate always links iconv. Without Apple's SDK, nothing describes it.
+        let stub = request.out_dir.join("libiconv.tbd");
+        fs::write(&stub, include_str!("../../templates/build/libiconv.tbd"))
+            .doing("write", &stub)?;
+    }
     Ok(instructions)
 }
 

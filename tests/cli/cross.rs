@@ -1,9 +1,10 @@
 //! Building for other machines, and running the result under qemu.
 
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::{env, fs};
 
-use crate::scratch::{CHECKOUT, Scratch, TOOL, answering, package, printing, shared_target_dir};
+use crate::scratch::{Scratch, TOOL, answering, package, printing, shared_target_dir};
 
 const AARCH64_RUNNER: &str = "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER";
 
@@ -19,24 +20,16 @@ fn with_cross_rust() -> Scratch {
     scratch
 }
 
-/// A copy of the example workspace, as a fresh clone has it.
+/// A copy of the example workspace, as a fresh clone has it. The tests share it, and its builds.
 fn example() -> Scratch {
-    let scratch = with_cross_rust();
-    let source = Path::new(CHECKOUT).join("example-workspace");
-    let entries = walkdir::WalkDir::new(&source).into_iter();
-    let entries = entries.filter_entry(|entry| {
-        !["target", "wasm-native"]
-            .map(Some)
-            .contains(&entry.file_name().to_str())
+    static COPY: Once = Once::new();
+    let mut scratch = with_cross_rust();
+    scratch.root = shared_target_dir().join("example");
+    COPY.call_once(|| {
+        _ = fs::remove_dir_all(&scratch.root);
+        scratch.copy_from_checkout("example-workspace", "");
+        scratch.succeeds("cargo wasm-native; CARGO_NET_OFFLINE=false cargo fetch");
     });
-    for entry in entries
-        .map(Result::unwrap)
-        .filter(|entry| entry.file_type().is_file())
-    {
-        let relative = entry.path().strip_prefix(&source).unwrap();
-        scratch.write(relative.to_str().unwrap(), fs::read(entry.path()).unwrap());
-    }
-    scratch.succeeds("cargo wasm-native; CARGO_NET_OFFLINE=false cargo fetch");
     scratch
 }
 
@@ -137,7 +130,7 @@ pub fn the_example_links_for_macos() {
         "CARGO_TARGET_AARCH64_APPLE_DARWIN_LINKER",
         scratch.path("zig-cc"),
     );
-    let json = scratch.succeeds("chmod +x zig-cc; cargo wasm-native build --target aarch64-apple-darwin --message-format json");
+    let json = scratch.succeeds("chmod +x zig-cc; cargo wasm-native build --target aarch64-apple-darwin --message-format json-render-diagnostics");
     let messages = json
         .stdout
         .lines()

@@ -1,21 +1,13 @@
 //! The tool, installed outside the checkout, builds a new workspace.
 
-use std::fs;
 use std::path::Path;
 
-use crate::scratch::{CHECKOUT, Scratch};
+use crate::scratch::Scratch;
 
 /// A scratch folder whose `source/` is a Git repository of the checkout's files as they are now.
 fn with_source() -> Scratch {
     let mut scratch = Scratch::building();
-    let files = scratch.succeeds(&format!(
-        "git -C '{CHECKOUT}' ls-files -z --cached --others --exclude-standard"
-    ));
-    for file in files.stdout.split_terminator('\0') {
-        if let Ok(bytes) = fs::read(Path::new(CHECKOUT).join(file)) {
-            scratch.write(&format!("source/{file}"), bytes);
-        }
-    }
+    scratch.copy_from_checkout(".", "source");
     scratch.commit_everything("source");
     scratch.use_programs(&[&scratch.path("installed/bin")]);
     scratch

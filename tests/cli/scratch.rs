@@ -217,6 +217,26 @@ impl Scratch {
         outcome
     }
 
+    /// Copies the files of one of the checkout's folders that Git does not ignore.
+    pub fn copy_from_checkout(&self, from: &str, to: &str) {
+        let from = Path::new(CHECKOUT).join(from);
+        let mut git = Command::new("git");
+        git.args([
+            "ls-files",
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+        ]);
+        let files = String::from_utf8(git.current_dir(&from).output().unwrap().stdout).unwrap();
+        for file in files.split_terminator('\0') {
+            // Git still lists a file whose deletion is not staged.
+            if let Ok(bytes) = fs::read(from.join(file)) {
+                self.write(Path::new(to).join(file).to_str().unwrap(), bytes);
+            }
+        }
+    }
+
     pub fn commit_everything(&self, folder: &str) {
         self.succeeds(&format!(
             "cd {folder}; git init -q; git add -A; git -c user.name=test -c user.email=test@example.com \
