@@ -87,7 +87,10 @@ impl Code {
             handlers: handlers(&compiled),
             frame_bytes: u64::from(below_frame_pointer)
                 + 16 * (2 + widest_call.unwrap_or(0) as u64),
-            unwind: compiled.create_unwind_info(isa)?,
+            // Cranelift answers with an empty description even when they are turned off.
+            unwind: compiled
+                .create_unwind_info(isa)?
+                .filter(|_| isa.flags().unwind_info()),
         })
     }
 }
