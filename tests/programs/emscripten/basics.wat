@@ -1,0 +1,15 @@
+;; Exports imports that need nothing of the host, for the tests to call.
+(module
+  (func (export "resize_heap") (import "env" "emscripten_resize_heap") (param i32) (result i32))
+  (func (export "heap_max") (import "env" "emscripten_get_heap_max") (result i32))
+  (func (export "memcpy") (import "env" "_emscripten_memcpy_js") (param i32 i32 i32))
+  (func (export "abort") (import "env" "_abort_js"))
+  (func (export "assert_fail") (import "env" "__assert_fail") (param i32 i32 i32 i32))
+  (func (export "date_now") (import "env" "emscripten_date_now") (result f64))
+  (func (export "now") (import "env" "emscripten_get_now") (result f64))
+  (func (export "gmtime") (import "env" "_gmtime_js") (param i64 i32) (result i32))
+  (func (export "mktime") (import "env" "_mktime_js") (param i32) (result i32))
+  (func (export "upper_half") (import "env" "getTempRet0") (result i32))
+  (func (export "tzset") (import "env" "_tzset_js") (param i32 i32 i32 i32))
+  (func (export "strftime") (import "env" "strftime") (param i32 i32 i32 i32) (result i32))
+  (memory (export "memory") 1 100))

@@ -1,0 +1,30 @@
+//! Follows docs/guide.md: its manifest and its program must print what it says that they print.
+
+use std::fs;
+use std::path::Path;
+
+use libtest_mimic::Failed;
+
+use crate::workspace::Workspace;
+use crate::{CHECKOUT, corpus};
+
+const PACKAGE: &str = "[workspace]\n[package]\nname = \"squeeze\"\nedition = \"2024\"\n";
+
+pub fn check() -> Result<(), Failed> {
+    let guide = fs::read_to_string(Path::new(CHECKOUT).join("docs/guide.md"))?;
+    let blocks = |language: &str| -> String {
+        let fenced = guide.split("```").skip(1).step_by(2);
+        fenced
+            .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+            .collect()
+    };
+    let package = Workspace::new("guide")?;
+    package.write(
+        "wasm/zstd.wasm",
+        fs::read(corpus::folder()?.join("zstd.wasm"))?,
+    )?;
+    package.write("Cargo.toml", PACKAGE.to_owned() + &blocks("toml"))?;
+    package.write("src/main.rs", blocks("rust"))?;
+    assert_eq!(package.run(&["run"])?, blocks("text"));
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Whole programs built with the tool: the example workspace, small Emscripten modules of our own,
+//! the guide, and real work for published modules.
+//!
+//! The last two need `CORPUS`, a folder that `tests/corpus/fetch` has filled. Those that take
+//! minutes to compile run only with `--include-ignored`. `EMCC` adds a program built by Emscripten.
+
+mod corpus;
+mod guide;
+mod workspace;
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use crate::workspace::Workspace;
+
+const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn main() {
+    let arguments = Arguments::from_args();
+    let no_corpus = env::var_os("CORPUS").is_none();
+    let mut trials = vec![
+        Trial::test("example_workspace", example_workspace),
+        Trial::test("emscripten_imports", emscripten_imports),
+        Trial::test("emscripten_libraries", emscripten_libraries)
+            .with_ignored_flag(env::var_os("EMCC").is_none()),
+        Trial::test("guide", guide::check).with_ignored_flag(no_corpus),
+    ];
+    trials.extend(corpus::trials(&arguments, no_corpus));
+    libtest_mimic::run(&arguments, trials).exit();
+}
+
+fn example_workspace() -> Result<(), Failed> {
+    let source = Path::new(CHECKOUT).join("example-workspace");
+    let example = Workspace::new("example")?;
+    example.copy(&source, ".")?;
+    let calculator = example.run(&["run", "-p", "calculator"])?;
+    assert!(calculator.contains("1389.5812  payment"), "{calculator}");
+    let notes = example.run(&["run", "-p", "notes", "--", "pear"])?;
+    assert_eq!(
+        notes,
+        "bread.txt: 4 lines, 39 words, 166 characters\n\
+         garden.txt: 3 lines, 22 words, 119 characters\n    \
+         Prune the pear tree in February.\n"
+    );
+    example.test()?;
+    example.run(&["clippy", "--all-targets", "--", "-D", "warnings"])?;
+    for manifest in ["Cargo.toml", "calculator/Cargo.toml", "notes/Cargo.toml"] {
+        let committed = std::fs::read_to_string(source.join(manifest))?;
+        let built = std::fs::read_to_string(example.root.join(manifest))?;
+        assert_eq!(built, committed, "building changes a fresh clone");
+    }
+    Ok(())
+}
+
+/// A copy of one of the packages beside this file.
+fn package(name: &str) -> Result<Workspace, Failed> {
+    let source = Path::new(CHECKOUT).join("tests/programs").join(name);
+    let package = Workspace::new(name)?;
+    package.copy(&source, ".")?;
+    package.write("Cargo.toml", std::fs::read(source.join("manifest.toml"))?)?;
+    Ok(package)
+}
+
+fn emscripten_imports() -> Result<(), Failed> {
+    package("emscripten")?.test()
+}
+
+fn emscripten_libraries() -> Result<(), Failed> {
+    let emcc = env::var_os("EMCC").ok_or("set EMCC to Emscripten's compiler")?;
+    let package = package("emcc")?;
+    for (output, bigint) in [
+        ("whole.js", "-sWASM_BIGINT=1"),
+        ("halves.js", "-sWASM_BIGINT=0"),
+    ] {
+        let status = Command::new(&emcc)
+            .args([
+                "probe.cpp",
+                "-std=c++20",
+                "-O1",
+                "-fexceptions",
+                "-sDEFAULT_TO_CXX",
+            ])
+            .args(["-sALLOW_MEMORY_GROWTH", "--no-entry", bigint, "-o", output])
+            .current_dir(&package.root)
+            .status()?;
+        assert!(status.success());
+    }
+    assert_eq!(
+        package.run(&["run"])?,
+        include_str!("emcc/expected.txt").repeat(2)
+    );
+    Ok(())
+}
