@@ -47,7 +47,10 @@ pub fn prepare(session: &Session, forwarded: &Forwarded) -> Result<Command> {
     let mut cargo = toolchain.cargo();
     cargo.arg(forwarded.command);
     for triple in toolchain.triples(&flags.target, session.cache())? {
-        cargo.args(["--target", &triple]);
+        // A `--config` may override the configured targets, and must still be able to.
+        if !flags.target.is_empty() || !forwarded.has("--config") {
+            cargo.args(["--target", &triple]);
+        }
         equip_for_cross_build(session, forwarded, &triple, &mut cargo)?;
     }
     cargo.args(&forwarded.args);

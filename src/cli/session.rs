@@ -12,6 +12,7 @@ use crate::workspace::files;
 use crate::workspace::library::Compiler;
 use crate::workspace::manifest::MANIFEST;
 use crate::workspace::members::{self, Workspace};
+use crate::workspace::ownership::GeneratedCrate;
 use crate::workspace::project::{Context, Project};
 use crate::workspace::threads::Threads;
 use crate::workspace::toolchain::{self, Toolchain};
@@ -128,8 +129,23 @@ impl Session<'_> {
         &self.compiler.cache
     }
 
+    pub fn workspace(&self) -> Result<Workspace> {
+        let workspace = Workspace::load(&self.root)?;
+        if workspace.manifest(&self.start).is_none() && GeneratedCrate::at(&self.start).is_none() {
+            return Err(Diagnostic::new(
+                "this package lies inside a workspace without being a member of it",
+            )
+            .at(workspace
+                .root_manifest()
+                .key_place(&["workspace", "members"]))
+            .help("add it to `members` or `exclude`, or give it a `[workspace]` table of its own")
+            .into());
+        }
+        Ok(workspace)
+    }
+
     /// The workspace's declarations, for a command that changes no file.
     pub fn project(&self) -> Result<Project> {
-        Project::read(Workspace::load(&self.root)?)
+        Project::read(self.workspace()?)
     }
 }

@@ -9,7 +9,7 @@ use super::session::Session;
 use crate::workspace::changes::{Change, Changes};
 use crate::workspace::diagnostic::{Diagnostic, Result, shown};
 use crate::workspace::links::{Action, Editor};
-use crate::workspace::members::{self, Workspace};
+use crate::workspace::members;
 use crate::workspace::packages::LOCKFILE;
 use crate::workspace::plan::{self, Plan};
 use crate::workspace::project::Project;
@@ -32,7 +32,7 @@ impl<'a> Update<'a> {
         edit: impl FnOnce(&mut Editor) -> Result<()>,
     ) -> Result<Self> {
         let lock = members::lock(&session.root);
-        let mut editor = Editor::new(Workspace::load(&session.root)?);
+        let mut editor = Editor::new(session.workspace()?);
         edit(&mut editor)?;
         let linked = editor.workspace.load_linked()?;
 

@@ -5,7 +5,6 @@ use super::shell::counted;
 use super::update::Update;
 use crate::workspace::cache::Access;
 use crate::workspace::diagnostic::{Diagnostic, Result};
-use crate::workspace::members::Workspace;
 use crate::workspace::toolchain;
 use crate::workspace::vendor::Vendoring;
 
@@ -31,7 +30,7 @@ pub fn run(environment: &Environment, args: &Vendor) -> Result<()> {
             .map(|triple| toolchain::parse_target(triple))
             .collect::<Result<_>>()?
     } else {
-        match Vendoring::Keep.targets(&Workspace::load(&session.root)?)? {
+        match Vendoring::Keep.targets(&session.workspace()?)? {
             carried if carried.is_empty() => environment.targets(session.cache())?,
             carried => carried,
         }

@@ -92,7 +92,7 @@ impl Changes {
     /// Deletes the generated files under `crates` that nothing has asked for.
     pub fn delete_the_rest(&mut self, crates: &Utf8Path) {
         for path in ownership::candidates(crates) {
-            if files::is_unfinished(&path) {
+            if files::is_abandoned(&path) {
                 self.leftovers.push(path);
             } else if !self.wanted.contains(&path) && ownership::is_generated(&path) {
                 self.files.insert(path, Change::Delete);
@@ -101,6 +101,9 @@ impl Changes {
     }
 
     pub fn edit(&mut self, manifest: &Manifest) {
+        let beside = files::children(manifest.folder()).into_iter();
+        self.leftovers
+            .extend(beside.filter(|path| files::is_abandoned(path)));
         let text = manifest.text().as_bytes().to_vec();
         self.files
             .insert(manifest.path().to_owned(), Change::Replace(text));

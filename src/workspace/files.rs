@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use tempfile::{NamedTempFile, TempPath};
@@ -13,6 +14,20 @@ const UNFINISHED: &str = ".wasm-native-unfinished-";
 pub fn is_unfinished(path: &Utf8Path) -> bool {
     path.file_name()
         .is_some_and(|name| name.starts_with(UNFINISHED))
+}
+
+/// Whether an unfinished file is too old to have a writer that is still running.
+pub fn is_abandoned(path: &Utf8Path) -> bool {
+    is_unfinished(path) && age(path) > Duration::from_secs(600)
+}
+
+/// The time since a file was written: none if it is missing.
+pub fn age(path: &Utf8Path) -> Duration {
+    let modified = fs::metadata(path).and_then(|metadata| metadata.modified());
+    modified
+        .ok()
+        .and_then(|time| time.elapsed().ok())
+        .unwrap_or_default()
 }
 
 /// Writes `bytes` beside `path`, ready to be renamed to it and with its permissions.

@@ -204,6 +204,7 @@ pub fn a_killed_build_leaves_nothing_broken() {
     // What a kill between writing a file and renaming it would leave.
     let leftover = "wasm-native/one/src/.wasm-native-unfinished-abc123";
     scratch.write(leftover, "// half a fi");
+    scratch.succeeds(&format!("touch -t 200001010000 {leftover}"));
     scratch
         .succeeds("cargo wasm-native --locked")
         .says("2 newly compiled")

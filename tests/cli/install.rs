@@ -34,7 +34,7 @@ pub fn from_the_package() {
     let scratch = with_source();
     scratch.succeeds(
         "cargo package --manifest-path source/Cargo.toml --no-verify --target-dir output; \
-         mkdir package; tar -xzf output/package/*.crate -C package --strip-components 1",
+         mkdir package; tar -xmzf output/package/*.crate -C package --strip-components 1",
     );
     install_and_use(&scratch, "--path package", "packaged");
 }

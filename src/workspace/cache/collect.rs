@@ -8,10 +8,10 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::entry::{LOCK, PROGRAM, RECORD, RUNNER, open_lock};
-use super::{Cache, DAY, Digest, RECORDS, TAG_FILE, age};
+use super::{Cache, DAY, Digest, RECORDS, TAG_FILE};
 use crate::target::Target;
 use crate::workspace::diagnostic::{IoContext, Result};
-use crate::workspace::files;
+use crate::workspace::files::{self, age};
 
 const UNUSED_FOR: Duration = DAY.saturating_mul(30);
 /// For each module and target: enough to switch between a few branches without compiling.

@@ -30,7 +30,7 @@ pub use self::collect::Removed;
 pub use self::digest::Digest;
 pub use self::entry::{Entry, Stored};
 use super::diagnostic::{Diagnostic, IoContext, Result};
-use super::files;
+use super::files::{self, age};
 
 /// The cache's folder under Cargo's target directory.
 pub const FOLDER: &str = "wasm-native";
@@ -180,15 +180,6 @@ fn read_checked<T: DeserializeOwned>(path: &Utf8Path) -> Option<T> {
     let (checksum, json) = record.split_once('\n')?;
     let is_intact = Digest::of_bytes(json.as_bytes()).to_string() == checksum;
     is_intact.then(|| serde_json::from_str(json).ok())?
-}
-
-/// The time since a file was written: none if it is missing.
-fn age(path: &Utf8Path) -> Duration {
-    let modified = fs::metadata(path).and_then(|metadata| metadata.modified());
-    modified
-        .ok()
-        .and_then(|time| time.elapsed().ok())
-        .unwrap_or_default()
 }
 
 fn set_modified(path: &Utf8Path, time: SystemTime) -> io::Result<()> {
