@@ -14,6 +14,7 @@ use crate::abi::{ExternType, FuncType, MemoryType, TrapCode};
 use crate::exception::TagData;
 use crate::global::{read_bits, write_bits};
 use crate::instance::{Constants, InstanceData};
+use crate::limits::Allowance;
 use crate::memory::{Image, LinearMemory};
 use crate::module::Loaded;
 use crate::store::StoreData;
@@ -69,6 +70,8 @@ struct Parts<'a> {
     /// What was created for imports, so that a name imported twice gives one item.
     created: Imports,
     first_memory_is_new: bool,
+    memory_bytes: Allowance,
+    table_entries: Allowance,
 }
 
 impl<'a> Parts<'a> {
@@ -83,6 +86,8 @@ impl<'a> Parts<'a> {
             tags: Vec::new(),
             created: Imports::new(),
             first_memory_is_new: false,
+            memory_bytes: Allowance::new(store.limits.memory_bytes),
+            table_entries: Allowance::new(store.limits.table_entries),
         }
     }
 
@@ -127,7 +132,8 @@ impl<'a> Parts<'a> {
                 self.remember(import, item)
             }
             (None, ExternType::Table(ty)) if ty.element.nullable => {
-                self.remember(import, TableData::create(store, *ty, 0)?.into())
+                let table = TableData::create(store, *ty, 0, self.table_entries.clone())?;
+                self.remember(import, table.into())
             }
             (None, ExternType::Tag(ty)) => {
                 self.remember(import, Tag::create(store, ty.clone()).into())
@@ -179,7 +185,7 @@ impl<'a> Parts<'a> {
         let memory = Arc::new(LinearMemory::new(
             ty,
             bounds,
-            self.store.limits,
+            self.memory_bytes.clone(),
             context_bytes,
         )?);
         self.first_memory_is_new |= self.memories.is_empty();
@@ -232,7 +238,12 @@ impl<'a> Parts<'a> {
         // Tables are filled last, once nothing can fail that would free the context they name.
         let first_table = self.tables.len();
         for table in &info.tables {
-            self.add_table(TableData::create(store, table.ty, 0)?)?;
+            self.add_table(TableData::create(
+                store,
+                table.ty,
+                0,
+                self.table_entries.clone(),
+            )?)?;
         }
         self.tags.extend(
             info.tags

@@ -1,6 +1,12 @@
 //! How much an instance may use.
 
-/// Bounds on each memory and table of a store, and on its stack.
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Bounds on the memory and the tables of each instance in a store, and on the store's stack.
+///
+/// The memories that an instance creates count together, and so do its tables. One that the host
+/// creates counts alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub(crate) memory_bytes: u64,
@@ -9,7 +15,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// 16 GiB a memory, 10,000,000 entries a table and 8 MiB of stack.
+    /// 16 GiB of memory, 10,000,000 table entries and 8 MiB of stack.
     pub const fn new() -> Self {
         Self {
             memory_bytes: 16 << 30,
@@ -44,5 +50,34 @@ impl Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+/// What is left of one limit. Clones draw on the same amount, so that a module gains nothing by
+/// defining many memories or tables.
+#[derive(Clone)]
+pub(crate) struct Allowance(Arc<AtomicU64>);
+
+impl Allowance {
+    pub fn new(limit: u64) -> Self {
+        Self(Arc::new(limit.into()))
+    }
+
+    pub fn left(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    /// Calls `allocate` if `amount` is left, and charges nothing unless that succeeds.
+    pub fn spend(&self, amount: u64, allocate: impl FnOnce() -> bool) -> Option<()> {
+        let take = |left: u64| left.checked_sub(amount);
+        (self
+            .0
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take))
+        .ok()?;
+        if allocate() {
+            return Some(());
+        }
+        self.0.fetch_add(amount, Ordering::Relaxed);
+        None
     }
 }

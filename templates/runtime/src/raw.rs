@@ -308,11 +308,11 @@ impl<H> Owned<H> {
         if let Some(interrupt) = self.as_store().interrupt.get() {
             store.as_store().interrupt.get_or_init(|| interrupt.clone());
         }
-        // SAFETY: as in `new`. The old instance cannot run meanwhile.
-        let made = unsafe { recipe.make(&mut store, self.host.get(), &self.imports) };
-        // The two stores have shared their stack limits, so neither knows its own any more.
+        // The new store's calls will overwrite the old one's stack limits, and may then panic.
         self.as_store().stack_limit.set(0);
-        (self.instance, self.store) = (made?, store);
+        // SAFETY: as in `new`. The old instance cannot run meanwhile.
+        let made = unsafe { recipe.make(&mut store, self.host.get(), &self.imports)? };
+        (self.instance, self.store) = (made, store);
         Ok(())
     }
 

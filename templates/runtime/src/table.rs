@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use crate::abi::context::TableHeader;
 use crate::abi::{TableType, TrapCode, ValType};
+use crate::limits::Allowance;
 use crate::store::{Handle, StoreData};
 use crate::{Address, AsStore, Error, Trap, TrapKind, Val};
 
@@ -17,10 +18,16 @@ pub(crate) struct TableData {
     pub entries: RefCell<Vec<u64>>,
     ty: TableType,
     maximum: u64,
+    allowance: Allowance,
 }
 
 impl TableData {
-    pub fn create(store: &StoreData, ty: TableType, fill: u64) -> Result<Table, Error> {
+    pub fn create(
+        store: &StoreData,
+        ty: TableType,
+        fill: u64,
+        allowance: Allowance,
+    ) -> Result<Table, Error> {
         let addressable = if ty.is_64 { u64::MAX } else { u32::MAX.into() };
         let limit = store.limits.table_entries;
         let table = Rc::new(Self {
@@ -30,11 +37,12 @@ impl TableData {
             }),
             entries: RefCell::default(),
             ty,
-            maximum: ty.maximum.unwrap_or(u64::MAX).min(addressable).min(limit),
+            maximum: ty.maximum.unwrap_or(u64::MAX).min(addressable),
+            allowance,
         });
         table.grow(ty.minimum, fill).ok_or_else(|| {
             Error::Allocation(format!(
-                "cannot create a table of {} entries; `Limits::table_entries` is {limit}",
+                "cannot create a table of {} entries; `Limits::table_entries` is {limit} for all of an instance's tables",
                 ty.minimum
             ))
         })?;
@@ -56,7 +64,8 @@ impl TableData {
         let mut entries = self.entries.borrow_mut();
         let old = entries.len() as u64;
         let new = old.checked_add(count).filter(|new| *new <= self.maximum)?;
-        entries.try_reserve(count as usize).ok()?;
+        let reserve = || entries.try_reserve(count as usize).is_ok();
+        self.allowance.spend(count, reserve)?;
         entries.resize(new as usize, fill);
         self.header.set(TableHeader {
             entries: entries.as_mut_ptr(),
@@ -97,6 +106,7 @@ impl Table {
             store,
             ty,
             fill.into().encode(ValType::Ref(ty.element), store)? as u64,
+            Allowance::new(store.limits.table_entries),
         )
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{LinearMemory, MemoryMut, MemoryRef, Shared};
 use crate::abi::MemoryType;
+use crate::limits::Allowance;
 use crate::store::{Handle, StoreData};
 use crate::{Address, AsStore, Error, Limits, Trap};
 
@@ -34,9 +35,10 @@ impl Memory {
             ));
         }
         let store = store.as_store();
+        let allowance = Allowance::new(store.limits.memory_bytes);
         Ok(Self::adopt(
             store,
-            Arc::new(LinearMemory::new(ty, bounds, store.limits, 0)?),
+            Arc::new(LinearMemory::new(ty, bounds, allowance, 0)?),
         ))
     }
 
@@ -79,7 +81,7 @@ impl SharedMemory {
         Ok(Self(Arc::new(LinearMemory::new(
             MemoryType { shared: true, ..ty },
             bounds,
-            limits,
+            Allowance::new(limits.memory_bytes),
             0,
         )?)))
     }

@@ -9,6 +9,9 @@ use crate::sys;
 
 /// Below this, copying costs less than the mapping and its faults.
 const LEAST_BYTES: usize = 32 << 10;
+/// A gap that a guest touches takes room in the file for good, so an image may be only this many
+/// times as long as its data.
+const MOST_SPREAD: usize = 16;
 
 pub(crate) struct Image {
     file: File,
@@ -30,7 +33,8 @@ impl Image {
             memory.locate(offset, segment.contents.len() as u64).ok()?;
             segments.push((offset as usize, segment.contents));
         }
-        if segments.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() < LEAST_BYTES {
+        let data_bytes: usize = segments.iter().map(|(_, bytes)| bytes.len()).sum();
+        if data_bytes < LEAST_BYTES {
             return None;
         }
         let page = sys::page_size();
@@ -43,8 +47,10 @@ impl Image {
             .map(|(offset, bytes)| offset + bytes.len())
             .max()?;
         let length = end.next_multiple_of(page) - start;
-        let file = sys::anonymous_file()?;
-        file.set_len(length as u64).ok()?;
+        if length / MOST_SPREAD > data_bytes {
+            return None;
+        }
+        let file = sys::anonymous_file(length as u64)?;
         for (offset, bytes) in segments {
             file.write_all_at(bytes, (offset - start) as u64).ok()?;
         }

@@ -7,9 +7,10 @@ use super::wait::Waiters;
 use crate::abi::context::{GUARD_BYTES, MemoryHeader, RESERVED_BYTES};
 use crate::abi::{ExternType, MemoryType, TrapCode};
 use crate::interrupt::lock;
+use crate::limits::Allowance;
 use crate::sys::{Mapping, page_size};
 use crate::table::within;
-use crate::{Bounds, Error, Limits};
+use crate::{Bounds, Error};
 
 pub(crate) struct LinearMemory {
     pub base: *mut u8,
@@ -17,6 +18,7 @@ pub(crate) struct LinearMemory {
     pub guarded: bool,
     ty: MemoryType,
     maximum_bytes: u64,
+    allowance: Allowance,
     /// The header and perhaps a context, then the memory, then its guard.
     mapping: Mapping,
     growing: Mutex<()>,
@@ -34,7 +36,7 @@ impl LinearMemory {
     pub fn new(
         ty: MemoryType,
         bounds: Bounds,
-        limits: Limits,
+        allowance: Allowance,
         context_bytes: usize,
     ) -> Result<Self, Error> {
         let described = ExternType::Memory(ty);
@@ -46,9 +48,9 @@ impl LinearMemory {
             )));
         }
         // Far more than any system can map, and small enough that no sum below overflows.
-        let maximum_bytes = ty.maximum_bytes().min(limits.memory_bytes).min(1 << 56);
+        let maximum_bytes = ty.maximum_bytes().min(allowance.left()).min(1 << 56);
         let initial = ty.bytes(ty.minimum);
-        if initial > maximum_bytes {
+        if (allowance.spend(initial, || initial <= maximum_bytes)).is_none() {
             return Err(Error::Allocation(format!(
                 "cannot create a {described}: it may have {maximum_bytes} bytes at most; see `Limits::memory_bytes`"
             )));
@@ -90,6 +92,7 @@ impl LinearMemory {
             guarded,
             ty,
             maximum_bytes,
+            allowance,
             mapping,
             growing: Mutex::new(()),
             waiters: Waiters::default(),
@@ -134,7 +137,8 @@ impl LinearMemory {
             .checked_add(self.ty.bytes(pages))
             .filter(|new| *new <= self.maximum_bytes)? as usize;
         let prefix = self.base.addr() - self.mapping.start().addr();
-        self.mapping.open(prefix + old..prefix + new).ok()?;
+        let open = || self.mapping.open(prefix + old..prefix + new).is_ok();
+        self.allowance.spend((new - old) as u64, open)?;
         self.header().length.store(new, Ordering::Release);
         Some(old as u64 >> self.ty.page_size_log2)
     }

@@ -64,15 +64,25 @@ impl Drop for Mapping {
     }
 }
 
-/// An empty file that lives in memory, where the system has such a thing.
-pub(crate) fn anonymous_file() -> Option<File> {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the name is a C string, and a new descriptor has no other owner.
-    unsafe {
+/// A file of zeros that lives in memory, where the system has such a thing.
+#[cfg(target_os = "linux")]
+pub(crate) fn anonymous_file(length: u64) -> Option<File> {
+    // SAFETY: a zeroed `rlimit` is valid, the name is a C string, and a new descriptor has no
+    // other owner.
+    let file: File = unsafe {
+        let mut limit = std::mem::zeroed();
+        // Going past `ulimit -f` raises a signal that ends the process.
+        if libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) != 0 || length > limit.rlim_cur {
+            return None;
+        }
         let descriptor = libc::memfd_create(c"wasm-native image".as_ptr(), libc::MFD_CLOEXEC);
-        (descriptor >= 0).then(|| std::os::fd::FromRawFd::from_raw_fd(descriptor))
-    }
-    #[cfg(not(target_os = "linux"))]
+        (descriptor >= 0).then(|| std::os::fd::FromRawFd::from_raw_fd(descriptor))?
+    };
+    file.set_len(length).ok().map(|()| file)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn anonymous_file(_length: u64) -> Option<File> {
     None
 }
 

@@ -148,6 +148,11 @@ unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     };
     // SAFETY: this does what the system would have done with the previous action.
     unsafe {
+        // Returning from our handler puts the old mask back.
+        libc::pthread_sigmask(libc::SIG_BLOCK, &previous.sa_mask, null_mut());
+        if previous.sa_flags & libc::SA_RESETHAND != 0 {
+            libc::signal(signal, libc::SIG_DFL);
+        }
         match previous.sa_sigaction {
             libc::SIG_IGN if was_sent(&*info) => {}
             libc::SIG_DFL | libc::SIG_IGN => {
