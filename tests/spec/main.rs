@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail, ensure};
-use cargo_wasm_native::options::{Bounds, Options};
+use anyhow::{Context, Result, ensure};
+use cargo_wasm_native::options::Options;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use native::Platform;
@@ -31,39 +31,29 @@ struct Suite {
 }
 
 fn main() -> Result<ExitCode> {
+    let words = env::var("WAST_OPTIONS").unwrap_or_default();
     let suite = Arc::new(Suite {
         platform: Platform::from_env()?,
-        options: options()?,
+        options: script::with_options(Options::default(), &words)?,
         outcomes: Mutex::default(),
     });
     let trials = scripts()?.into_iter().map(|(name, path)| {
         let suite = suite.clone();
         Trial::ignorable_test(name.clone(), move || suite.run(name, &path))
     });
+    let mut trials: Vec<_> = trials.collect();
+    if env::var_os("WAST").is_none() {
+        let suite = suite.clone();
+        trials.push(Trial::test("wrong_assertions_fail", move || {
+            suite.check_itself()
+        }));
+    }
     let arguments = Arguments::from_args();
-    let conclusion = libtest_mimic::run(&arguments, trials.collect());
+    let conclusion = libtest_mimic::run(&arguments, trials);
     if !arguments.list {
         suite.summarize();
     }
     Ok(conclusion.exit_code())
-}
-
-fn options() -> Result<Options> {
-    let mut options = Options::default();
-    let words = env::var("WAST_OPTIONS").unwrap_or_default();
-    for word in words.split_terminator(',') {
-        match word {
-            "no-passes" => options = native::without_passes(options),
-            "explicit" => options.bounds = Bounds::Explicit,
-            "interruptible" => options.interruptible = true,
-            "exact" => options.exact = true,
-            _ => bail!(
-                "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible and \
-                 exact, with commas between"
-            ),
-        }
-    }
-    Ok(options)
 }
 
 /// Each script with its name, which starts at the folder that `WAST` gave.
@@ -105,6 +95,17 @@ impl Suite {
         };
         self.outcomes.lock().unwrap().insert(name, outcome);
         verdict
+    }
+
+    fn check_itself(&self) -> Result<(), Failed> {
+        let path = Path::new(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/spec/wrong.wast"
+        ));
+        let assertions = std::fs::read_to_string(path)?.matches("(assert_").count();
+        let outcome = script::run(path, &self.platform, &self.options)?;
+        assert_eq!((outcome.passed, outcome.failures.len()), (0, assertions));
+        Ok(())
     }
 
     fn summarize(&self) {

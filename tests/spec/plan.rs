@@ -17,6 +17,8 @@ use crate::skip::{self, Skip};
 
 #[derive(Default)]
 pub struct Plan {
+    /// What follows `;; WAST_OPTIONS=` on the first line.
+    pub options: String,
     /// Each module's file, binary or text.
     pub modules: Vec<Vec<u8>>,
     pub steps: Vec<Step>,
@@ -93,6 +95,11 @@ pub fn read(path: &Path) -> Result<Plan> {
         instance_count: 0,
         registered: HashMap::new(),
     };
+    let first_line = text.lines().next().unwrap_or_default();
+    reader.plan.options = first_line
+        .strip_prefix(";; WAST_OPTIONS=")
+        .unwrap_or_default()
+        .into();
     let mut counted = 0;
     for directive in parser::parse::<Wast<'_>>(&buffer)
         .map_err(place)?

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::Result;
-use cargo_wasm_native::options::Options;
+use anyhow::{Result, bail};
+use cargo_wasm_native::options::{Bounds, Options};
 use rayon::prelude::*;
 
 use crate::native::protocol::{Command, Reply};
@@ -20,8 +20,26 @@ pub struct Outcome {
     pub skipped: BTreeMap<Skip, usize>,
 }
 
+/// Adds what the words of `WAST_OPTIONS` ask for.
+pub fn with_options(mut options: Options, words: &str) -> Result<Options> {
+    for word in words.split_terminator(',') {
+        match word {
+            "no-passes" => options = native::without_passes(options),
+            "explicit" => options.bounds = Bounds::Explicit,
+            "interruptible" => options.interruptible = true,
+            "exact" => options.exact = true,
+            _ => bail!(
+                "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible and \
+                 exact, with commas between"
+            ),
+        }
+    }
+    Ok(options)
+}
+
 pub fn run(path: &Path, platform: &Platform, options: &Options) -> Result<Outcome> {
     let plan = plan::read(path)?;
+    let options = &with_options(options.clone(), &plan.options)?;
     let compile = |(index, file): (usize, &Vec<u8>)| {
         let symbol = plan::symbol(index);
         native::compile(file, options, &platform.target, &platform.cpus, &symbol)
