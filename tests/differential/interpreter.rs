@@ -10,7 +10,7 @@ use wasmi::{
 use crate::case::{Call, Case};
 use crate::native::protocol::{Command, Reply, STAND_IN_SEED, Value, mix, mix_values};
 
-const FUEL_PER_CALL: u64 = 2_000_000;
+const FUEL_PER_CALL: u64 = 200_000;
 /// Far less than native code reaches, so that it never overflows where wasmi does not.
 const CALL_DEPTH: usize = 200;
 

@@ -1,11 +1,11 @@
 //! Cases made of wasm-smith's modules.
 
 use arbitrary::Unstructured;
-use cargo_wasm_native::abi::{ExternType, ValType};
+use cargo_wasm_native::abi::{ExternType, MemoryType, ValType};
 use cargo_wasm_native::options::Options;
 use cargo_wasm_native::wasm::Module;
 use fastrand::Rng;
-use wasm_encoder::{Encode, RawSection, SectionId};
+use wasm_encoder::{BlockType, Encode, InstructionSink, RawSection, SectionId};
 use wasm_smith::{Config, InstructionKind, InstructionKinds, MemoryOffsetChoices};
 use wasmparser::{BinaryReader, Operator, Payload, TypeRef};
 
@@ -13,6 +13,8 @@ use crate::case::{Call, Case, Oracle, configurations};
 use crate::native::protocol::Value;
 
 const CALLS_PER_FUNCTION: usize = 3;
+/// Loop iterations and calls, few enough that no recursion overflows the stack.
+const FUEL: u32 = 500;
 
 pub fn case(seed: u64, oracle: Oracle) -> Case {
     let rng = &mut Rng::with_seed(seed);
@@ -68,12 +70,12 @@ pub fn module(rng: &mut Rng, oracle: Oracle) -> Vec<u8> {
             continue;
         };
         // Counting fuel changes every loop and function, so wasmi also gets modules without it.
-        if oracle == Oracle::FirstConfiguration || rng.bool() {
-            module.ensure_termination(2000).expect("its code is valid");
-        }
+        let fuel = (oracle == Oracle::FirstConfiguration || rng.bool())
+            .then(|| module.ensure_termination(FUEL).expect("its code is valid"));
         let wasm = module.to_bytes();
-        if !may_sleep(&wasm) {
-            return with_distinct_imports(&wasm);
+        // Most of the others trap at once, but a few of them are worth having.
+        if !may_sleep(&wasm) && (is_lively(&wasm) || rng.u8(..40) == 0) {
+            return adapt(&wasm, fuel).expect("it is valid");
         }
     }
 }
@@ -85,10 +87,17 @@ fn config(rng: &mut Rng, oracle: Oracle) -> Config {
     let optional = [Numeric, Vector, VectorInt, Reference, Table, Memory];
     let mut kinds = vec![NumericInt, Parametric, Variable, MemoryInt, Control];
     kinds.extend(optional.into_iter().filter(|_| rng.bool()));
+    // A segment at a random offset seldom fits, and then nothing else runs.
+    let disallow_traps = rng.bool();
+    let segments = if disallow_traps || rng.u8(..4) == 0 {
+        3
+    } else {
+        0
+    };
     Config {
         allowed_instructions: InstructionKinds::new(&kinds),
         canonicalize_nans: true,
-        disallow_traps: rng.u8(..3) != 0,
+        disallow_traps,
         export_everything: true,
         allow_start_export: rng.u8(..8) == 0,
         gc_enabled: false,
@@ -111,8 +120,8 @@ fn config(rng: &mut Rng, oracle: Oracle) -> Config {
         min_memories: 1,
         max_memories: rng.usize(1..3),
         max_tables: 2,
-        max_data_segments: 3,
-        max_element_segments: 3,
+        max_data_segments: segments,
+        max_element_segments: segments,
         max_elements: 10,
         max_instructions: [30, 100, 400][rng.usize(..3)],
         memory_max_size_required: true,
@@ -164,19 +173,54 @@ fn may_sleep(wasm: &[u8]) -> bool {
     })
 }
 
-/// wasm-smith often gives one name to imports of different kinds, which nothing can satisfy.
-fn with_distinct_imports(wasm: &[u8]) -> Vec<u8> {
-    let mut module = wasm_encoder::Module::new();
-    for (id, range) in payloads(wasm).filter_map(|payload| payload.as_section()) {
-        let mut data = wasm[range.start as usize..range.end as usize].to_vec();
-        if id == SectionId::Import as u8 {
-            data = rename_imports(&data).expect("it is valid");
-        }
-        module.section(&RawSection { id, data: &data });
-    }
-    module.finish()
+/// Whether it has a fair amount of code, and memories that hold something.
+fn is_lively(wasm: &[u8]) -> bool {
+    let module = Module::parse(wasm).expect("it is valid");
+    let code = payloads(wasm).find_map(|payload| match payload {
+        Payload::CodeSectionStart { size, .. } => Some(size),
+        _ => None,
+    });
+    let holds_enough = |ty: &MemoryType| ty.minimum << ty.page_size_log2 >= 1024;
+    code.is_some_and(|bytes| bytes >= 300) && module.memories.iter().all(holds_enough)
 }
 
+fn adapt(wasm: &[u8], fuel: Option<u32>) -> wasmparser::Result<Vec<u8>> {
+    let mut module = wasm_encoder::Module::new();
+    for (id, range) in payloads(wasm).filter_map(|payload| payload.as_section()) {
+        let section = &wasm[range.start as usize..range.end as usize];
+        let data = &match fuel {
+            Some(global) if id == SectionId::Code as u8 => refuel_at_traps(section, global)?,
+            _ if id == SectionId::Import as u8 => rename_imports(section)?,
+            _ => section.to_vec(),
+        };
+        module.section(&RawSection { id, data });
+    }
+    Ok(module.finish())
+}
+
+/// Makes the trap for lack of fuel also refill it, so that one endless loop does not make every
+/// later call trap.
+fn refuel_at_traps(section: &[u8], global: u32) -> wasmparser::Result<Vec<u8>> {
+    let (mut test, mut refill) = (Vec::new(), Vec::new());
+    (InstructionSink::new(&mut test).global_get(global).i32_eqz()).if_(BlockType::Empty);
+    (InstructionSink::new(&mut refill).i32_const(FUEL as i32)).global_set(global);
+    let (mut reader, mut changed) = (BinaryReader::new(section, 0), Vec::new());
+    let count = reader.read_var_u32()?;
+    count.encode(&mut changed);
+    for _ in 0..count {
+        let (size, mut body) = (reader.read_var_u32()?, Vec::new());
+        for byte in reader.read_bytes(size as usize)? {
+            body.push(*byte);
+            if body.ends_with(&test) {
+                body.extend(&refill);
+            }
+        }
+        body.encode(&mut changed);
+    }
+    Ok(changed)
+}
+
+/// wasm-smith often gives one name to imports of different kinds, which nothing can satisfy.
 fn rename_imports(section: &[u8]) -> wasmparser::Result<Vec<u8>> {
     let (mut reader, mut renamed) = (BinaryReader::new(section, 0), Vec::new());
     let count = reader.read_var_u32()?;
