@@ -1,0 +1,69 @@
+//! Compiles the scenarios' modules, in both bounds modes, into one shared object.
+
+use anyhow::{Context, Result, bail};
+use cargo_wasm_native::options::{Bounds, Options};
+use wast::parser::{self, ParseBuffer};
+use wast::{Wast, WastDirective};
+
+use crate::native::{self, Platform, SharedObject};
+
+pub fn link(platform: &Platform) -> Result<SharedObject<'_>> {
+    let mut archives = Vec::new();
+    for (name, file) in written()?.into_iter().chain(generated()) {
+        for bounds in [Bounds::Guard, Bounds::Explicit] {
+            let options = Options {
+                bounds,
+                interruptible: name.starts_with("endless"),
+                ..Options::default()
+            };
+            let symbol = format!("{name}_{bounds:?}");
+            let library =
+                native::compile(&file, &options, &platform.target, &platform.cpus, &symbol);
+            archives.push(library.context(symbol)?.archive);
+        }
+    }
+    SharedObject::link(platform, archives.iter().map(Vec::as_slice))
+}
+
+pub fn written() -> Result<Vec<(String, Vec<u8>)>> {
+    let buffer = ParseBuffer::new(include_str!("guests.wast"))?;
+    let directives = parser::parse::<Wast<'_>>(&buffer)?.directives.into_iter();
+    let named = |directive| match directive {
+        WastDirective::Module(mut module) => {
+            let name = module.name().context("a guest needs a name")?.name().into();
+            Ok((name, module.encode()?))
+        }
+        _ => bail!("guests.wast holds only modules"),
+    };
+    directives.map(named).collect()
+}
+
+/// Those that are too long to write out.
+fn generated() -> [(String, Vec<u8>); 3] {
+    let data = "0123456789abcdef".repeat(1 << 16);
+    let image = |pages, last| {
+        format!(
+            r#"(module (memory (export "memory") {pages})
+                (data (i32.const 100) "{data}") (data (i32.const {last}) "end")
+                (func (export "load") (param i32) (result i32) (i32.load8_u (local.get 0)))
+                (func (export "mark") (param i32) (result i32)
+                    (i32.store8 (local.get 0) (i32.const 1)) (i32.const 0)))"#
+        )
+    };
+    // Every vector is live across the call, so each frame takes 16 KiB.
+    let loads: String = (0..1024)
+        .map(|index| format!("(v128.load offset={} (local.get 0))", index * 16))
+        .collect();
+    let large_frames = format!(
+        r#"(module (memory 1)
+            (func $recurse (export "recurse") (param i32) (result i32)
+                {loads} (i32x4.splat (call $recurse (local.get 0))) {} (i32x4.extract_lane 0)))"#,
+        "i32x4.add ".repeat(1024)
+    );
+    [
+        ("image", image(20, 1_200_000)),
+        ("sparse_image", image(2000, 100_000_000)),
+        ("large_frames", large_frames),
+    ]
+    .map(|(name, text)| (name.into(), text.into()))
+}
