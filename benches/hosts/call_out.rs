@@ -1,7 +1,7 @@
 struct Host;
 
 impl guest::Host for Host {
-    fn add(_: guest::Context<'_, Self>, a: i32, b: i32) -> Result<i32, guest::Trap> {
+    fn add(_: &mut guest::Context<'_, Self>, a: i32, b: i32) -> Result<i32, guest::Trap> {
         Ok(a.wrapping_add(b))
     }
 }

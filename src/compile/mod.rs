@@ -16,7 +16,7 @@ use crate::abi::context::Layout;
 use crate::abi::wire::Wire;
 use crate::emit::{self, Backend, Effort};
 use crate::options::Options;
-use crate::passes::{PASSES, Program, Stage};
+use crate::passes::{PASSES, Program, Stage, half_gather};
 use crate::target::{Cpu, Target};
 use crate::translate::{Env, Plan};
 use crate::wasm::{self, Facts, Module};
@@ -182,13 +182,16 @@ impl<'a> Prepared<'a> {
         let described = info::describe(module, options, &plan, &encoded_names);
         let mut info = Vec::new();
         described.put(&mut info);
-        Ok(Self {
+        let mut prepared = Self {
             facts: program.facts,
             layout: Layout::new(&described),
             plan,
             names,
             info,
-        })
+        };
+        let backend = Backend::new(request.target, request.cpus[0], false);
+        prepared.plan.half_tables = half_gather::survey(&prepared.env(request, &backend));
+        Ok(prepared)
     }
 
     fn env<'e>(&'e self, request: &Request<'e>, backend: &'e Backend) -> Env<'e> {

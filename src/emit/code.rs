@@ -1,13 +1,12 @@
 //! Lowers one function, and keeps only what the object file needs of it.
 
 use cranelift_codegen::binemit::Reloc;
-use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::unwind::UnwindInfo;
 use cranelift_codegen::{
     CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
 };
 
-use super::{Backend, Effort};
+use super::{Backend, Effort, splice};
 use crate::abi::code::{Handler, Site};
 use crate::translate::{Env, Symbol, traps};
 
@@ -41,10 +40,7 @@ impl Code {
         context: &mut Context,
     ) -> Result<Self, CodegenError> {
         let isa = &**backend.lowering(effort);
-        context
-            .compile(isa, &mut ControlPlane::default())
-            .map_err(|error| error.inner)?;
-        let compiled = context.take_compiled_code().expect("it was just compiled");
+        let (compiled, bytes) = splice::lower(context, isa, backend.cpu)?;
         let func = &context.func;
         let relocations = compiled.buffer.relocs().iter().map(|reloc| {
             let FinalizedRelocTarget::ExternalName(name) = &reloc.target else {
@@ -77,7 +73,7 @@ impl Code {
             .frame_to_fp_offset;
         Ok(Self {
             symbol,
-            bytes: compiled.code_buffer().to_vec(),
+            bytes,
             alignment: compiled
                 .buffer
                 .alignment

@@ -3,10 +3,12 @@
 mod archive;
 mod backend;
 mod code;
+pub mod conversions;
 mod descriptor;
 mod disassemble;
 pub mod helpers;
 mod object;
+mod splice;
 mod unwind;
 
 pub use archive::archive;

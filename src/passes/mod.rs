@@ -8,8 +8,13 @@ pub mod analysis;
 mod cold_paths;
 mod const_globals;
 mod const_tables;
+mod copy;
+pub mod half_gather;
 mod inline;
+pub mod lanes;
 mod place_loads;
+mod scalar_chain;
+mod simd_fuse;
 
 use cranelift_codegen::ir::Function;
 
@@ -43,6 +48,9 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "small-copies", stage: Stage::Module { run: |_, plan| plan.inline_copy_bytes = 128, count: |tally| tally.inline_copies } },
     Pass { name: "inline", stage: Stage::Module { run: inline::run, count: |tally| tally.inlined_calls } },
     Pass { name: "dead-functions", stage: Stage::Module { run: |_, plan| plan.drop_dead_functions = true, count: |tally| tally.dropped_functions } },
+    Pass { name: half_gather::NAME, stage: Stage::Early(half_gather::run) },
+    Pass { name: "simd-fuse", stage: Stage::Early(simd_fuse::run) },
+    Pass { name: "scalar-chain", stage: Stage::Late(scalar_chain::run) },
     Pass { name: "cold-paths", stage: Stage::Late(cold_paths::run) },
     Pass { name: "place-loads", stage: Stage::Late(place_loads::run) },
 ];

@@ -49,6 +49,7 @@ impl Translator<'_> {
 
     fn copy(&mut self, target: u32, source: u32) {
         let [to, from, length] = self.pop_n();
+        self.watch_write(target, to, length);
         if let Some(length) = self.small(length) {
             let (from, to) = (
                 self.access(source, from, 0, length),
@@ -71,6 +72,7 @@ impl Translator<'_> {
 
     fn fill(&mut self, memory: u32) {
         let [to, byte, length] = self.pop_n();
+        self.watch_write(memory, to, length);
         if let Some(length) = self.small(length) {
             let to = self.access(memory, to, 0, length);
             let (ty, offsets) = pieces(length);

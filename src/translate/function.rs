@@ -49,6 +49,7 @@ pub fn translate(env: &Env<'_>, index: u32) -> (Function, Tally) {
         signatures: FxHashMap::default(),
         table_addresses: FxHashMap::default(),
         throw_slots: None,
+        watched_write: None,
         tally: Tally::default(),
     };
     translator.translate_body(index);
@@ -79,6 +80,7 @@ pub(super) struct Translator<'a> {
     pub signatures: FxHashMap<u32, ir::SigRef>,
     pub table_addresses: FxHashMap<u32, ir::GlobalValue>,
     pub throw_slots: Option<ir::StackSlot>,
+    pub watched_write: Option<super::half_tables::Write>,
     pub tally: Tally,
 }
 
@@ -167,6 +169,7 @@ impl<'a> Translator<'a> {
             || self.atomic(operator)
             || self.relaxed(operator);
         assert!(handled, "{operator:?} is valid but has no translation");
+        self.finish_watched_write();
     }
 
     fn variable(&mut self, operator: &Operator<'_>) -> bool {

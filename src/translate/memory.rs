@@ -137,6 +137,7 @@ impl Translator<'_> {
 
     pub(super) fn pop_access(&mut self, memarg: MemArg, bytes: u32) -> Access {
         let index = self.pop();
+        self.watch_store(memory_of(memarg), index, memarg.offset, bytes.into());
         self.access(memory_of(memarg), index, memarg.offset, bytes.into())
     }
 

@@ -12,6 +12,7 @@ mod exceptions;
 mod function;
 mod globals;
 pub mod glue;
+mod half_tables;
 mod lanes;
 mod memory;
 mod numeric;
@@ -27,6 +28,7 @@ use cranelift_codegen::ir::{self, AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 
 pub use function::{Tally, translate};
+pub use half_tables::{HalfTable, HalfTablePlan};
 pub use plan::{Plan, TableEntry};
 pub use region::Region;
 pub use symbol::{Stub, Symbol};

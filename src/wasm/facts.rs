@@ -27,6 +27,10 @@ pub struct FunctionFacts {
     pub calls: Vec<Call>,
     pub calls_indirectly: bool,
     pub has_tail_call: bool,
+    /// Whether it has the instructions that make a 16-bit index, and those that put a float
+    /// from a table in a vector or in memory.
+    pub takes_halves: bool,
+    pub places_floats: bool,
     pub throws: bool,
     pub catches: bool,
     /// Whether it has no way to return, like an abort routine.
@@ -190,6 +194,18 @@ impl FunctionFacts {
             | ReturnCallRef { .. } => {
                 self.calls_indirectly = true;
             }
+            I32Load16U { .. }
+            | I64Load16U { .. }
+            | V128Load16x4U { .. }
+            | I16x8ExtractLaneU { .. }
+            | I32x4ExtendLowI16x8U
+            | I32x4ExtendHighI16x8U
+            | I32Const { value: 0xffff }
+            | I64Const { value: 0xffff } => self.takes_halves = true,
+            V128Load32Lane { .. }
+            | I32x4ReplaceLane { .. }
+            | F32x4ReplaceLane { .. }
+            | F32Store { .. } => self.places_floats = true,
             Throw { .. } | ThrowRef | Rethrow { .. } => self.throws = true,
             Try { .. } | TryTable { .. } => self.catches = true,
             RefFunc { function_index } => self.references.extend([function_index]),

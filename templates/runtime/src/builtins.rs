@@ -23,6 +23,7 @@ pub(crate) static TABLE: Table = {
     table[Builtin::SlowFill as usize] = slow_fill as *const ();
     table[Builtin::MemoryGrow as usize] = memory_grow as *const ();
     table[Builtin::MemoryInit as usize] = memory_init as *const ();
+    table[Builtin::CheckHalfTable as usize] = check_half_table as *const ();
     table[Builtin::DataDrop as usize] = data_drop as *const ();
     table[Builtin::TableGrow as usize] = table_grow as *const ();
     table[Builtin::TableFill as usize] = table_fill as *const ();
@@ -96,6 +97,10 @@ extern "C" fn memory_init(
     length: u64,
 ) -> u64 {
     status(instance.init_memory(memory, segment, to, from, length))
+}
+
+extern "C" fn check_half_table(instance: &InstanceData, memory: usize, address: u64) -> u64 {
+    instance.memories[memory].check_half_table(address as u32).into()
 }
 
 extern "C" fn data_drop(instance: &InstanceData, segment: usize) -> u64 {

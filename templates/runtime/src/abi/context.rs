@@ -5,7 +5,7 @@
 //! register serves as both context and memory base.
 
 use std::mem::{offset_of, size_of};
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::info::ModuleInfo;
 use super::types::{ExternType, ValType};
@@ -21,6 +21,8 @@ pub type Slot = std::mem::MaybeUninit<u128>;
 /// Lies right below every memory's first byte.
 #[repr(C)]
 pub struct MemoryHeader {
+    /// The bits of a [`HalfTables`](super::half::HalfTables).
+    pub half_tables: AtomicU64,
     /// In a guarded memory, an index below this lands inside the reservation.
     pub reserved: usize,
     pub length: AtomicUsize,
@@ -47,6 +49,7 @@ macro_rules! below {
 pub const BUILTINS: i32 = below!(Header, builtins);
 pub const INSTANCE: i32 = below!(Header, instance);
 pub const STACK_LIMIT: i32 = below!(Header, stack_limit);
+pub const MEMORY_HALF_TABLES: i32 = below!(MemoryHeader, half_tables);
 pub const MEMORY_LENGTH: i32 = below!(MemoryHeader, length);
 pub const MEMORY_RESERVED: i32 = below!(MemoryHeader, reserved);
 
@@ -106,6 +109,8 @@ pub enum Builtin {
     MemoryGrow,
     /// Instance, memory, segment, to, from, length; a status.
     MemoryInit,
+    /// Instance, memory, address; 1 if the table of halves there is exact, or else 0.
+    CheckHalfTable,
     /// Instance, segment.
     DataDrop,
     /// Instance, table, value, count; the old size or -1.

@@ -7,6 +7,7 @@
 pub mod wire;
 pub mod code;
 pub mod context;
+pub mod half;
 pub mod info;
 pub mod types;
 

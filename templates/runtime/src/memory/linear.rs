@@ -1,8 +1,9 @@
 //! A memory's reservation, which never moves and grows in place.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering, fence};
 
+use super::half_table::Backoff;
 use super::wait::Waiters;
 use crate::abi::context::{GUARD_BYTES, MemoryHeader, RESERVED_BYTES};
 use crate::abi::{ExternType, MemoryType, TrapCode};
@@ -22,6 +23,7 @@ pub(crate) struct LinearMemory {
     /// The header and perhaps a context, then the memory, then its guard.
     mapping: Mapping,
     growing: Mutex<()>,
+    pub(super) comparing: Mutex<Backoff>,
     pub(super) waiters: Waiters,
 }
 
@@ -82,6 +84,7 @@ impl LinearMemory {
             .map_err(refused)?;
         let base = mapping.start().wrapping_add(prefix);
         let header = MemoryHeader {
+            half_tables: 0.into(),
             reserved: reserved as usize,
             length: (initial as usize).into(),
         };
@@ -95,11 +98,12 @@ impl LinearMemory {
             allowance,
             mapping,
             growing: Mutex::new(()),
+            comparing: Mutex::default(),
             waiters: Waiters::default(),
         })
     }
 
-    fn header(&self) -> &MemoryHeader {
+    pub(super) fn header(&self) -> &MemoryHeader {
         // SAFETY: `new` wrote it there, and it is only changed atomically.
         unsafe { &*self.base.cast::<MemoryHeader>().sub(1) }
     }
@@ -140,6 +144,7 @@ impl LinearMemory {
         let open = || self.mapping.open(prefix + old..prefix + new).is_ok();
         self.allowance.spend((new - old) as u64, open)?;
         self.header().length.store(new, Ordering::Release);
+        self.note_growth();
         Some(old as u64 >> self.ty.page_size_log2)
     }
 
@@ -153,7 +158,9 @@ impl LinearMemory {
     /// [`Self::locate`] for bytes that the host or a segment is about to change.
     #[inline]
     pub fn locate_mut(&self, address: u64, length: u64) -> Result<*mut u8, TrapCode> {
-        self.locate(address, length)
+        let start = self.locate(address, length)?;
+        self.touch_half_tables(address, length);
+        Ok(start)
     }
 
     /// # Safety
@@ -185,6 +192,9 @@ impl LinearMemory {
                 for (offset, byte) in bytes.iter().enumerate() {
                     AtomicU8::from_ptr(to.add(offset)).store(*byte, Ordering::Relaxed);
                 }
+                // Another thread may have begun to compare a table since `locate_mut`.
+                fence(Ordering::SeqCst);
+                self.touch_half_tables(address, bytes.len() as u64);
             } else {
                 to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             }

@@ -1,0 +1,10 @@
+;; In a shared memory a bulk operation clears the flag before and after it writes.
+(module
+  (memory 6 6 shared)
+  (func (export "gather") (param $p i32) (result v128)
+    (v128.load32_lane offset=65536 3 (i32.shl (i32.load16_u offset=6 (local.get $p)) (i32.const 2))
+    (v128.load32_lane offset=65536 2 (i32.shl (i32.load16_u offset=4 (local.get $p)) (i32.const 2))
+    (v128.load32_lane offset=65536 1 (i32.shl (i32.load16_u offset=2 (local.get $p)) (i32.const 2))
+    (v128.load32_zero offset=65536 (i32.shl (i32.load16_u offset=0 (local.get $p)) (i32.const 2)))))))
+  (func (export "f") (param $to i32) (param $length i32)
+    (memory.fill (local.get $to) (i32.const 0) (local.get $length))))

@@ -1,0 +1,12 @@
+;; A store through a parameter is watched when a caller passes the table's address.
+;; with: -inline
+(module
+  (memory 6)
+  (func (export "caller") (call 2 (i32.const 65936)))
+  (func (export "gather") (param $p i32) (result v128)
+    (v128.load32_lane offset=65536 3 (i32.shl (i32.load16_u offset=6 (local.get $p)) (i32.const 2))
+    (v128.load32_lane offset=65536 2 (i32.shl (i32.load16_u offset=4 (local.get $p)) (i32.const 2))
+    (v128.load32_lane offset=65536 1 (i32.shl (i32.load16_u offset=2 (local.get $p)) (i32.const 2))
+    (v128.load32_zero offset=65536 (i32.shl (i32.load16_u offset=0 (local.get $p)) (i32.const 2)))))))
+  (func (export "f") (param $to i32)
+    (i32.store (local.get $to) (i32.const 7))))

@@ -1,0 +1,9 @@
+;; The data segments hold something else there.
+(module
+  (memory 6)
+  (data (i32.const 65540) "\01\02\03\04")
+  (func (export "f") (param $p i32) (result v128)
+    (v128.load32_lane offset=65536 3 (i32.shl (i32.load16_u offset=6 (local.get $p)) (i32.const 2))
+    (v128.load32_lane offset=65536 2 (i32.shl (i32.load16_u offset=4 (local.get $p)) (i32.const 2))
+    (v128.load32_lane offset=65536 1 (i32.shl (i32.load16_u offset=2 (local.get $p)) (i32.const 2))
+    (v128.load32_zero offset=65536 (i32.shl (i32.load16_u offset=0 (local.get $p)) (i32.const 2))))))))

@@ -1,0 +1,7 @@
+;; Whole bytes on both sides could saturate `pmaddubsw`.
+(module
+  (memory 1)
+  (func (export "f") (param $a v128) (param $b v128) (result v128)
+    (i32x4.add
+      (i32x4.dot_i16x8_s (i16x8.extend_low_i8x16_u (local.get $a)) (i16x8.extend_low_i8x16_s (local.get $b)))
+      (i32x4.dot_i16x8_s (i16x8.extend_high_i8x16_u (local.get $a)) (i16x8.extend_high_i8x16_s (local.get $b))))))

@@ -1,0 +1,8 @@
+;; Any signed bytes suit `sdot`, once their lanes are in its order.
+;; with: aarch64
+(module
+  (memory 1)
+  (func (export "f") (param $a v128) (param $b v128) (result v128)
+    (i32x4.add
+      (i32x4.dot_i16x8_s (i16x8.extend_low_i8x16_s (local.get $a)) (i16x8.extend_low_i8x16_s (local.get $b)))
+      (i32x4.dot_i16x8_s (i16x8.extend_high_i8x16_s (local.get $a)) (i16x8.extend_high_i8x16_s (local.get $b))))))
