@@ -102,8 +102,16 @@ impl Imports {
                     distinct.len() - 1
                 });
         }
-        let methods =
-            Scope::of_functions(&[]).assign(distinct.iter().map(|member| member.import.name));
+        // One that is imported with several types has each type in its name.
+        let mut types: HashMap<&str, usize> = HashMap::new();
+        distinct
+            .iter()
+            .for_each(|member| *types.entry(member.import.name).or_default() += 1);
+        let spelled = Vec::from_iter(distinct.iter().map(|member| match member.import.name {
+            name if types[name] == 1 => name.to_owned(),
+            name => format!("{name} {}", member.ty).replace("->", "to"),
+        }));
+        let methods = Scope::of_functions(&[]).assign(spelled.iter().map(String::as_str));
         for member in members {
             let method = &methods[numbers[&(member.import.name, member.ty)]];
             self.rows

@@ -260,6 +260,11 @@ fn support_crates_come_only_with_the_imports_that_need_them() {
         alone
     );
     assert_eq!(support(r#""env" "abort" (func)"#, ""), alone);
+    let exit = r#""wasi_snapshot_preview1" "proc_exit" (func (param i32))"#;
+    assert_eq!(
+        support(exit, "rename.wasi_snapshot_preview1.proc_exit = 'leave'"),
+        alone
+    );
     let resize = r#""env" "emscripten_resize_heap" (func (param i32) (result i32))"#;
     assert_eq!(support(resize, ""), BTreeSet::from(Support::ALL));
 }

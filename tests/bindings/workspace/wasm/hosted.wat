@@ -2,11 +2,13 @@
   (import "env" "log" (func $log (param i32 i32)))
   (import "env" "visit" (func $visit (param i32) (result i32)))
   (import "env" "swap" (func $swap (param i64 f32) (result f32 i64)))
-  ;; One name twice, and two paths that run together when joined.
+  ;; One name twice, two paths that run together when joined, and one name with two types.
   (import "x" "ticket" (func $first (result i32)))
   (import "x" "y_z" (func $y_z (result i32)))
   (import "x" "ticket" (func $second (result i32)))
   (import "x_y" "z" (func $z (result i32)))
+  (import "x_y" "twice" (func $narrow (result i32)))
+  (import "x_y" "twice" (func $wide (result i64)))
   (memory (export "memory") 1)
   (data (i32.const 8) "from the guest")
   (export "next_ticket" (func $second))
@@ -17,4 +19,5 @@
   (func (export "swapped") (result f32 i64) (call $swap (i64.const -2) (f32.const 0.5)))
   (func (export "both") (result i32) (i32.add (i32.mul (call $first) (i32.const 10)) (call $second)))
   (func (export "apart") (result i32) (i32.sub (call $z) (call $y_z)))
+  (func (export "twice") (result i32 i64) (call $narrow) (call $wide))
   (func (export "crash") unreachable))

@@ -45,6 +45,14 @@ impl hosted::XY for Host {
     fn z(_: &mut Context<'_, Self>) -> Result<i32, Trap> {
         Ok(600)
     }
+
+    fn twice_to_i32(_: &mut Context<'_, Self>) -> Result<i32, Trap> {
+        Ok(32)
+    }
+
+    fn twice_to_i64(_: &mut Context<'_, Self>) -> Result<i64, Trap> {
+        Ok(64)
+    }
 }
 
 fn host(visit: Visit) -> Host {
@@ -82,6 +90,12 @@ fn an_import_that_is_listed_twice_is_one_method() -> Outcome {
         (instance.both()?, instance.apart()?, instance.next_ticket()?),
         (12, 100, 3)
     );
+    Ok(())
+}
+
+#[test]
+fn an_import_with_two_types_is_two_methods() -> Outcome {
+    assert_eq!(instance(|_, value| Ok(value)).twice()?, (32, 64));
     Ok(())
 }
 

@@ -67,7 +67,7 @@ fn every_legal_name_has_a_method_of_its_own() -> Outcome {
         assert_eq!(method(&mut instance)?, number);
     }
     assert_eq!((instance.alias1()?, instance.alias2()?), (-1, -1));
-    assert_eq!(instance.imported(0, 0, 0)?, 321);
+    assert_eq!(instance.imported(0, false, 0)?, 321);
     instance.set_x_3ae7d8(5);
     assert_eq!(instance.x_3ae7d8(), 5);
     assert!(instance.export("nul\0inside").is_some());

@@ -74,6 +74,23 @@ fn strings_cross_and_are_freed_by_their_owner() -> Outcome {
 }
 
 #[test]
+fn none_is_null_and_empty_is_not() -> Outcome {
+    leaves_nothing(|guest| {
+        assert_eq!(
+            (guest.pair_at(16)?, guest.pair_at(0)?),
+            (Some(*b"he"), None)
+        );
+        for text in [None, Some(""), Some("text")] {
+            assert_eq!(guest.echo(text)?.as_deref(), text);
+        }
+        for values in [None, Some(vec![0.5, -1.0])] {
+            assert_eq!(guest.round_trip(values.clone())?, values);
+        }
+        Ok(())
+    })
+}
+
+#[test]
 fn a_bad_result_is_a_trap() -> Outcome {
     leaves_nothing(|guest| {
         assert_eq!(kind(guest.required(false)), TrapKind::NullReference);
