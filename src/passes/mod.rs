@@ -4,16 +4,20 @@
 //! Module passes decide how the module is translated. Then each function goes through the early
 //! passes, Cranelift's optimiser and the late passes, and is lowered without further optimising.
 
+mod access_merge;
 pub mod analysis;
 mod cold_paths;
 mod const_globals;
 mod const_tables;
 mod copy;
+mod frame_slots;
 pub mod half_gather;
 mod inline;
 pub mod lanes;
+mod pieces;
 mod place_loads;
 mod scalar_chain;
+mod scaled_index;
 mod simd_fuse;
 
 use cranelift_codegen::ir::Function;
@@ -49,19 +53,23 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "inline", stage: Stage::Module { run: inline::run, count: |tally| tally.inlined_calls } },
     Pass { name: "dead-functions", stage: Stage::Module { run: |_, plan| plan.drop_dead_functions = true, count: |tally| tally.dropped_functions } },
     Pass { name: half_gather::NAME, stage: Stage::Early(half_gather::run) },
+    Pass { name: "frame-slots", stage: Stage::Early(frame_slots::run) },
+    Pass { name: "access-merge", stage: Stage::Early(access_merge::run) },
     Pass { name: "simd-fuse", stage: Stage::Early(simd_fuse::run) },
     Pass { name: "scalar-chain", stage: Stage::Late(scalar_chain::run) },
     Pass { name: "cold-paths", stage: Stage::Late(cold_paths::run) },
     Pass { name: "place-loads", stage: Stage::Late(place_loads::run) },
+    Pass { name: "scaled-index", stage: Stage::Late(scaled_index::run) },
 ];
 
 /// (earlier, later, why). A test holds [`PASSES`] to these.
 #[cfg(test)]
-const ORDER: &[(&str, &str, &str)] = &[(
-    "const-tables",
-    "inline",
-    "a function in a table is needed whether or not it is inlined",
-)];
+#[rustfmt::skip]
+const ORDER: &[(&str, &str, &str)] = &[
+    ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
+    ("frame-slots", "access-merge", "a merged access may span slots that would move to registers apart"),
+    ("place-loads", "scaled-index", "an address may rely on an earlier access, so no load may move afterwards"),
+];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     PASSES.iter().map(|pass| pass.name)

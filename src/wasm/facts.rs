@@ -12,6 +12,8 @@ pub struct Facts {
     /// By function index. An import counts as an indirect call that may throw.
     pub functions: Vec<FunctionFacts>,
     pub graph: CallGraph,
+    /// The stack pointer, if there is evidence that the module follows C's convention for it.
+    pub c_stack_pointer: Option<u32>,
 }
 
 #[derive(Default)]
@@ -77,6 +79,7 @@ impl Module<'_> {
         let functions = scanned.into_iter().collect::<Result<Vec<_>, _>>()?;
         Ok(Facts {
             graph: CallGraph::new(&functions),
+            c_stack_pointer: self.c_stack_pointer(),
             functions,
         })
     }

@@ -9,10 +9,46 @@ const NAME: &str = "__stack_pointer";
 /// Unoptimised code has opened its frame after this many instructions.
 const PROLOGUE: usize = 12;
 const FRAME_ALIGNMENT: i64 = 16;
+/// Words in the producers section.
+const LLVM: &[&str] = &["clang", "rustc", "LLVM"];
+/// Languages whose collector looks through the stack.
+const COLLECTED: &[&str] = &["AssemblyScript", "Go", "TinyGo"];
 
 impl Module<'_> {
     /// By its name, or in a stripped module by a function that opens a frame with it.
     pub fn stack_pointer(&self) -> Option<u32> {
+        // The linker puts it before every other global that changes.
+        let first = self.globals.iter().position(|global| global.ty.mutable)? as u32;
+        self.named_stack_pointer().or_else(|| {
+            self.bodies
+                .iter()
+                .any(|body| opens_frame(body, first))
+                .then_some(first)
+        })
+    }
+
+    /// The same, but only where its name or the module's producer shows that it is LLVM's.
+    pub(super) fn c_stack_pointer(&self) -> Option<u32> {
+        let made_by = |tools: &[&str]| {
+            let mut words = self.producers.iter().flat_map(|name| name.split(' '));
+            words.any(|word| tools.contains(&word))
+        };
+        // AssemblyScript writes no producers section.
+        let mut names = self
+            .function_names
+            .values()
+            .chain(self.global_names.values());
+        let scans_its_stack = made_by(COLLECTED)
+            || names.any(|name| name.starts_with("~lib/"))
+            || self.exports.iter().any(|it| it.name == "__rtti_base");
+        match (scans_its_stack, made_by(LLVM)) {
+            (true, _) => None,
+            (_, true) => self.stack_pointer(),
+            (_, false) => self.named_stack_pointer(),
+        }
+    }
+
+    fn named_stack_pointer(&self) -> Option<u32> {
         let imports = self
             .imports
             .iter()
@@ -29,18 +65,10 @@ impl Module<'_> {
                 (Item::Global(index), NAME) => Some(index),
                 _ => None,
             });
-        // The linker puts it before every other global that changes.
-        let first = self.globals.iter().position(|global| global.ty.mutable)? as u32;
-        (named.filter(|index| {
+        named.filter(|index| {
             self.globals
                 .get(*index as usize)
                 .is_some_and(|global| global.ty.mutable)
-        }))
-        .or_else(|| {
-            self.bodies
-                .iter()
-                .any(|body| opens_frame(body, first))
-                .then_some(first)
         })
     }
 }

@@ -104,7 +104,7 @@ pub fn accessed_bytes(func: &Function, inst: Inst) -> Option<u32> {
     })
 }
 
-fn without_extension(func: &Function, index: Value) -> Value {
+pub(super) fn without_extension(func: &Function, index: Value) -> Value {
     match operands(func, index, Opcode::Uextend) {
         Some([narrow]) if func.dfg.value_type(narrow) == types::I32 => narrow,
         _ => index,
@@ -112,7 +112,7 @@ fn without_extension(func: &Function, index: Value) -> Value {
 }
 
 /// The memory whose base `value` is.
-fn memory_at(env: &Env<'_>, func: &Function, value: Value) -> Option<u32> {
+pub(super) fn memory_at(env: &Env<'_>, func: &Function, value: Value) -> Option<u32> {
     let context = glue::context(func);
     if value == context {
         return env.layout.holds_memory.then_some(0);

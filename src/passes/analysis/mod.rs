@@ -1,11 +1,13 @@
 //! What several passes need to know of a function.
 
 mod access;
+mod checks;
 mod flow;
 mod ranges;
 mod values;
 
 pub use access::{Access, AccessKind, accessed_bytes};
+pub use checks::{BoundsCheck, Limit, is_bounds_trap, only_reads};
 pub use flow::{Flow, instructions, successors};
 pub use ranges::{Range, Ranges};
 pub use values::{

@@ -15,7 +15,9 @@ use cranelift_codegen::ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::checks::{header_field, length_of};
 use super::{Access, Flow, accessed_bytes, all_ones, constant, definition, operands};
+use crate::abi::context::{MEMORY_RESERVED, RESERVED_BYTES};
 use crate::translate::Env;
 
 /// How many definitions one question follows, one behind the other.
@@ -112,6 +114,8 @@ impl<'a> Ranges<'a> {
                     }
                 } else if let Some((index, range)) = inside_memory(env, func, inst) {
                     ranges.note(func, index, inst.into(), Fact::Within(range));
+                } else if let Some((size, range)) = size_of_memory(env, func, inst) {
+                    ranges.assume(size, range);
                 }
             }
         }
@@ -257,7 +261,18 @@ impl<'a> Ranges<'a> {
             Uload8 | Uload16 | Uload32 => {
                 accessed_bytes(func, inst).map_or(anything, |n| Range::up_to((1 << (8 * n)) - 1))
             }
-            Icmp | Fcmp | VanyTrue | VallTrue => Range::up_to(1),
+            Icmp => {
+                let (x, y) = (operand(0), operand(1));
+                let never = match dfg.insts[inst].cond_code() {
+                    Some(IntCC::UnsignedGreaterThan) => x.max <= y.min,
+                    Some(IntCC::UnsignedGreaterThanOrEqual) => x.max < y.min,
+                    Some(IntCC::UnsignedLessThan) => x.min >= y.max,
+                    Some(IntCC::UnsignedLessThanOrEqual) => x.min > y.max,
+                    _ => false,
+                };
+                Range::up_to((!never).into())
+            }
+            Fcmp | VanyTrue | VallTrue => Range::up_to(1),
             Clz | Ctz | Popcnt => Range::up_to(bits.into()),
             VhighBits => {
                 Range::up_to(((1 << dfg.value_type(arguments[0]).lane_count()) - 1) & ones)
@@ -369,4 +384,21 @@ fn inside_memory(env: &Env<'_>, func: &Function, inst: Inst) -> Option<(Value, R
     let largest = env.module.memories[access.memory as usize].maximum_bytes();
     let max = largest.checked_sub(u32::try_from(access.end()).ok()?.into())?;
     Some((index, Range::up_to(max)))
+}
+
+/// A read of a memory's length or reservation, and what it can give.
+fn size_of_memory(env: &Env<'_>, func: &Function, inst: Inst) -> Option<(Value, Range)> {
+    let loads = func.dfg.insts[inst].opcode().can_load();
+    let size = *func.dfg.inst_results(inst).first().filter(|_| loads)?;
+    let (min, max) = match length_of(env, func, size) {
+        Some(memory) => {
+            let ty = env.module.memories[memory as usize];
+            (ty.bytes(ty.minimum), ty.maximum_bytes())
+        }
+        // Only a guarded memory's is ever read.
+        None => {
+            header_field(env, func, size, MEMORY_RESERVED).map(|_| (RESERVED_BYTES, u64::MAX))?
+        }
+    };
+    Some((size, Range { min, max }))
 }

@@ -1,0 +1,6 @@
+;; The sign of the lower byte spills into the upper.
+(module
+  (memory 1)
+  (func (export "f") (param $p i32) (result i32)
+    (i32.load8_s (local.get $p))
+    (i32.shl (i32.load8_u offset=1 (local.get $p)) (i32.const 8)) (i32.or)))

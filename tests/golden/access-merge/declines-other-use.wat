@@ -1,0 +1,7 @@
+;; One byte is needed by itself.
+(module
+  (memory 1)
+  (func (export "f") (param $p i32) (result i32 i32) (local $x i32)
+    (local.tee $x (i32.load8_u (local.get $p)))
+    (i32.shl (i32.load8_u offset=1 (local.get $p)) (i32.const 8)) (i32.or)
+    (local.get $x)))

@@ -1,0 +1,7 @@
+;; One byte comes from memory.
+(module
+  (memory 1)
+  (func (export "f") (param $p i32) (param $x i32) (result i32)
+    (i32.store8 (local.get $p) (local.get $x))
+    (i32.store16 offset=2 (local.get $p) (local.get $x))
+    (i32.load (local.get $p))))

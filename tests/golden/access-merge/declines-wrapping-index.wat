@@ -1,0 +1,6 @@
+;; In a memory of 4 GiB, the byte after the last is the first.
+(module
+  (memory 1)
+  (func (export "f") (param $p i32) (result i32)
+    (i32.load8_u (local.get $p))
+    (i32.shl (i32.load8_u (i32.add (local.get $p) (i32.const 1))) (i32.const 8)) (i32.or)))

@@ -1,0 +1,8 @@
+;; A variable index may reach any slot.
+(module
+  (memory 1)
+  (global $__stack_pointer (export "sp") (mut i32) (i32.const 4096))
+  (func (export "f") (param $x i32) (result i32) (local $frame i32)
+    (local.set $frame (i32.sub (global.get $__stack_pointer) (i32.const 32)))
+    (i32.store (local.get $frame) (local.get $x))
+    (i32.load (i32.add (local.get $frame) (local.get $x)))))

@@ -1,0 +1,10 @@
+;; The store outside the frame must happen before the higher slot can trap.
+(module
+  (memory 1)
+  (global $__stack_pointer (export "sp") (mut i32) (i32.const 4096))
+  (func (export "f") (param $x i32) (result i32) (local $frame i32)
+    (local.set $frame (i32.sub (global.get $__stack_pointer) (i32.const 32)))
+    (i32.store (local.get $frame) (local.get $x))
+    (i32.store (i32.const 16) (local.get $x))
+    (i32.store offset=4 (local.get $frame) (local.get $x))
+    (i32.load (local.get $frame))))

@@ -1,0 +1,9 @@
+;; A slot that may be read first stays in memory, and the other goes.
+(module
+  (memory 1)
+  (global $__stack_pointer (export "sp") (mut i32) (i32.const 4096))
+  (func (export "f") (param $x i32) (result i32) (local $frame i32)
+    (local.set $frame (i32.sub (global.get $__stack_pointer) (i32.const 32)))
+    (if (local.get $x) (then (i32.store (local.get $frame) (local.get $x))))
+    (i32.store offset=8 (local.get $frame) (local.get $x))
+    (i32.add (i32.load (local.get $frame)) (i32.load offset=8 (local.get $frame)))))

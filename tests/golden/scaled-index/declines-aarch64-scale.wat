@@ -1,0 +1,6 @@
+;; aarch64 scales only by the size of the access.
+;; with: aarch64
+(module
+  (memory 1)
+  (func (export "f") (param $x i32) (result i32)
+    (i32.load (i32.shr_u (i32.shl (local.get $x) (i32.const 24)) (i32.const 21)))))

@@ -1,0 +1,5 @@
+;; The byte -128 would reach below the memory, and wrap.
+(module
+  (memory 1)
+  (func (export "f") (param $x i32) (result i32)
+    (i32.load (i32.add (i32.shr_s (i32.shl (local.get $x) (i32.const 24)) (i32.const 22)) (i32.const 508)))))

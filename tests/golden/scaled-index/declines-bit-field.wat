@@ -1,0 +1,5 @@
+;; A larger shift to the right picks a field, and scales nothing.
+(module
+  (memory 1)
+  (func (export "f") (param $x i32) (result i32)
+    (i32.load (i32.shr_u (i32.shl (local.get $x) (i32.const 16)) (i32.const 24)))))

@@ -1,0 +1,6 @@
+;; The table may end outside the memory, and the check needs the sum.
+;; with: explicit
+(module
+  (memory 1)
+  (func (export "f") (param $x i32) (result i32)
+    (i32.load (i32.shr_u (i32.shl (local.get $x) (i32.const 16)) (i32.const 14)))))

@@ -1,0 +1,5 @@
+;; Nothing claims it, so it stays as it was.
+(module
+  (memory 1)
+  (func (export "f") (param $x i32) (result i32)
+    (i32.shr_u (i32.shl (local.get $x) (i32.const 24)) (i32.const 22))))

@@ -1,0 +1,5 @@
+;; An unsigned field of any width is a mask.
+(module
+  (memory 1)
+  (func (export "f") (param $x i32) (result i32)
+    (i32.load (i32.shr_u (i32.shl (local.get $x) (i32.const 22)) (i32.const 19)))))
