@@ -193,10 +193,9 @@ impl Pipeline<'_> {
         // The verifier compares these with the function, if they are there.
         self.context.cfg.clear();
         self.context.domtree.clear();
-        self.compiled.code.push((
-            Code::lower(self.env, self.backend, effort, symbol, &mut self.context)?,
-            checks,
-        ));
+        let code = Code::lower(self.env, self.backend, effort, symbol, &mut self.context)?;
+        self.compiled.rewrites[PASSES.len() - 1] += code.polished;
+        self.compiled.code.push((code, checks));
         Ok(())
     }
 }

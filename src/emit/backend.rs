@@ -3,7 +3,7 @@
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
-use crate::target::{Cpu, Target};
+use crate::target::{Arch, Cpu, Target};
 
 /// How hard the register allocator works on a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,14 @@ impl Backend {
                 ("regalloc_algorithm", regalloc_algorithm),
                 ("enable_verifier", if verify { "true" } else { "false" }),
                 ("is_pic", "true"),
+                (
+                    "enable_pinned_reg",
+                    if cpu.arch() == Arch::X86_64 {
+                        "true"
+                    } else {
+                        "false"
+                    },
+                ),
                 ("use_colocated_libcalls", "true"),
                 ("preserve_frame_pointers", "true"),
                 ("enable_multi_ret_implicit_sret", "true"),

@@ -6,21 +6,35 @@ use cranelift_codegen::{
     CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
 };
 
-use super::{Backend, Effort, splice};
+use super::{Backend, Effort, splice, x86};
 use crate::abi::code::{Handler, Site};
+use crate::target::Arch;
 use crate::translate::{Env, Symbol, traps};
+
+/// The name of the pass that works on machine code.
+pub const POLISH: &str = "polish";
 
 pub struct Code {
     pub symbol: Symbol,
     pub bytes: Vec<u8>,
     pub alignment: u32,
     pub relocations: Vec<Relocation>,
-    /// Encoded [`Site`]s, after one that holds the offset of the function's body.
-    pub sites: Vec<u8>,
+    /// Where the function's body starts in the module, or 0.
+    pub body_offset: u32,
+    /// By ascending offset.
+    pub sites: Vec<Site>,
     pub handlers: Vec<Handler>,
     /// The most stack that the function itself takes.
     pub frame_bytes: u64,
-    pub unwind: Option<UnwindInfo>,
+    pub unwind: Option<Unwind>,
+    /// The number of instructions that were removed after lowering.
+    pub polished: u64,
+}
+
+pub enum Unwind {
+    Described(UnwindInfo),
+    /// The function starts with `push rbp; mov rbp, rsp`, and no more is said of it.
+    FramePointer,
 }
 
 pub struct Relocation {
@@ -40,6 +54,10 @@ impl Code {
         context: &mut Context,
     ) -> Result<Self, CodegenError> {
         let isa = &**backend.lowering(effort);
+        let is_x86 = backend.cpu.arch() == Arch::X86_64;
+        if is_x86 {
+            x86::pin_context(env, &mut context.func);
+        }
         let (compiled, bytes) = splice::lower(context, isa, backend.cpu)?;
         let func = &context.func;
         let relocations = compiled.buffer.relocs().iter().map(|reloc| {
@@ -71,7 +89,10 @@ impl Code {
             .frame_layout()
             .expect("lowering records it")
             .frame_to_fp_offset;
-        Ok(Self {
+        let unwind = compiled
+            .create_unwind_info(isa)?
+            .filter(|_| isa.flags().unwind_info());
+        let mut code = Self {
             symbol,
             bytes,
             alignment: compiled
@@ -79,19 +100,23 @@ impl Code {
                 .alignment
                 .max(isa.function_alignment().preferred),
             relocations: relocations.collect(),
-            sites: sites(&compiled, body_offset, env.uses_signals()),
+            body_offset,
+            sites: sites(&compiled, env.uses_signals()),
             handlers: handlers(&compiled),
             frame_bytes: u64::from(below_frame_pointer)
                 + 16 * (2 + widest_call.unwrap_or(0) as u64),
             // Cranelift answers with an empty description even when they are turned off.
-            unwind: compiled
-                .create_unwind_info(isa)?
-                .filter(|_| isa.flags().unwind_info()),
-        })
+            unwind: unwind.map(Unwind::Described),
+            polished: 0,
+        };
+        if is_x86 && !env.options.disable.contains(POLISH) {
+            code.polished = x86::polish(&mut code, func, &compiled);
+        }
+        Ok(code)
     }
 }
 
-fn sites(compiled: &CompiledCode, body_offset: u32, faults_trap: bool) -> Vec<u8> {
+fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
     let locations = compiled.buffer.get_srclocs_sorted();
     let site = |code_offset, trap| {
         let location =
@@ -111,16 +136,10 @@ fn sites(compiled: &CompiledCode, body_offset: u32, faults_trap: bool) -> Vec<u8
         .buffer
         .call_sites()
         .map(|call| site(call.ret_addr - 1, None));
-    let body = Site {
-        code_offset: 0,
-        trap: None,
-        wasm_offset: body_offset,
-    };
-    let mut sites: Vec<Site> = std::iter::once(body).chain(faults).chain(calls).collect();
+
+    let mut sites: Vec<Site> = faults.chain(calls).collect();
     sites.sort_by_key(|site| site.code_offset);
-    let mut encoded = Vec::new();
-    Site::encode(&sites, &mut encoded);
-    encoded
+    sites
 }
 
 fn handlers(compiled: &CompiledCode) -> Vec<Handler> {

@@ -8,7 +8,7 @@ use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module as _};
 use cranelift_object::ObjectModule;
 
 use super::Code;
-use crate::abi::code::{self, Array, Function, Handler, Library};
+use crate::abi::code::{self, Array, Function, Handler, Library, Site};
 use crate::abi::{Cpu, VERSION};
 use crate::translate::{Plan, Symbol, TableEntry};
 use crate::wasm::Module;
@@ -148,7 +148,12 @@ pub(super) fn variant(
             .set_u32(offset_of!(Function, sites), sites.len())
             .set_u32(offset_of!(Function, first_handler), handlers.records)
             .set_u32(offset_of!(Function, handler_count), code.handlers.len());
-        sites.extend_from_slice(&code.sites);
+        let body = Site {
+            code_offset: 0,
+            trap: None,
+            wasm_offset: code.body_offset,
+        };
+        Site::encode(&[&[body], &code.sites[..]].concat(), &mut sites);
         for handler in &code.handlers {
             (handlers.record(size_of::<Handler>()))
                 .set_u32(offset_of!(Handler, return_offset), handler.return_offset)

@@ -10,10 +10,11 @@ pub mod helpers;
 mod object;
 mod splice;
 mod unwind;
+mod x86;
 
 pub use archive::archive;
 pub use backend::{Backend, Effort};
-pub use code::Code;
+pub use code::{Code, POLISH};
 pub use descriptor::Variant;
 pub use disassemble::disassemble;
 pub use object::Object;

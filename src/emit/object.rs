@@ -79,7 +79,7 @@ impl Object<'_> {
                     &code.bytes,
                     &relocations.collect::<Vec<_>>(),
                 )?;
-                frames.add(id, code.unwind);
+                frames.add(id, code.bytes.len() as u32, code.unwind);
             }
         }
         descriptor::library(&mut object, self.info, described)?

@@ -8,14 +8,19 @@ use cranelift_module::FuncId;
 use cranelift_object::ObjectProduct;
 use cranelift_object::object::write::{Relocation, StandardSection};
 use cranelift_object::object::{RelocationEncoding, RelocationFlags, RelocationKind};
-use gimli::write::{Address, EhFrame, EndianVec, RelocateWriter, RelocationTarget};
+use gimli::write::{
+    Address, CallFrameInstruction, EhFrame, EndianVec, FrameDescriptionEntry, RelocateWriter,
+    RelocationTarget,
+};
+
+use super::code::Unwind;
 
 #[derive(Default)]
-pub(super) struct FrameTable(Vec<(FuncId, UnwindInfo)>);
+pub(super) struct FrameTable(Vec<(FuncId, u32, Unwind)>);
 
 impl FrameTable {
-    pub fn add(&mut self, function: FuncId, info: Option<UnwindInfo>) {
-        self.0.extend(info.map(|info| (function, info)));
+    pub fn add(&mut self, function: FuncId, size: u32, info: Option<Unwind>) {
+        self.0.extend(info.map(|info| (function, size, info)));
     }
 
     pub fn write(self, isa: &dyn TargetIsa, product: &mut ObjectProduct) -> Result<()> {
@@ -26,10 +31,14 @@ impl FrameTable {
             gimli::DwEhPe(gimli::DW_EH_PE_pcrel.0 | gimli::DW_EH_PE_sdata4.0);
         let mut table = gimli::write::FrameTable::default();
         let common = table.add_cie(common);
-        for (symbol, (_, info)) in self.0.iter().enumerate() {
-            if let UnwindInfo::SystemV(info) = info {
-                table.add_fde(common, info.to_fde(Address::Symbol { symbol, addend: 0 }));
-            }
+        for (symbol, (_, size, info)) in self.0.iter().enumerate() {
+            let address = Address::Symbol { symbol, addend: 0 };
+            let entry = match info {
+                Unwind::Described(UnwindInfo::SystemV(info)) => info.to_fde(address),
+                Unwind::Described(other) => unreachable!("no supported target has {other:?}"),
+                Unwind::FramePointer => frame_pointer_entry(address, *size),
+            };
+            table.add_fde(common, entry);
         }
         let mut written = EhFrame(Section {
             bytes: EndianVec::new(gimli::LittleEndian),
@@ -58,6 +67,14 @@ impl FrameTable {
         }
         Ok(())
     }
+}
+
+fn frame_pointer_entry(address: Address, size: u32) -> FrameDescriptionEntry {
+    let mut entry = FrameDescriptionEntry::new(address, size);
+    entry.add_instruction(1, CallFrameInstruction::CfaOffset(16));
+    entry.add_instruction(1, CallFrameInstruction::Offset(gimli::X86_64::RBP, -16));
+    entry.add_instruction(4, CallFrameInstruction::CfaRegister(gimli::X86_64::RBP));
+    entry
 }
 
 struct Section {

@@ -58,6 +58,9 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
             tables.remove(&place.target);
         }
     }
+    let mut functions = tables.values().flatten().flatten();
+    plan.constant_tables_lead_out =
+        functions.any(|function| program.facts.functions[*function as usize].has_tail_call);
     plan.constant_tables = tables;
 }
 

@@ -42,6 +42,8 @@ pub enum Stage {
     Early(fn(&mut Unit<'_>) -> u64),
     /// After it. Returns the number of rewrites.
     Late(fn(&mut Unit<'_>) -> u64),
+    /// Works on machine code, so the emitter runs it.
+    Machine,
 }
 
 /// Runs top to bottom.
@@ -60,6 +62,7 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "cold-paths", stage: Stage::Late(cold_paths::run) },
     Pass { name: "place-loads", stage: Stage::Late(place_loads::run) },
     Pass { name: "scaled-index", stage: Stage::Late(scaled_index::run) },
+    Pass { name: crate::emit::POLISH, stage: Stage::Machine },
 ];
 
 /// (earlier, later, why). A test holds [`PASSES`] to these.
@@ -135,6 +138,7 @@ mod tests {
             Stage::Module { .. } => 0,
             Stage::Early(_) => 1,
             Stage::Late(_) => 2,
+            Stage::Machine => 3,
         }));
     }
 }

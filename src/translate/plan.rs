@@ -14,6 +14,8 @@ pub struct Plan {
     /// The functions in each table that never changes and that only `call_indirect` reads. Such
     /// a table is data in the library, and no instance has a copy.
     pub constant_tables: BTreeMap<u32, Vec<Option<u32>>>,
+    /// Whether a call through one of those may end up in another instance.
+    pub constant_tables_lead_out: bool,
     /// A copy or fill of a constant length up to this becomes loads and stores.
     pub inline_copy_bytes: u64,
     /// The offsets in the module of the calls that are replaced by their callee's body, wherever

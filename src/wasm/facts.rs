@@ -9,7 +9,7 @@ use super::parse::blame_gc;
 use super::{CallGraph, Error, FEATURES, Module, limits};
 
 pub struct Facts {
-    /// By function index. An import counts as an indirect call that may throw.
+    /// By function index. An import counts as an indirect tail call that may throw.
     pub functions: Vec<FunctionFacts>,
     pub graph: CallGraph,
     /// The stack pointer, if there is evidence that the module follows C's convention for it.
@@ -88,6 +88,7 @@ impl Module<'_> {
         let (Some(body), Some(resources)) = (self.body(index), &self.resources) else {
             return Ok(FunctionFacts {
                 calls_indirectly: true,
+                has_tail_call: true,
                 throws: true,
                 ..FunctionFacts::default()
             });

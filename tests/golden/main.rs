@@ -8,6 +8,7 @@
 use std::path::Path;
 
 use cargo_wasm_native::compile::{self, Emit, Request};
+use cargo_wasm_native::emit::POLISH;
 use cargo_wasm_native::options::{Bounds, Options};
 use cargo_wasm_native::target::{Cpu, Target};
 use cargo_wasm_native::{passes, wasm};
@@ -64,7 +65,12 @@ fn check(pass: &str, file: &Path) -> Result<(), Failed> {
         symbol: "golden",
     };
     let rewrites = compile::compile(&request, &|_| {})?.report.passes[pass];
-    let after = compile::dump(&request, "f", Emit::Clif, Some(pass))?;
+    let emit = if pass == POLISH {
+        Emit::Asm
+    } else {
+        Emit::Clif
+    };
+    let after = compile::dump(&request, "f", emit, Some(pass))?;
     if file
         .file_name()
         .unwrap()
@@ -79,7 +85,7 @@ fn check(pass: &str, file: &Path) -> Result<(), Failed> {
                 ..request
             },
             "f",
-            Emit::Clif,
+            emit,
             Some(pass),
         )?;
         assert_eq!(rewrites, 0, "it should decline:\n{after}");

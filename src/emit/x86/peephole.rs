@@ -1,0 +1,187 @@
+//! Rules for one instruction, or for two that follow each other.
+
+use iced_x86::{Code, ConditionCode, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
+
+use super::body::{Block, Exit, Inst};
+use super::effects::{
+    FLAGS, Form, Machine, RESERVED, is_free_operand, may_be_memory, number, renumber,
+};
+use super::liveness::Live;
+
+/// Adds `inst` to a block, merged with the instruction before it where the two can be one.
+pub fn append(insts: &mut Vec<Inst>, mut inst: Inst, live: Live, machine: &mut Machine) {
+    if inst.can_change()
+        && let Some(shorter) = shorten(&inst.x86)
+    {
+        (inst.x86, inst.changed) = (shorter, true);
+    }
+    if let Some(first) = insts
+        .last_mut()
+        .filter(|first| first.can_change() && inst.can_change())
+    {
+        if let Some(x86) = write_in_place(first, &inst, live) {
+            return first.replace(x86, machine);
+        }
+        if let Some(x86) =
+            read_from_slot(first, &inst, live).or_else(|| three_operands(first, &inst, live))
+        {
+            insts.pop();
+            inst.replace(x86, machine);
+        }
+    }
+    insts.push(inst);
+}
+
+/// `op t, ..; mov d, t` is `op d, ..`, if `t` is not needed.
+fn write_in_place(first: &Inst, second: &Inst, live: Live) -> Option<Instruction> {
+    let Form::Copy { to, from } = second.effects.form else {
+        return None;
+    };
+    let mut x86 = first.x86;
+    let writes_only_that =
+        first.effects.plain_output && first.effects.changes & !FLAGS == 1 << from;
+    // `xor t, t` only writes, but must name one register twice.
+    let zeroes = (1..x86.op_count()).any(|operand| {
+        x86.op_kind(operand) == OpKind::Register && first.effects.plain_inputs & 1 << operand == 0
+    });
+    (writes_only_that
+        && !zeroes
+        && !live.any_of(1 << from)
+        && RESERVED & 1 << to == 0
+        && is_free_operand(&x86, 0))
+    .then(|| {
+        x86.set_op0_register(renumber(x86.op0_register(), to));
+        x86
+    })
+}
+
+/// `mov t, [slot]; op .., t` is `op .., [slot]`, if `t` is not needed.
+fn read_from_slot(first: &Inst, second: &Inst, live: Live) -> Option<Instruction> {
+    let Form::Reload {
+        to: loaded @ 0..16, ..
+    } = first.effects.form
+    else {
+        return None;
+    };
+    let mut x86 = second.x86;
+    use Mnemonic::*;
+    let names = |operand: &u32| {
+        x86.op_kind(*operand) == OpKind::Register
+            && number(x86.op_register(*operand)) == Some(loaded)
+    };
+    let [operand] = (0..x86.op_count())
+        .filter(names)
+        .collect::<smallvec::SmallVec<[u32; 4]>>()[..]
+    else {
+        return None;
+    };
+    let fits = matches!(
+        x86.mnemonic(),
+        Add | Sub | And | Or | Xor | Cmp | Test | Imul | Andn | Movzx | Movsx | Movsxd
+    ) && x86.op_count() > 1
+        && second.effects.plain_inputs & 1 << operand != 0
+        && x86.op_kinds().all(|kind| kind != OpKind::Memory)
+        && is_free_operand(&x86, operand)
+        && may_be_memory(&x86, operand);
+    (fits && !live.any_of(1 << loaded)).then(|| {
+        x86.set_op_kind(operand, OpKind::Memory);
+        x86.set_op_register(operand, Register::None);
+        x86.set_memory_base(Register::RSP);
+        x86.set_memory_displacement64(first.x86.memory_displacement64());
+        x86.set_memory_displ_size(1);
+        x86
+    })
+}
+
+/// `mov d, s; op d, constant` is one `lea` or `movzx`, if the flags are not needed.
+fn three_operands(first: &Inst, second: &Inst, live: Live) -> Option<Instruction> {
+    let (Form::Copy { to, from } | Form::Extend { to, from }) = first.effects.form else {
+        return None;
+    };
+    let x86 = &second.x86;
+    let result = x86.op0_register();
+    if x86.op_count() != 2
+        || x86.op0_kind() != OpKind::Register
+        || !result.is_gpr32()
+        || number(result) != Some(to)
+    {
+        return None;
+    }
+    let constant = x86
+        .try_immediate(1)
+        .ok()
+        .filter(|_| !live.any_of(FLAGS) && RESERVED & 1 << from == 0)? as i32;
+    let source = renumber(Register::RAX, from);
+    let lea = |address| Instruction::with2(Code::Lea_r32_m, result, address).ok();
+    match (x86.mnemonic(), constant) {
+        (Mnemonic::Add, _) => lea(MemoryOperand::with_base_displ(source, constant.into())),
+        (Mnemonic::Sub, _) => lea(MemoryOperand::with_base_displ(
+            source,
+            constant.wrapping_neg().into(),
+        )),
+        (Mnemonic::Shl, 1) => lea(MemoryOperand::with_base_index(source, source)),
+        (Mnemonic::And, 0xff) => {
+            Instruction::with2(Code::Movzx_r32_rm8, result, renumber(Register::AL, from)).ok()
+        }
+        (Mnemonic::And, 0xffff) => {
+            Instruction::with2(Code::Movzx_r32_rm16, result, renumber(Register::AX, from)).ok()
+        }
+        _ => None,
+    }
+}
+
+/// The same instruction in fewer bytes.
+fn shorten(x86: &Instruction) -> Option<Instruction> {
+    use Code::*;
+    let mut short = *x86;
+    let code = match x86.code() {
+        Add_rm32_imm32 | Add_EAX_imm32 => Add_rm32_imm8,
+        Sub_rm32_imm32 | Sub_EAX_imm32 => Sub_rm32_imm8,
+        And_rm32_imm32 | And_EAX_imm32 => And_rm32_imm8,
+        Or_rm32_imm32 | Or_EAX_imm32 => Or_rm32_imm8,
+        Xor_rm32_imm32 | Xor_EAX_imm32 => Xor_rm32_imm8,
+        Cmp_rm32_imm32 | Cmp_EAX_imm32 => Cmp_rm32_imm8,
+        Imul_r32_rm32_imm32 => Imul_r32_rm32_imm8,
+        Movzx_r64_rm8 | Movzx_r64_rm16 => {
+            short.set_code(if x86.code() == Movzx_r64_rm8 {
+                Movzx_r32_rm8
+            } else {
+                Movzx_r32_rm16
+            });
+            short.set_op0_register(renumber(Register::EAX, number(x86.op0_register())?));
+            return Some(short);
+        }
+        _ => return None,
+    };
+    let small = i8::try_from(x86.immediate32() as i32).ok()?;
+    short.set_code(code);
+    short.set_op_kind(x86.op_count() - 1, OpKind::Immediate8to32);
+    short.set_immediate8to32(small.into());
+    Some(short)
+}
+
+/// `op r, ..; test r, r; jz` needs no `test`. Only that branch may read the flags.
+pub fn drop_final_test(block: &mut Block) {
+    use Mnemonic::*;
+    let (
+        Exit::Branch {
+            condition: ConditionCode::e | ConditionCode::ne,
+            ..
+        },
+        [.., first, test],
+    ) = (block.exit, &block.insts[..])
+    else {
+        return;
+    };
+    let register = |x86: &Instruction, operand| {
+        Some(x86.op_register(operand)).filter(|_| x86.op_kind(operand) == OpKind::Register)
+    };
+    let tests_result =
+        |result| register(&test.x86, 0) == Some(result) && register(&test.x86, 1) == Some(result);
+    if test.x86.mnemonic() == Test
+        && matches!(first.x86.mnemonic(), Add | Sub | And | Or | Xor)
+        && register(&first.x86, 0).is_some_and(tests_result)
+    {
+        block.insts.pop();
+    }
+}

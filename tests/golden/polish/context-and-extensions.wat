@@ -1,0 +1,7 @@
+;; Addresses use r15 itself, a loaded index is not extended again, and the jump is short.
+(module (memory 1)
+  (func (export "f") (param $node i32) (result i32) (local $count i32)
+    (loop $next
+      (local.set $count (i32.add (local.get $count) (i32.const 1)))
+      (br_if $next (local.tee $node (i32.load (i32.load (local.get $node))))))
+    (local.get $count)))
