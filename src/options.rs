@@ -30,4 +30,7 @@ pub struct Options {
     /// Run Cranelift's verifier after every pass. Slow, and never changes the output.
     #[serde(skip)]
     pub verify: bool,
+    /// Let `outline` work on functions and loops of any size, so that small tests reach it.
+    #[serde(skip)]
+    pub outline_eagerly: bool,
 }

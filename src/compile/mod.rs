@@ -2,7 +2,6 @@
 //! output is the same on every run and with any number of threads.
 
 mod dump;
-mod giants;
 mod info;
 mod pipeline;
 mod schedule;
@@ -14,7 +13,7 @@ pub use dump::{Emit, dump};
 
 use crate::abi::context::Layout;
 use crate::abi::wire::Wire;
-use crate::emit::{self, Backend, Effort};
+use crate::emit::{self, Backend};
 use crate::options::Options;
 use crate::passes::{PASSES, Program, Stage, half_gather};
 use crate::target::{Cpu, Target};
@@ -118,7 +117,7 @@ pub fn compile(
         let (variant, report) =
             schedule::compile_variant(&prepared.env(request, &backend), &backend, &progress)?;
         variants.push(variant);
-        best.get_or_insert((report, backend.lowering(Effort::Full).clone()));
+        best.get_or_insert((report, backend.lowering().clone()));
     }
     let (report, isa) = best.expect("a request names a CPU");
     let Prepared {
@@ -171,7 +170,6 @@ impl<'a> Prepared<'a> {
                 run(&program, &mut plan);
             }
         }
-        plan.locals_in_frame = giants::with_too_many_locals(program.facts);
         plan.references = plan
             .referenced_functions(module, program.facts, options)
             .into_iter()

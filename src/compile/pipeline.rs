@@ -8,10 +8,10 @@ use cranelift_codegen::ir::Function;
 use cranelift_codegen::print_errors::pretty_error;
 use cranelift_codegen::{CodegenError, CodegenResult, Context};
 
-use super::{Error, giants, stack};
+use super::{Error, stack};
 use crate::emit::{self, Backend, Code};
 use crate::passes::{PASSES, Parts, Stage, Unit};
-use crate::translate::{Env, Symbol, glue, translate, traps};
+use crate::translate::{Env, Symbol, can_optimize, glue, translate, traps};
 
 pub const TRANSLATE: &str = "translate";
 pub const OPTIMIZE: &str = "optimize";
@@ -136,7 +136,9 @@ impl Pipeline<'_> {
             for (position, pass) in PASSES.iter().enumerate().skip(first_pass) {
                 if Some(position) == first_late {
                     self.step.set(OPTIMIZE);
-                    self.optimize()?;
+                    if can_optimize(self.env, index) {
+                        self.optimize()?;
+                    }
                     (self.observe)(OPTIMIZE, &self.context.func);
                 }
                 self.step.set(pass.name);
@@ -189,11 +191,10 @@ impl Pipeline<'_> {
             traps::replace_with_calls(func);
         }
         (self.observe)(FINAL, func);
-        let effort = giants::effort(func);
         // The verifier compares these with the function, if they are there.
         self.context.cfg.clear();
         self.context.domtree.clear();
-        let code = Code::lower(self.env, self.backend, effort, symbol, &mut self.context)?;
+        let code = Code::lower(self.env, self.backend, symbol, &mut self.context)?;
         self.compiled.rewrites[PASSES.len() - 1] += code.polished;
         self.compiled.code.push((code, checks));
         Ok(())

@@ -59,10 +59,14 @@ pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> bool
 
 fn is_risky(env: &Env<'_>, caller: Symbol, callee: Symbol) -> bool {
     match (caller, callee) {
-        (_, Symbol::Stub(_) | Symbol::Helper(_)) => false,
+        // A part counts as its parent, and parts nest only a few deep.
+        (_, Symbol::Stub(_) | Symbol::Helper(_) | Symbol::Part { .. }) => false,
         // Even a short chain of calls can fan out for years, so each of them polls.
         _ if env.options.interruptible => true,
-        (Symbol::Function(caller), Symbol::Function(callee)) => {
+        (
+            Symbol::Function(caller) | Symbol::Part { parent: caller, .. },
+            Symbol::Function(callee),
+        ) => {
             let [caller, callee] =
                 [caller, callee].map(|function| env.facts.graph.level[function as usize]);
             !(callee < caller && (callee < BAND || callee / BAND == caller / BAND))

@@ -5,30 +5,20 @@ use cranelift_codegen::settings::{self, Configurable};
 
 use crate::target::{Arch, Cpu, Target};
 
-/// How hard the register allocator works on a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
-    Full,
-    /// Linear time and poor code, for functions on which the full allocator takes too long.
-    Quick,
-}
-
 pub struct Backend {
     pub cpu: Cpu,
     optimizing: OwnedTargetIsa,
-    /// These do not optimise, so they cannot undo the late passes.
+    /// This does not optimise, so it cannot undo the late passes.
     lowering: OwnedTargetIsa,
-    quick: OwnedTargetIsa,
 }
 
 impl Backend {
     pub fn new(target: &Target, cpu: Cpu, verify: bool) -> Self {
-        let build = |opt_level, regalloc_algorithm| {
+        let build = |opt_level| {
             const KNOWN: &str = "the pinned Cranelift has this setting";
             let mut flags = settings::builder();
             for (name, value) in [
                 ("opt_level", opt_level),
-                ("regalloc_algorithm", regalloc_algorithm),
                 ("enable_verifier", if verify { "true" } else { "false" }),
                 ("is_pic", "true"),
                 (
@@ -61,9 +51,8 @@ impl Backend {
         };
         Self {
             cpu,
-            optimizing: build("speed", "backtracking"),
-            lowering: build("none", "backtracking"),
-            quick: build("none", "single_pass"),
+            optimizing: build("speed"),
+            lowering: build("none"),
         }
     }
 
@@ -71,11 +60,8 @@ impl Backend {
         &*self.optimizing
     }
 
-    pub fn lowering(&self, effort: Effort) -> &OwnedTargetIsa {
-        match effort {
-            Effort::Full => &self.lowering,
-            Effort::Quick => &self.quick,
-        }
+    pub fn lowering(&self) -> &OwnedTargetIsa {
+        &self.lowering
     }
 }
 

@@ -6,7 +6,7 @@ use cranelift_codegen::{
     CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
 };
 
-use super::{Backend, Effort, splice, x86};
+use super::{Backend, splice, x86};
 use crate::abi::code::{Handler, Site};
 use crate::target::Arch;
 use crate::translate::{Env, Symbol, traps};
@@ -49,11 +49,10 @@ impl Code {
     pub fn lower(
         env: &Env<'_>,
         backend: &Backend,
-        effort: Effort,
         symbol: Symbol,
         context: &mut Context,
     ) -> Result<Self, CodegenError> {
-        let isa = &**backend.lowering(effort);
+        let isa = &**backend.lowering();
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
         if is_x86 {
             x86::pin_context(env, &mut context.func);

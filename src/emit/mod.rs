@@ -13,7 +13,7 @@ mod unwind;
 mod x86;
 
 pub use archive::archive;
-pub use backend::{Backend, Effort};
+pub use backend::Backend;
 pub use code::{Code, POLISH};
 pub use descriptor::Variant;
 pub use disassemble::disassemble;

@@ -14,6 +14,8 @@ mod frame_slots;
 pub mod half_gather;
 mod inline;
 pub mod lanes;
+mod merge_checks;
+mod outline;
 mod pieces;
 mod place_loads;
 mod scalar_chain;
@@ -58,10 +60,12 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "frame-slots", stage: Stage::Early(frame_slots::run) },
     Pass { name: "access-merge", stage: Stage::Early(access_merge::run) },
     Pass { name: "simd-fuse", stage: Stage::Early(simd_fuse::run) },
+    Pass { name: "merge-checks", stage: Stage::Late(merge_checks::run) },
     Pass { name: "scalar-chain", stage: Stage::Late(scalar_chain::run) },
     Pass { name: "cold-paths", stage: Stage::Late(cold_paths::run) },
     Pass { name: "place-loads", stage: Stage::Late(place_loads::run) },
     Pass { name: "scaled-index", stage: Stage::Late(scaled_index::run) },
+    Pass { name: "outline", stage: Stage::Late(outline::run) },
     Pass { name: crate::emit::POLISH, stage: Stage::Machine },
 ];
 
@@ -71,6 +75,9 @@ pub const PASSES: &[Pass] = &[
 const ORDER: &[(&str, &str, &str)] = &[
     ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
     ("frame-slots", "access-merge", "a merged access may span slots that would move to registers apart"),
+    ("merge-checks", "scalar-chain", "a range may rest on a check, so no check may be weakened afterwards"),
+    ("merge-checks", "scaled-index", "a range may rest on a check, so no check may be weakened afterwards"),
+    ("scaled-index", "outline", "a part knows nothing of its inputs' ranges"),
     ("place-loads", "scaled-index", "an address may rely on an earlier access, so no load may move afterwards"),
 ];
 

@@ -24,8 +24,15 @@ pub struct Tally {
     pub dropped_functions: u64,
 }
 
-/// The IR of a defined function whose body has been validated.
-pub fn translate(env: &Env<'_>, index: u32) -> (Function, Tally) {
+/// Where a function keeps its locals.
+#[derive(Clone, Copy)]
+pub(super) enum Locals {
+    InRegisters,
+    /// Slower to run, and far cheaper to compile when there are very many or they live very long.
+    InFrame,
+}
+
+pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Function, Tally) {
     let mut func = Symbol::Function(index).define(signature(env.module.function_type(index)));
     let mut scratch = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(&mut func, &mut scratch);
@@ -43,7 +50,7 @@ pub fn translate(env: &Env<'_>, index: u32) -> (Function, Tally) {
         reachable: true,
         offset: 0,
         body: Body::default(),
-        locals_in_frame: env.plan.locals_in_frame.contains(&index),
+        locals,
         spare_locals: FxHashMap::default(),
         callees: FxHashMap::default(),
         signatures: FxHashMap::default(),
@@ -73,7 +80,7 @@ pub(super) struct Translator<'a> {
     /// Where the current instruction lies in the module.
     pub offset: u32,
     pub body: Body,
-    locals_in_frame: bool,
+    locals: Locals,
     /// The locals of finished inlined bodies. SSA construction costs memory for each variable.
     spare_locals: FxHashMap<Type, Vec<Local>>,
     pub callees: FxHashMap<Symbol, ir::FuncRef>,
@@ -219,9 +226,9 @@ impl<'a> Translator<'a> {
                     ty.bytes(),
                     ty.bytes().ilog2() as u8,
                 );
-                let home = match self.locals_in_frame {
-                    true => Home::Frame(self.builder.create_sized_stack_slot(slot)),
-                    false => Home::Variable(self.builder.declare_var(ty)),
+                let home = match self.locals {
+                    Locals::InFrame => Home::Frame(self.builder.create_sized_stack_slot(slot)),
+                    Locals::InRegisters => Home::Variable(self.builder.declare_var(ty)),
                 };
                 Local { ty, home }
             });

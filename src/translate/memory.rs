@@ -12,6 +12,9 @@ use super::{POINTER, Region, traps};
 use crate::abi::TrapCode;
 use crate::abi::context::{Builtin, GUARD_BYTES, MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
 
+/// How far past the reservation a 64-bit index may lie, with its access still ending in the guard.
+pub const RESERVATION_SLACK: u64 = 1 << 24;
+
 /// Where an access goes. It either lies inside the memory or faults.
 #[derive(Clone, Copy)]
 pub(super) struct Access {
@@ -168,7 +171,12 @@ impl Translator<'_> {
         let index = self.widen(index);
         let extent = offset.saturating_add(bytes);
         let guarded = self.is_guarded(memory);
-        if guarded && extent <= GUARD_BYTES {
+        let slack = if self.env.module.memories[memory as usize].is_64 {
+            RESERVATION_SLACK
+        } else {
+            0
+        };
+        if guarded && extent <= GUARD_BYTES - slack {
             self.check_reservation(memory, index);
         } else {
             let extent = self.word(extent);

@@ -23,8 +23,6 @@ pub struct Plan {
     pub inlined_calls: BTreeSet<u32>,
     /// Whether only the functions that something reaches are compiled.
     pub drop_dead_functions: bool,
-    /// Functions with so many locals and blocks that the locals stay in the stack frame.
-    pub locals_in_frame: BTreeSet<u32>,
     pub half_tables: super::HalfTablePlan,
     /// The position of each function that can be referred to at run time among all such.
     pub references: BTreeMap<u32, u32>,

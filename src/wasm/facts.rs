@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use wasmparser::{FuncToValidate, FuncValidatorAllocations, Operator, OperatorsReader};
+use wasmparser::{
+    FuncToValidate, FuncValidatorAllocations, FunctionBody, Operator, OperatorsReader,
+};
 
 use super::parse::blame_gc;
+use super::shape::{Depths, Shape};
 use super::{CallGraph, Error, FEATURES, Module, limits};
 
 pub struct Facts {
@@ -21,10 +24,8 @@ pub struct FunctionFacts {
     pub instructions: u32,
     /// Parameters included.
     pub locals: u32,
-    /// Instructions that start a basic block.
-    pub blocks: u32,
+    pub shape: Shape,
     pub loops: u32,
-    pub deepest_loop: u32,
     /// Every direct call, in order.
     pub calls: Vec<Call>,
     pub calls_indirectly: bool,
@@ -71,6 +72,9 @@ impl Module<'_> {
     }
 
     fn gather(&self) -> Result<Facts, Error> {
+        limits::check(self.count_locals(), limits::MODULE_LOCALS, || {
+            "the number of locals in all functions".to_owned()
+        })?;
         let scanned: Vec<_> = (0..self.functions.len() as u32)
             .into_par_iter()
             .map(|index| self.scan(index))
@@ -84,6 +88,23 @@ impl Module<'_> {
         })
     }
 
+    /// Leaves it to validation to report a malformed declaration, or too many in one function.
+    fn count_locals(&self) -> usize {
+        let own = |(body, index): (&FunctionBody<'_>, u32)| {
+            let declarations = body.get_locals_reader().into_iter().flatten();
+            let declared = declarations
+                .map_while(Result::ok)
+                .map(|(count, _)| count as usize)
+                .sum::<usize>();
+            self.function_type(index).params.len() + declared.min(limits::FUNCTION_LOCALS)
+        };
+        self.bodies
+            .iter()
+            .zip(self.imported_functions()..)
+            .map(own)
+            .sum()
+    }
+
     fn scan(&self, index: u32) -> Result<FunctionFacts, Error> {
         let (Some(body), Some(resources)) = (self.body(index), &self.resources) else {
             return Ok(FunctionFacts {
@@ -93,19 +114,9 @@ impl Module<'_> {
                 ..FunctionFacts::default()
             });
         };
-        let check = |what: &str, found, limit| match found > limit {
-            true => Err(Error::PastLimit {
-                what: format!("{what} of function {index}"),
-                found,
-                limit,
-            }),
-            false => Ok(()),
-        };
-        check(
-            "the size in bytes",
-            body.as_bytes().len(),
-            limits::FUNCTION_BYTES,
-        )?;
+        limits::check(body.as_bytes().len(), limits::FUNCTION_BYTES, || {
+            format!("the size in bytes of function {index}")
+        })?;
         let ty = self.declared_types[(index - self.imported_functions()) as usize];
         let mut validator = FuncToValidate {
             resources,
@@ -123,25 +134,31 @@ impl Module<'_> {
         };
         // The height of the control stack inside each open loop.
         let mut loops: Vec<u32> = Vec::new();
-        let (mut deepest, mut leaves) = (0, false);
+        let mut leaves = false;
         while !operators.eof() {
             let (operator, offset) = operators.read_with_offset()?;
             let before = validator.control_stack_height();
             let reachable = validator
                 .get_control_frame(0)
                 .is_some_and(|frame| !frame.unreachable);
+            let operands = validator.operand_stack_height() as usize;
             validator.op(offset, &operator)?;
             let height = validator.control_stack_height();
             leaves |= reachable && may_return(&operator, before);
-            deepest = deepest.max(height as usize);
             loops.pop_if(|inside| *inside > height);
             if matches!(operator, Operator::Loop { .. }) {
                 loops.push(height);
             }
             facts.note(&operator, offset as u32, loops.len() as u32);
+            let after = Depths {
+                operands: validator.operand_stack_height() as usize,
+                frames: height as usize,
+                loops: loops.len(),
+            };
+            facts.shape.note(&operator, operands, &after);
         }
         operators.finish()?;
-        check("the nesting depth", deepest, limits::NESTING)?;
+        facts.shape.check(index)?;
         facts.never_returns = !leaves;
         Ok(facts)
     }
@@ -179,12 +196,7 @@ impl FunctionFacts {
             ReturnCall { .. } | ReturnCallIndirect { .. } | ReturnCallRef { .. }
         );
         match *operator {
-            Loop { .. } => {
-                self.loops += 1;
-                self.blocks += 1;
-                self.deepest_loop = self.deepest_loop.max(loop_depth);
-            }
-            End | Else | If { .. } | BrIf { .. } | Catch { .. } | CatchAll => self.blocks += 1,
+            Loop { .. } => self.loops += 1,
             Call { function_index } | ReturnCall { function_index } => {
                 self.calls.push(self::Call {
                     callee: function_index,

@@ -11,6 +11,7 @@ pub mod limits;
 mod module;
 mod names;
 mod parse;
+mod shape;
 mod stack_pointer;
 mod types;
 

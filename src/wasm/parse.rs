@@ -13,14 +13,9 @@ use crate::abi::info::{Element, Export, Import, Item, Placement, Segment};
 
 impl<'a> Module<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
-        if bytes.len() > limits::MODULE_BYTES {
-            let what = "the module's size in bytes".to_owned();
-            return Err(Error::PastLimit {
-                what,
-                found: bytes.len(),
-                limit: limits::MODULE_BYTES,
-            });
-        }
+        limits::check(bytes.len(), limits::MODULE_BYTES, || {
+            "the module's size in bytes".to_owned()
+        })?;
         if Parser::is_component(bytes) {
             return Err(Error::Component);
         }

@@ -6,6 +6,7 @@ mod case;
 mod compare;
 mod damage;
 mod interpreter;
+mod loops_and_checks;
 #[path = "../native/mod.rs"]
 mod native;
 mod smith;
@@ -33,6 +34,12 @@ const TESTS: &[(&str, Test)] = &[
             false,
             Oracle::FirstConfiguration,
         )
+    }),
+    ("loops-and-checks::wasmi", |platform, effort| {
+        run_loops_and_checks(platform, effort.seeds(60), Oracle::Wasmi)
+    }),
+    ("loops-and-checks::exceptions", |platform, effort| {
+        run_loops_and_checks(platform, effort.seeds(20), Oracle::FirstConfiguration)
     }),
     ("damage::mutated", |platform, effort| {
         damage::mutated(platform, effort.seeds(200))
@@ -77,6 +84,12 @@ fn run_smith(platform: &Platform, seeds: Range<u64>, rotates: bool, oracle: Orac
         }
         case
     })?;
+    println!("{findings}");
+    findings.verdict()
+}
+
+fn run_loops_and_checks(platform: &Platform, seeds: Range<u64>, oracle: Oracle) -> Result<()> {
+    let findings = compare::compare(platform, seeds, |seed| loops_and_checks::case(seed, oracle))?;
     println!("{findings}");
     findings.verdict()
 }

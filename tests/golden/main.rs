@@ -3,7 +3,8 @@
 //! `PASS/NAME.wat` opens with a comment saying what it proves, and exports the function `f`.
 //! If its name starts with `declines-`, the pass must count no rewrite and change nothing.
 //! Otherwise it must count one, and `NAME.clif` holds `f` after it. A line `;; with: WORD...`
-//! takes `exact`, `explicit`, `interruptible`, `aarch64`, `baseline`, and `-PASS` to disable one.
+//! takes `exact`, `explicit`, `interruptible`, `eager` (for `outline`), `aarch64`, `baseline`, and
+//! `-PASS` to disable one.
 
 use std::path::Path;
 
@@ -48,6 +49,7 @@ fn check(pass: &str, file: &Path) -> Result<(), Failed> {
             ("exact", _) => options.exact = true,
             ("explicit", _) => options.bounds = Bounds::Explicit,
             ("interruptible", _) => options.interruptible = true,
+            ("eager", _) => options.outline_eagerly = true,
             ("aarch64", _) => target = "aarch64-unknown-linux-gnu",
             ("baseline", _) => variant = 1,
             (_, Some(pass)) => options.disable.extend([pass.to_owned()]),

@@ -39,7 +39,7 @@ pub fn written() -> Result<Vec<(String, Vec<u8>)>> {
 }
 
 /// Those that are too long to write out.
-fn generated() -> [(String, Vec<u8>); 3] {
+fn generated() -> [(String, Vec<u8>); 4] {
     let data = "0123456789abcdef".repeat(1 << 16);
     let image = |pages, last| {
         format!(
@@ -60,7 +60,18 @@ fn generated() -> [(String, Vec<u8>); 3] {
                 {loads} (i32x4.splat (call $recurse (local.get 0))) {} (i32x4.extract_lane 0)))"#,
         "i32x4.add ".repeat(1024)
     );
+    let giant = format!(
+        r#"(module (memory 1)
+            (func $giant (param $n i32) (result i32)
+                {}
+                (loop {} (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
+                (local.get $n))
+            (func (export "enter") (param i32) (result i32) (call $giant (local.get 0))))"#,
+        "(i32.store (i32.const 0) (i32.load (i32.load (i32.const 4))))".repeat(4000),
+        "(i32.store (i32.load (local.get $n)) (local.get $n))".repeat(40),
+    );
     [
+        ("giant", giant),
         ("image", image(20, 1_200_000)),
         ("sparse_image", image(2000, 100_000_000)),
         ("large_frames", large_frames),

@@ -27,10 +27,11 @@ pub fn with_options(mut options: Options, words: &str) -> Result<Options> {
             "no-passes" => options = native::without_passes(options),
             "explicit" => options.bounds = Bounds::Explicit,
             "interruptible" => options.interruptible = true,
+            "outline" => options.outline_eagerly = true,
             "exact" => options.exact = true,
             _ => bail!(
-                "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible and \
-                 exact, with commas between"
+                "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible, \
+                 outline and exact, with commas between"
             ),
         }
     }

@@ -100,19 +100,14 @@ pub fn only_reads(func: &Function, inst: Inst) -> bool {
 }
 
 /// The memory whose size in bytes `value` is.
-pub(super) fn length_of(env: &Env<'_>, func: &Function, value: Value) -> Option<u32> {
+pub fn length_of(env: &Env<'_>, func: &Function, value: Value) -> Option<u32> {
     let (inst, _) = definition(func, value)?;
     (Region::of(func, inst)? == Region::MemoryLength)
         .then(|| header_field(env, func, value, MEMORY_LENGTH))?
 }
 
 /// The memory from whose header `value` is read at `field`.
-pub(super) fn header_field(
-    env: &Env<'_>,
-    func: &Function,
-    value: Value,
-    field: i32,
-) -> Option<u32> {
+pub fn header_field(env: &Env<'_>, func: &Function, value: Value, field: i32) -> Option<u32> {
     let (inst, data) = definition(func, value)?;
     let (address, offset) = match data {
         InstructionData::Load { arg, offset, .. } => (arg, i64::from(offset)),

@@ -7,9 +7,10 @@ mod ranges;
 mod values;
 
 pub use access::{Access, AccessKind, accessed_bytes};
-pub use checks::{BoundsCheck, Limit, is_bounds_trap, only_reads};
+pub use checks::{BoundsCheck, Limit, header_field, is_bounds_trap, length_of, only_reads};
 pub use flow::{Flow, instructions, successors};
 pub use ranges::{Range, Ranges};
 pub use values::{
-    all_ones, constant, definition, is_pure, operands, split_constant, use_counts, with_constant,
+    all_ones, constant, definition, home, is_pure, operands, split_constant, use_counts,
+    with_constant,
 };

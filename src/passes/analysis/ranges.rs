@@ -93,7 +93,8 @@ pub struct Ranges<'a> {
 }
 
 impl<'a> Ranges<'a> {
-    pub fn new(env: &Env<'_>, func: &Function, flow: &'a Flow) -> Self {
+    /// Draws nothing from traps and accesses, for a pass that removes or moves those.
+    pub fn from_branches(func: &Function, flow: &'a Flow) -> Self {
         let mut ranges = Self {
             flow,
             facts: FxHashMap::default(),
@@ -107,6 +108,13 @@ impl<'a> Ranges<'a> {
                     ranges.note(func, value, block.into(), fact);
                 }
             }
+        }
+        ranges
+    }
+
+    pub fn new(env: &Env<'_>, func: &Function, flow: &'a Flow) -> Self {
+        let mut ranges = Self::from_branches(func, flow);
+        for block in flow.forward() {
             for inst in func.layout.block_insts(block) {
                 if let InstructionData::CondTrap { opcode, arg, .. } = func.dfg.insts[inst] {
                     for (value, fact) in implied(func, arg, opcode == Opcode::Trapz) {

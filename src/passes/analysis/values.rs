@@ -1,7 +1,7 @@
 //! Where values come from, and how often they are used.
 
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, Value};
+use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Opcode, Value, ValueDef};
 
 use super::instructions;
 
@@ -11,6 +11,17 @@ pub fn definition(func: &Function, value: Value) -> Option<(Inst, InstructionDat
         .value_def(value)
         .inst()
         .map(|inst| (inst, func.dfg.insts[inst]))
+}
+
+/// The block that defines a value.
+pub fn home(func: &Function, value: Value) -> Block {
+    match func.dfg.value_def(value) {
+        ValueDef::Param(block, _) => block,
+        result => func
+            .layout
+            .inst_block(result.unwrap_inst())
+            .expect("it is in the layout"),
+    }
 }
 
 /// An integer constant's bits, zero-extended.

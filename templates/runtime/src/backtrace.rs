@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::abi::code::Site;
 use crate::abi::info::FunctionName;
 use crate::abi::wire::Wire;
 use crate::module::Loaded;
@@ -44,7 +45,10 @@ impl NativeFrame {
     /// The instruction's function, then the one that it was inlined into, if any.
     pub fn describe(&self) -> impl Iterator<Item = Frame> {
         let code = self.module.code_at(self.address);
-        let inner = code.and_then(|code| self.frame_at(code.site(self.address)?.wasm_offset));
+        let offset = code.and_then(|code| Some(code.site(self.address)?.wasm_offset));
+        // The part's own frame has named the function already.
+        let code = code.filter(|_| offset != Some(Site::CALL_OF_PART));
+        let inner = code.and_then(|_| self.frame_at(offset?));
         let outer = code.and_then(|code| self.frame_at(code.wasm_offset()));
         let outer = outer.filter(|outer| {
             inner

@@ -1,5 +1,5 @@
 ;; The check of an index that cannot be large goes.
-;; with: aarch64
+;; with: aarch64 -merge-checks
 (module
   (memory i64 6 65536)
   (func (export "f") (param $p i64) (param $q i64) (result v128) (local $scale f32) (local $v v128)

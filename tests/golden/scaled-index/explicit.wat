@@ -1,5 +1,5 @@
 ;; No index in range can fail the check, so it goes.
-;; with: explicit
+;; with: explicit -merge-checks
 (module
   (memory 1)
   (func (export "f") (param $x i32) (result i32)

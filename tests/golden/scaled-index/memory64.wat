@@ -1,4 +1,5 @@
 ;; The check of the reservation goes as well.
+;; with: -merge-checks
 (module
   (memory i64 1)
   (func (export "f") (param $x i64) (result i32)

@@ -39,6 +39,12 @@ pub fn cross_the_host_and_stay_short() {
     assert_eq!(names(&trap), ["recurse"; 128]);
 }
 
+pub fn show_an_outlined_loop_as_its_function() {
+    let trap = guest::new("giant").invoke("enter", -1).unwrap_err();
+    assert_eq!(trap.kind(), TrapKind::MemoryOutOfBounds);
+    assert_eq!(names(&trap), ["giant", "enter"]);
+}
+
 pub fn abort_in_a_host_function() {
     let mut guest = guest::with_host("calls", Host(|_, _| std::process::abort()));
     guest.invoke("nest", 1).unwrap();

@@ -7,6 +7,7 @@ macro_rules! scenarios {
         $then! {
             backtraces::name_each_frame: Both, Any, PrintsOffsets;
             backtraces::cross_the_host_and_stay_short: Both, Any, Succeeds;
+            backtraces::show_an_outlined_loop_as_its_function: Both, Any, Succeeds;
             backtraces::abort_in_a_host_function: Both, Native, IsUnwoundByGdb;
             backtraces::spin_in_a_guest: Guard, Native, IsUnwoundByPerf;
             exceptions::ten_million_throws_take_constant_memory: Guard, Native, Succeeds;

@@ -127,6 +127,9 @@ pub struct Site {
 }
 
 impl Site {
+    /// The `wasm_offset` of a call from a function to a part of itself. No instruction lies there.
+    pub const CALL_OF_PART: u32 = 1;
+
     const BEFORE_FIRST: Self = Self {
         code_offset: 0,
         trap: None,

@@ -1,0 +1,22 @@
+;; WAST_OPTIONS=explicit
+;; Neighbouring 32-bit indices that wrap, in a memory where both ends are accessible.
+(module
+  (memory 1)
+  (data (i32.const 0) "\07")
+  (func (export "fill") (result i32) (memory.grow (i32.const 65535)))
+  (func (export "poke") (param i32 i32) (i32.store8 (local.get 0) (local.get 1)))
+  (func (export "pair") (param $p i32) (result i32)
+    (i32.add (i32.load8_u (local.get $p)) (i32.load8_u (i32.add (local.get $p) (i32.const 1)))))
+  (func (export "pair-down") (param $p i32) (result i32)
+    (i32.add (i32.load8_u (local.get $p)) (i32.load8_u (i32.sub (local.get $p) (i32.const 1)))))
+  (func (export "by-offset") (param $p i32) (result i32)
+    (i32.add (i32.load8_u (local.get $p)) (i32.load8_u offset=1 (local.get $p)))))
+(assert_return (invoke "pair" (i32.const 65534)) (i32.const 0))
+(assert_trap (invoke "pair" (i32.const 65535)) "out of bounds memory access")
+(assert_trap (invoke "pair" (i32.const -1)) "out of bounds memory access")
+(assert_trap (invoke "pair-down" (i32.const 0)) "out of bounds memory access")
+(assert_return (invoke "fill") (i32.const 1))
+(invoke "poke" (i32.const -1) (i32.const 30))
+(assert_return (invoke "pair" (i32.const -1)) (i32.const 37))
+(assert_return (invoke "pair-down" (i32.const 0)) (i32.const 37))
+(assert_trap (invoke "by-offset" (i32.const -1)) "out of bounds memory access")

@@ -1,0 +1,17 @@
+;; A 64-bit index that is not compared with the reservation ends in the guard, whatever its offset.
+(module
+  (memory i64 1 65536)
+  (func (export "fill") (result i64) (memory.grow (i64.const 65535)))
+  (func (export "above") (param $p i64) (result i32)
+    (i32.store8 (local.get $p) (i32.const 1))
+    (i32.load8_u offset=0xeffffff (i64.add (local.get $p) (i64.const 0xfe0000))))
+  (func (export "below") (param $p i64) (result i32)
+    (i32.add (i32.load8_u (local.get $p)) (i32.load8_u (i64.sub (local.get $p) (i64.const 8)))))
+  (func (export "peek") (param i64) (result i32) (i32.load8_u (local.get 0))))
+(assert_return (invoke "below" (i64.const 8)) (i32.const 0))
+(assert_trap (invoke "below" (i64.const 7)) "out of bounds memory access")
+(assert_return (invoke "fill") (i64.const 1))
+(assert_return (invoke "above" (i64.const 0)) (i32.const 0))
+(assert_trap (invoke "above" (i64.const 0xffffffff)) "out of bounds memory access")
+(assert_return (invoke "peek" (i64.const 0xffffffff)) (i32.const 1))
+(assert_trap (invoke "below" (i64.const 0x100000000)) "out of bounds memory access")
