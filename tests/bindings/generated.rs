@@ -204,11 +204,11 @@ fn rustfmt_changes_nothing() {
 
 #[test]
 fn clippy_finds_nothing() {
-    succeeds(
-        cargo("clippy")
-            .args(generated_packages())
-            .args(["--", "-Dwarnings"]),
-    );
+    succeeds(cargo("clippy").args(generated_packages()).args([
+        "--",
+        "-Dwarnings",
+        "-Dclippy::undocumented_unsafe_blocks",
+    ]));
 }
 
 #[test]

@@ -3,11 +3,7 @@
 //! Most programs need only what their binding crate re-exports. A [`Store`] is for instances
 //! that import from each other.
 
-#![deny(
-    missing_docs,
-    unsafe_op_in_unsafe_fn,
-    clippy::undocumented_unsafe_blocks
-)]
+#![deny(missing_docs, unsafe_op_in_unsafe_fn)]
 
 mod abi;
 mod backtrace;
