@@ -100,7 +100,9 @@ extern "C" fn memory_init(
 }
 
 extern "C" fn check_half_table(instance: &InstanceData, memory: usize, address: u64) -> u64 {
-    instance.memories[memory].check_half_table(address as u32).into()
+    instance.memories[memory]
+        .check_half_table(address as u32)
+        .into()
 }
 
 extern "C" fn data_drop(instance: &InstanceData, segment: usize) -> u64 {

@@ -45,12 +45,19 @@ impl LinearMemory {
             return false;
         }
         // It counts as refused meanwhile, so that a write from another thread clears the word.
-        let refused = HalfTables { exact, refused: key }.bits();
+        let refused = HalfTables {
+            exact,
+            refused: key,
+        }
+        .bits();
         let replace = |old, new| {
             word.compare_exchange(old, new, Ordering::SeqCst, Ordering::SeqCst)
                 .is_ok()
         };
-        let accepted = HalfTables { exact: key, ..HalfTables::from_bits(before) };
+        let accepted = HalfTables {
+            exact: key,
+            ..HalfTables::from_bits(before)
+        };
         replace(before, refused)
             && exact == 0
             && !self.addresses_can_wrap()
@@ -153,7 +160,10 @@ mod tests {
         fill(&memory, 5 << 16);
         assert!(memory.check_half_table(TABLE));
         assert!(!memory.check_half_table(5 << 16));
-        assert_eq!(known(&memory), (HalfTables::key(TABLE), HalfTables::key(5 << 16)));
+        assert_eq!(
+            known(&memory),
+            (HalfTables::key(TABLE), HalfTables::key(5 << 16))
+        );
     }
 
     #[test]

@@ -6,7 +6,8 @@ use crate::{Outcome, kind};
 
 #[test]
 fn limits_bound_growth_and_outlast_a_reset() -> Outcome {
-    let limits = Limits::new().memory_bytes(2 << 16).table_entries(3);
+    // The module starts with two memories of a page, and tables of three and two entries.
+    let limits = Limits::new().memory_bytes(3 << 16).table_entries(5);
     let mut instance = basics::Instance::builder().limits(limits).build()?;
     instance.reset()?;
     assert_eq!((instance.grow(1)?, instance.grow(1)?), (1, -1));
