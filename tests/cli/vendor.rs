@@ -14,6 +14,8 @@ pub fn vendored_crates_build_and_package_without_the_tool() {
     ));
     scratch.succeeds("cargo wasm-native --check; rustfmt --check --edition 2024 wasm-native/vendored_wasm/build.rs");
 
+    scratch.succeeds("clippy-driver --edition 2024 --emit metadata -D warnings wasm-native/vendored_wasm/build.rs");
+
     scratch.use_programs(&[]);
     scratch.prints("cargo run", "1");
     scratch.write("módule 1.wat", answering(2));
