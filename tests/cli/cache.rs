@@ -64,6 +64,20 @@ pub fn an_unchanged_workspace_rewrites_nothing() {
         .says("0 newly compiled");
 }
 
+#[cfg(target_os = "linux")]
+pub fn an_unchanged_module_is_not_read() {
+    const PADDING: usize = 1 << 21;
+    let scratch = two_modules();
+    scratch.write("1.wat", answering(1) + &" ".repeat(PADDING));
+    // The kernel adds a child's count to its parent's.
+    let bytes_read = || {
+        let counts = scratch.succeeds("cargo wasm-native; sed -n 's/^rchar: //p' /proc/$$/io");
+        counts.stdout.trim().parse::<usize>().unwrap()
+    };
+    assert!(bytes_read() > PADDING);
+    assert!(bytes_read() < PADDING);
+}
+
 pub fn only_the_edited_module_is_recompiled() {
     let scratch = two_modules();
     scratch.succeeds("cargo wasm-native");

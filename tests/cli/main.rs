@@ -78,5 +78,7 @@ fn main() {
         manifests::a_linked_manifest_keeps_its_link_and_mode,
         vendor::vendored_crates_build_and_package_without_the_tool,
     ]);
+    #[cfg(target_os = "linux")]
+    trials.extend(trials![cache::an_unchanged_module_is_not_read]);
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
