@@ -47,7 +47,14 @@ impl Linker<'_> {
     pub fn cached(&self, job: &Job) -> Result<Program> {
         let cache = &self.compiler.cache;
         let observe = |event| self.compiler.observer.observe(job, event);
-        let key = cache.key(&("program", job.symbol()))?;
+        // The symbol would do too, but working it out takes longer than many commands run.
+        let cpus = Vec::from_iter(job.cpus.iter().map(|cpu| cpu.name()));
+        let key = cache.key(&(
+            "program",
+            &job.module.facts.binary,
+            &job.module.options,
+            cpus,
+        ))?;
         let entry = cache.program_entry(job.target, job.name, &key);
         let lock = entry.lock(|| observe(Event::Waiting))?;
         match entry.load() {
