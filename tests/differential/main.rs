@@ -9,13 +9,15 @@ mod interpreter;
 mod loops_and_checks;
 #[path = "../native/mod.rs"]
 mod native;
+mod shapes;
 mod smith;
 
 use std::env;
 use std::ops::Range;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use cargo_wasm_native::passes;
 use libtest_mimic::{Arguments, Trial};
 
 use case::Oracle;
@@ -24,6 +26,7 @@ use native::Platform;
 type Test = fn(&Platform, &Effort) -> Result<()>;
 
 const TESTS: &[(&str, Test)] = &[
+    ("shapes::passes", run_shapes),
     ("smith::wasmi", |platform, effort| {
         run_smith(platform, effort.seeds(300), effort.rotates, Oracle::Wasmi)
     }),
@@ -92,6 +95,17 @@ fn run_loops_and_checks(platform: &Platform, seeds: Range<u64>, oracle: Oracle) 
     let findings = compare::compare(platform, seeds, |seed| loops_and_checks::case(seed, oracle))?;
     println!("{findings}");
     findings.verdict()
+}
+
+fn run_shapes(platform: &Platform, effort: &Effort) -> Result<()> {
+    let findings = compare::compare(platform, effort.seeds(80), shapes::case)?;
+    println!("{findings}; rewrites: {:?}", findings.rewrites);
+    findings.verdict()?;
+    ensure!(findings.unjudged == 0, "wasmi must run every module");
+    let idle = |name: &&str| findings.rewrites.get(*name).is_none_or(|count| *count == 0);
+    let idle: Vec<_> = passes::names().filter(idle).collect();
+    ensure!(idle.is_empty(), "no generated shape made {idle:?} fire");
+    Ok(())
 }
 
 fn main() -> Result<ExitCode> {
