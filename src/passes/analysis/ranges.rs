@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::checks::{header_field, length_of};
-use super::{Access, Flow, accessed_bytes, all_ones, constant, definition, operands};
+use super::{Access, Flow, accessed_bytes, all_ones, constant, definition, instructions, operands};
 use crate::abi::context::{MEMORY_RESERVED, RESERVED_BYTES};
 use crate::translate::Env;
 
@@ -112,6 +112,7 @@ impl<'a> Ranges<'a> {
         ranges
     }
 
+    /// Also draws on the traps not taken, and on the sizes that memories can have.
     pub fn new(env: &Env<'_>, func: &Function, flow: &'a Flow) -> Self {
         let mut ranges = Self::from_branches(func, flow);
         for block in flow.forward() {
@@ -120,14 +121,23 @@ impl<'a> Ranges<'a> {
                     for (value, fact) in implied(func, arg, opcode == Opcode::Trapz) {
                         ranges.note(func, value, inst.into(), fact);
                     }
-                } else if let Some((index, range)) = inside_memory(env, func, inst) {
-                    ranges.note(func, index, inst.into(), Fact::Within(range));
                 } else if let Some((size, range)) = size_of_memory(env, func, inst) {
                     ranges.assume(size, range);
                 }
             }
         }
         ranges
+    }
+
+    /// Also draws on earlier accesses. Only for a pass after which no load moves: were that load
+    /// to sink below an access that relies on it, the access could leave the sandbox.
+    pub fn with_accesses(mut self, env: &Env<'_>, func: &Function) -> Self {
+        for inst in instructions(func) {
+            if let Some((index, range)) = inside_memory(env, func, inst) {
+                self.note(func, index, inst.into(), Fact::Within(range));
+            }
+        }
+        self
     }
 
     fn note(&mut self, func: &Function, value: Value, from: ProgramPoint, fact: Fact) {

@@ -4,8 +4,7 @@
 //!
 //! `(x << L) >> R` with 0 < R < L is the low bits of `x`, extended and scaled by L - R. So are
 //! `(x & 255) << 2`, `(x << 2) & 1020` and `extend8_s(x) << 2`. Accesses share one extension of
-//! each value and sign, and on x86-64 an index that was just loaded is extended by that load. A
-//! bounds check that no index in range can fail goes away, since it would keep the sum alive.
+//! each value and sign, and on x86-64 an index that was just loaded is extended by that load.
 //!
 //! Sound because the address stays the same number. The new index equals the old one modulo 2³²,
 //! and its range shows that it lies where they are simply equal. A 64-bit sum wraps as the host's
@@ -19,40 +18,34 @@ mod extend;
 mod terms;
 
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::{Function, Inst, InstructionData, Value};
+use cranelift_codegen::ir::{Function, InstructionData, Value};
 
 use super::Unit;
-use super::analysis::{
-    Access, Flow, Range, Ranges, definition, instructions, is_bounds_trap, is_pure, use_counts,
-};
+use super::analysis::{Access, Flow, Ranges, definition, is_pure, use_counts};
+use super::lanes::remove_dead;
 use crate::target::Arch;
-use crate::translate::Region;
 use extend::Extensions;
 use terms::Forms;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
     let (env, func, arch) = (unit.env, &mut *unit.func, unit.cpu.arch());
     let flow = Flow::new(func);
-    let mut ranges = None;
-    let mut range = |value, at| {
-        (ranges.get_or_insert_with(|| Ranges::new(env, func, &flow))).at(func, value, at)
-    };
-    let (mut needless, mut candidates) = (Vec::new(), Vec::new());
+    let (mut ranges, mut candidates) = (None, Vec::new());
     for inst in flow.forward().flat_map(|it| func.layout.block_insts(it)) {
-        if is_bounds_trap(func, inst) {
-            if range(func.dfg.inst_args(inst)[0], inst) == Range::exactly(0) {
-                needless.push(inst);
-            }
-        } else if let Some(access) = Access::of(env, func, inst) {
-            let forms = terms::forms(func, arch, &access, &mut |value| range(value, inst));
-            if forms.iter().any(|(_, form)| form.is_some()) {
-                candidates.push((access, forms));
-            }
+        let Some(access) = Access::of(env, func, inst) else {
+            continue;
+        };
+        let forms = terms::forms(func, arch, &access, &mut |value| {
+            let analyse = || Ranges::new(env, func, &flow).with_accesses(env, func);
+            ranges.get_or_insert_with(analyse).at(func, value, inst)
+        });
+        if forms.iter().any(|(_, form)| form.is_some()) {
+            candidates.push((access, forms));
         }
     }
-    let mut count = needless.len() as u64;
-    if count > 0 || !candidates.is_empty() {
-        count += claim(func, &flow, &needless, &candidates);
+    let mut count = 0;
+    if !candidates.is_empty() {
+        count += claim(func, &flow, &candidates);
     }
     if arch == Arch::X86_64 {
         count += extend::while_loading(func);
@@ -61,12 +54,8 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
 }
 
 /// Gives each access the furthest of its forms that frees all the arithmetic on the way there.
-fn claim(func: &mut Function, flow: &Flow, needless: &[Inst], found: &[(Access, Forms)]) -> u64 {
+fn claim(func: &mut Function, flow: &Flow, found: &[(Access, Forms)]) -> u64 {
     let mut uses = use_counts(func);
-    for check in needless {
-        release(func, &mut uses, func.dfg.inst_args(*check)[0]);
-        func.layout.remove_inst(*check);
-    }
     // What would be left if every access took its furthest form.
     for (_, forms) in found {
         let furthest = forms.iter().rev().find_map(|(_, form)| *form);
@@ -99,8 +88,9 @@ fn claim(func: &mut Function, flow: &Flow, needless: &[Inst], found: &[(Access, 
         }
         count += 1;
     }
-    if count > 0 || !needless.is_empty() {
-        remove_unused(func);
+    if count > 0 {
+        // Lowering skips unused arithmetic, but would not fold a load that such arithmetic names.
+        remove_dead(func);
     }
     count
 }
@@ -111,41 +101,10 @@ fn release(func: &Function, uses: &mut SecondaryMap<Value, u32>, value: Value) {
     while let Some(value) = pending.pop() {
         uses[value] -= 1;
         let unused = definition(func, value).filter(|_| uses[value] == 0);
-        if let Some((inst, _)) = unused.filter(|(inst, _)| is_removable(func, *inst)) {
+        if let Some((inst, _)) = unused
+            .filter(|(inst, _)| is_pure(func, *inst) && func.dfg.inst_results(*inst).len() == 1)
+        {
             pending.extend_from_slice(func.dfg.inst_args(inst));
         }
-    }
-}
-
-/// Lowering skips unused arithmetic, but would not fold a load that such arithmetic names.
-fn remove_unused(func: &mut Function) {
-    let mut uses = use_counts(func);
-    let is_unused = |uses: &SecondaryMap<Value, u32>, inst: Inst| {
-        is_removable(func, inst) && uses[func.dfg.first_result(inst)] == 0
-    };
-    let roots: Vec<Inst> = instructions(func)
-        .filter(|it| is_unused(&uses, *it))
-        .collect();
-    for operand in roots.iter().flat_map(|inst| func.dfg.inst_args(*inst)) {
-        release(func, &mut uses, *operand);
-    }
-    let unused: Vec<Inst> = instructions(func)
-        .filter(|it| is_unused(&uses, *it))
-        .collect();
-    unused
-        .into_iter()
-        .for_each(|inst| func.layout.remove_inst(inst));
-}
-
-fn is_removable(func: &Function, inst: Inst) -> bool {
-    match func.dfg.insts[inst] {
-        // Such as that of the limit of a check that is gone.
-        InstructionData::Load { .. } => {
-            !matches!(Region::of(func, inst), Some(Region::Memory(_)))
-                && func.dfg.insts[inst]
-                    .memflags_data(&func.dfg)
-                    .is_some_and(|flags| flags.notrap())
-        }
-        _ => is_pure(func, inst) && func.dfg.inst_results(inst).len() == 1,
     }
 }

@@ -5,6 +5,7 @@
 
 mod accesses;
 mod addresses;
+mod arrays;
 mod control;
 mod frames;
 mod halves;
@@ -158,13 +159,14 @@ impl Writer {
     }
 
     fn statement(&mut self, depth: u32) -> String {
-        let text = match self.random.u8(..20) {
+        let text = match self.random.u8(..23) {
             0..10 if self.theme == Theme::Halves => self.half_shape(),
             0..5 if !self.tame => self.indexed_accesses(),
             5..8 if depth > 0 => self.counted_loop(depth - 1),
             8..10 if depth > 0 => self.branch(depth - 1),
             10..13 => self.vector_shape(),
             13 => self.obstacle(),
+            20.. if !self.tame => self.array_loop(),
             _ => self.neighbours(),
         };
         text + "\n"

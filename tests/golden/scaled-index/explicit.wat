@@ -1,4 +1,4 @@
-;; No index in range can fail the check, so it goes.
+;; Once `merge-checks` has proved the check, nothing else needs the sum.
 ;; with: explicit -merge-checks
 (module
   (memory 1)

@@ -1,4 +1,4 @@
-;; The check of the reservation goes as well.
+;; A 64-bit index, whose check `merge-checks` has proved.
 ;; with: -merge-checks
 (module
   (memory i64 1)
