@@ -1,6 +1,6 @@
 //! Builds a value from bytes of other values, as a trip through memory would.
 
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Type, Value, types::*};
 use smallvec::SmallVec;
 
