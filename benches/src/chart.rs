@@ -15,7 +15,7 @@ pub fn svg(table: &Table) -> String {
     let series: Vec<_> = columns.zip(COLOURS.iter().cycle()).collect();
     let rows = table.rows.iter();
     let rows: Vec<_> = rows
-        .filter(|row| row.workload.group != Group::Feature)
+        .filter(|row| Group::WORKLOADS.contains(&row.workload.group))
         .collect();
     let each = rows
         .iter()

@@ -73,6 +73,12 @@ impl Clang {
     pub fn module(&self, workload: &Workload) -> Result<PathBuf> {
         let program = match workload.source {
             Source::Wat(file) => return Ok(store::source("guests").join(file)),
+            Source::Corpus => {
+                let corpus = std::env::var("CORPUS");
+                let corpus =
+                    corpus.context("set CORPUS to the folder that tests/corpus/fetch filled")?;
+                return Ok(Path::new(&corpus).join(format!("{}.wasm", workload.name)));
+            }
             Source::C(program) => program,
         };
         let machine = match program.memory64 {

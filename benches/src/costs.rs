@@ -10,7 +10,7 @@ use crate::report::{duration, markdown};
 use crate::store;
 use crate::tool::{Member, ONE_VARIANT, Tool};
 use crate::wasmtime::{Mode, Wasmtime};
-use crate::workloads::Host;
+use crate::workloads::{Host, Workload};
 
 /// The CPU time of a command and all that it starts, on every thread.
 fn cpu_seconds(command: &mut Command) -> Result<f64> {
@@ -76,10 +76,19 @@ fn stripped_size(program: &Path) -> Result<u64> {
 
 /// Stripped programs with both CPU variants: one that runs `real`, beside the same on Wasmtime's
 /// runtime-only build, and one that calls `tiny`, beside the same without any module.
-pub fn sizes(tool: &Tool, wasmtime: &Wasmtime, real: Member, tiny: Member) -> Result<String> {
+pub fn sizes(
+    tool: &Tool,
+    wasmtime: &Wasmtime,
+    real: (&Workload, &Path),
+    tiny: (&Workload, &Path),
+) -> Result<String> {
+    let (workload, [real, tiny]) = (
+        real.0,
+        [real, tiny].map(|(workload, module)| Member::new(workload, module)),
+    );
     let runtime_only = Wasmtime::runtime_only()?;
     let precompiled = wasmtime.precompile(Mode::WithoutGc, real.name, real.module)?;
-    let theirs = runtime_only.worker(Mode::WithoutGc, real.host, &precompiled);
+    let theirs = runtime_only.worker(Mode::WithoutGc, workload, &precompiled);
     let (real_name, tiny_name) = (real.name, tiny.name);
     let workspace = tool.workspace("size", &[], &[real, tiny])?;
     workspace.build()?;

@@ -18,7 +18,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 
 use crate::clang::Clang;
-use crate::tool::{Member, Tool};
+use crate::tool::Tool;
 use crate::wasmtime::Wasmtime;
 use crate::workloads::{Group, WORKLOADS, Workload};
 
@@ -53,23 +53,27 @@ enum Subcommand {
     Size,
 }
 
-/// The workloads with these names or in these groups, in the table's order. No name means all.
+/// The workloads with these names or in these groups, in the table's order. No name means all,
+/// the corpus only if `CORPUS` is set.
 fn select(names: &[String]) -> Result<Vec<&'static Workload>> {
     let matches = |workload: &Workload, name: &str| {
         name == workload.name
             || name == workload.group.name()
-            || name == "workloads" && workload.group != Group::Feature
+            || name == "workloads" && Group::WORKLOADS.contains(&workload.group)
     };
     for name in names {
         ensure!(
             WORKLOADS.iter().any(|workload| matches(workload, name)),
-            "no row is named `{name}`; choose from the groups workloads, scalar, quantised, half \
-             and features, or from {}",
+            "no row is named `{name}`; choose from the groups workloads, scalar, quantised, half, \
+             corpus and features, or from {}",
             Vec::from_iter(WORKLOADS.iter().map(|workload| workload.name)).join(", ")
         );
     }
-    let chosen =
-        |workload: &&Workload| names.is_empty() || names.iter().any(|name| matches(workload, name));
+    let chosen = |workload: &&Workload| {
+        names.is_empty()
+            && (workload.group != Group::Corpus || std::env::var_os("CORPUS").is_some())
+            || names.iter().any(|name| matches(workload, name))
+    };
     Ok(WORKLOADS.iter().filter(chosen).collect())
 }
 
@@ -101,7 +105,7 @@ fn main() -> Result<()> {
         Some(Subcommand::Size) => {
             let chosen = select(&["zstd-decompress".into(), "call-in".into()])?;
             let modules = [clang.module(chosen[0])?, clang.module(chosen[1])?];
-            let [real, tiny] = [0, 1].map(|i| Member::new(chosen[i], &modules[i]));
+            let [real, tiny] = [0, 1].map(|i| (chosen[i], modules[i].as_path()));
             print!(
                 "{}",
                 costs::sizes(&tool()?, &Wasmtime::with_compiler()?, real, tiny)?

@@ -20,13 +20,23 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
-const MEANS: [(&str, &[Group]); 3] = [
-    ("scalar mean", &[Group::Scalar]),
-    ("quantised mean", &[Group::Quantised]),
+/// Runs of rows, each followed by its means.
+type Section = (
+    &'static [Group],
+    &'static [(&'static str, &'static [Group])],
+);
+
+const SECTIONS: [Section; 3] = [
     (
-        "mean of all",
-        &[Group::Scalar, Group::Quantised, Group::Half],
+        Group::WORKLOADS,
+        &[
+            ("scalar mean", &[Group::Scalar]),
+            ("quantised mean", &[Group::Quantised]),
+            ("mean of all", Group::WORKLOADS),
+        ],
     ),
+    (&[Group::Corpus], &[("corpus mean", &[Group::Corpus])]),
+    (&[Group::Feature], &[]),
 ];
 
 impl Table {
@@ -71,24 +81,25 @@ impl Table {
             line.extend(columns.clone().map(|column| ratio(self.ratio(row, column))));
             line
         };
-        lines.extend(self.rows_in(MEANS[2].1).into_iter().map(row_line));
-        for (title, groups) in MEANS {
-            let rows = self.rows_in(groups);
-            if rows.len() > 1 {
-                let mut line = vec![
-                    format!("**{title} ({})**", rows.len()),
-                    "".into(),
-                    "".into(),
-                ];
-                line.extend(
-                    columns
-                        .clone()
-                        .map(|column| ratio(self.mean(&rows, column))),
-                );
-                lines.push(line);
+        for (groups, means) in SECTIONS {
+            lines.extend(self.rows_in(groups).into_iter().map(row_line));
+            for (title, groups) in means {
+                let rows = self.rows_in(groups);
+                if rows.len() > 1 {
+                    let mut line = vec![
+                        format!("**{title} ({})**", rows.len()),
+                        "".into(),
+                        "".into(),
+                    ];
+                    line.extend(
+                        columns
+                            .clone()
+                            .map(|column| ratio(self.mean(&rows, column))),
+                    );
+                    lines.push(line);
+                }
             }
         }
-        lines.extend(self.rows_in(&[Group::Feature]).into_iter().map(row_line));
         markdown(&lines)
     }
 }

@@ -15,7 +15,7 @@ use crate::workloads::{Group, Source, Workload};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Rows, or the groups workloads, scalar, quantised, half and features [default: all]
+    /// Rows, or the groups workloads, scalar, quantised, half, corpus and features [default: all]
     pub rows: Vec<String>,
     /// Keep the shortest of this many runs
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u32).range(1..))]
@@ -143,13 +143,11 @@ pub fn measure(
         let name = workload.name;
         let mut agreement = Agreement::Exact;
         let command = match (engine, &workload.source) {
-            (&Engine::Wasmtime(mode), _) => wasmtime.worker(
-                mode,
-                workload.host,
-                &wasmtime.precompile(mode, name, module)?,
-            ),
+            (&Engine::Wasmtime(mode), _) => {
+                wasmtime.worker(mode, workload, &wasmtime.precompile(mode, name, module)?)
+            }
             (Engine::Ours(workspace), _) => Command::new(workspace.worker(name)),
-            (_, Source::Wat(_)) => return Ok(None),
+            (_, Source::Wat(_) | Source::Corpus) => return Ok(None),
             _ if workload.group == Group::Feature => return Ok(None),
             (Engine::Native, Source::C(program)) => {
                 if workload.native_rounds_differently() {

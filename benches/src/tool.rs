@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::store;
-use crate::workloads::{Host, Workload};
+use crate::workloads::{Host, Imports, Workload};
 
 /// Builds only the variant that a recent CPU runs.
 pub const ONE_VARIANT: &str = if cfg!(target_arch = "aarch64") {
@@ -72,27 +72,53 @@ impl Tool {
     ) -> Result<Workspace<'_>> {
         let root = self.folder.join(name);
         let worker = store::source("worker");
+        let has_jobs = members
+            .iter()
+            .any(|member| matches!(member.host, Host::Job(_)));
         let mut manifest = format!(
             "[package]\nname = \"workers\"\nedition = \"2024\"\nautobins = false\n\n\
              [workspace]\n\n[dependencies]\nbench-worker = {{ path = {worker:?} }}\n"
         );
+        if has_jobs {
+            manifest += &format!("bench-jobs = {{ path = {:?} }}\n", store::source("jobs"));
+        }
         for Member { name, module, host } in members {
             let extension = module.extension().unwrap_or_default().display();
             let path = format!("wasm/{name}.{extension}");
             store::write(&root.join(&path), store::read(module)?)?;
-            let host =
-                std::fs::read_to_string(store::source(&format!("hosts/{}.rs", host.name())))?;
-            let program = format!("use {} as guest;\n\n{host}", name.replace('-', "_"));
+            let source = store::source(&format!("hosts/{}.rs", host.name()));
+            let (source, name_in_rust) = (std::fs::read_to_string(source)?, name.replace('-', "_"));
+            let program = format!(
+                "use {name_in_rust} as guest;\n{}\n{source}",
+                preamble(*host)
+            );
             store::write(&root.join(format!("src/{name}.rs")), program)?;
             manifest += &format!(
                 "\n[[bin]]\nname = \"{name}-worker\"\npath = \"src/{name}.rs\"\n\n\
                  [package.metadata.wasm-native.dependencies.{name}]\npath = {path:?}\n{}\n",
                 keys.join("\n")
             );
+            if matches!(host, Host::Job(_)) {
+                manifest += "missing-imports = \"trap\"\n";
+            }
         }
         store::write(&root.join("Cargo.toml"), manifest)?;
         Ok(Workspace { tool: self, root })
     }
+}
+
+/// The type and the constructor that `hosts/job.rs` uses, which depend on the module's imports.
+fn preamble(host: Host) -> String {
+    let (parameter, argument) = match host {
+        Host::Job(Imports::None) => ("", ""),
+        Host::Job(Imports::Unused) => ("<()>", "()"),
+        Host::Job(Imports::Wasi) => ("<guest::Wasi>", "guest::Wasi::default()"),
+        _ => return String::new(),
+    };
+    format!(
+        "type Instance = guest::Instance{parameter};\n\
+         fn instantiate() -> Result<Instance, guest::Error> {{ Instance::new({argument}) }}\n"
+    )
 }
 
 pub struct Workspace<'a> {

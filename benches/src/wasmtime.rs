@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::store;
-use crate::workloads::Host;
+use crate::workloads::{Host, Workload};
 
 #[derive(Clone, Copy, Hash)]
 pub enum Mode {
@@ -33,7 +33,9 @@ impl Wasmtime {
     fn build(name: &str, flags: &[&str]) -> Result<Self> {
         let inputs = [
             "Cargo.lock",
+            "jobs/src/lib.rs",
             "worker/src/lib.rs",
+            "wasmtime-worker/src/job.rs",
             "wasmtime-worker/Cargo.toml",
             "wasmtime-worker/src/main.rs",
         ];
@@ -75,9 +77,13 @@ impl Wasmtime {
         })
     }
 
-    pub fn worker(&self, mode: Mode, host: Host, precompiled: &Path) -> Command {
+    pub fn worker(&self, mode: Mode, workload: &Workload, precompiled: &Path) -> Command {
         let mut command = self.command(mode);
-        command.arg(host.name()).arg(precompiled);
+        command.arg(match workload.host {
+            Host::Job(_) => workload.name,
+            host => host.name(),
+        });
+        command.arg(precompiled);
         command
     }
 }

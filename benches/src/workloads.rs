@@ -86,6 +86,8 @@ pub enum Source {
     C(Program),
     /// A file in `guests/`.
     Wat(&'static str),
+    /// The published module of the workload's name, in the folder that `CORPUS` names.
+    Corpus,
 }
 
 #[derive(Clone, Copy)]
@@ -102,16 +104,21 @@ pub enum Group {
     Scalar,
     Quantised,
     Half,
+    Corpus,
     /// One feature of the engine, outside the means.
     Feature,
 }
 
 impl Group {
+    /// The fourteen that are built from C.
+    pub const WORKLOADS: &[Self] = &[Self::Scalar, Self::Quantised, Self::Half];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Scalar => "scalar",
             Self::Quantised => "quantised",
             Self::Half => "half",
+            Self::Corpus => "corpus",
             Self::Feature => "features",
         }
     }
@@ -124,16 +131,26 @@ pub enum Host {
     CallIn,
     CallOut,
     Instantiate,
+    Job(Imports),
+}
+
+/// What a corpus module's `Instance::new` takes.
+#[derive(Clone, Copy)]
+pub enum Imports {
+    None,
+    Unused,
+    Wasi,
 }
 
 impl Host {
-    /// Its file in `hosts/`, and its name in the Wasmtime worker.
+    /// Its file in `hosts/`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Run => "run",
             Self::CallIn => "call_in",
             Self::CallOut => "call_out",
             Self::Instantiate => "instantiate",
+            Self::Job(_) => "job",
         }
     }
 }
@@ -195,6 +212,16 @@ const fn feature(name: &'static str, source: Source, host: Host, operations: i32
     }
 }
 
+const fn job(name: &'static str, imports: Imports) -> Workload {
+    Workload {
+        name,
+        group: Group::Corpus,
+        source: Source::Corpus,
+        host: Host::Job(imports),
+        operations: 1,
+    }
+}
+
 #[rustfmt::skip]
 pub const WORKLOADS: &[Workload] = &[
     scalar("zstd-compress", program("zstd.c", "COMPRESS", Some(&ZSTD))),
@@ -216,6 +243,13 @@ pub const WORKLOADS: &[Workload] = &[
     ggml("f16-dot", Group::Half,
         "DOT=ggml_vec_dot_f16 WEIGHTS=ggml_fp16_t INPUTS=ggml_fp16_t BLOCK=1 REPEATS=30"),
     ggml("f16-row", Group::Half, "WEIGHTS=ggml_fp16_t INPUTS=ggml_fp16_t BLOCK=1 REPEATS=50"),
+    job("xxhash", Imports::None),
+    job("as-sha256", Imports::Unused),
+    job("source-map", Imports::Unused),
+    job("dprint-typescript", Imports::None),
+    job("zstd", Imports::Unused),
+    job("prism", Imports::Wasi),
+    job("harfbuzz", Imports::Wasi),
     feature("call-in", Source::Wat("call_in.wat"), Host::CallIn, bench_worker::CALLS),
     feature("call-out", Source::Wat("call_out.wat"), Host::CallOut, bench_worker::CALLS),
     feature("instantiate", Source::C(program("instantiate.c", "", None)),

@@ -2,6 +2,9 @@
 //!
 //! `wasmtime-worker MODE compile MODULE OUTPUT` precompiles a module.
 //! `wasmtime-worker MODE HOST PRECOMPILED SEED` serves it as the file of that name in `hosts/` does.
+//! Any other HOST is the name of a corpus job.
+
+mod job;
 
 use wasmtime::{Config, Engine, Instance, Linker, Module, Result, Store, bail};
 
@@ -18,11 +21,15 @@ fn main() -> Result<()> {
     let module = unsafe { Module::deserialize_file(&engine, module)? };
     let mut linker = Linker::new(&engine);
     linker.func_wrap("host", "add", |a: i32, b: i32| a.wrapping_add(b))?;
+    linker.define_unknown_imports_as_traps(&module)?;
     let linked = linker.instantiate_pre(&module)?;
     let instantiate = || -> Result<(Store<()>, Instance)> {
         let mut store = Store::new(&engine, ());
         let instance = linked.instantiate(&mut store)?;
-        if let Some(initialize) = instance.get_func(&mut store, "_initialize") {
+        let constructors = instance.get_func(&mut store, "_initialize");
+        if let Some(initialize) =
+            constructors.or_else(|| instance.get_func(&mut store, "__wasm_call_ctors"))
+        {
             initialize.typed::<(), ()>(&store)?.call(&mut store, ())?;
         }
         Ok((store, instance))
@@ -52,7 +59,7 @@ fn main() -> Result<()> {
             let read = instance.get_typed_func::<i32, i32>(&mut store, "read");
             sum + read.unwrap().call(&mut store, i).unwrap()
         }),
-        _ => bail!("no such host: {action}"),
+        job => bench_jobs::serve(job, || job::Guest::new(instantiate().unwrap())),
     }
     Ok(())
 }
