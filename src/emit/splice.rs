@@ -19,7 +19,7 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CodegenResult, CompiledCode, Context};
 
 use super::conversions::{self, Direction};
-use crate::passes::lanes::{Vectors, before};
+use crate::passes::lanes::before;
 use crate::target::{Arch, Cpu};
 use crate::translate::bitcast_flags;
 
@@ -75,10 +75,7 @@ fn insert_stand_in(
     direction: Direction,
     location: u32,
 ) {
-    let (operand, result) = (
-        func.dfg.inst_args(placeholder)[0],
-        func.dfg.first_result(placeholder),
-    );
+    let operand = func.dfg.inst_args(placeholder)[0];
     let mut at = before(func, placeholder);
     let ty = match (arch, direction) {
         (Arch::X86_64, Direction::Widen) => I16X8,
@@ -93,8 +90,8 @@ fn insert_stand_in(
         (Arch::Aarch64, Direction::Narrow) => at.ins().fvdemote(operand),
     };
     let hidden = at.ins().bitcast(I64X2, bitcast_flags(), stand_in);
-    let hidden = at.ins().bitcast(I32X4, bitcast_flags(), hidden);
-    at.supersede(result, hidden);
+    func.replace(placeholder)
+        .bitcast(I32X4, bitcast_flags(), hidden);
     func.set_srcloc(
         func.dfg.value_def(stand_in).unwrap_inst(),
         SourceLoc::new(location),

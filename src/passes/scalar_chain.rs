@@ -19,7 +19,7 @@
 
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, I16, I64};
+use cranelift_codegen::ir::types::{F32, I16, I32, I64};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -39,6 +39,13 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     let (env, func) = (unit.env, &mut *unit.func);
     let mut consumers: Vec<Inst> = instructions(func)
         .filter(|&inst| scalar_of(func, inst).is_some())
+        // Such as the look-ups that `half-gather` keeps for a table that differs.
+        .filter(|&inst| {
+            !func
+                .layout
+                .inst_block(inst)
+                .is_some_and(|block| func.layout.is_cold(block))
+        })
         .collect();
     if consumers.is_empty() {
         return 0;
@@ -99,7 +106,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     consumers.len() as u64
 }
 
-/// The float that `inst` puts into a vector.
+/// The float that `inst` puts into a vector. The loads of one lane read it as an integer.
 fn scalar_of(func: &Function, inst: Inst) -> Option<Value> {
     use Opcode::*;
     let takes_scalar = matches!(
@@ -112,7 +119,9 @@ fn scalar_of(func: &Function, inst: Inst) -> Option<Value> {
         .last()
         .copied()
         .filter(|_| takes_scalar)?;
-    (func.dfg.value_type(scalar) == F32).then_some(scalar)
+    [F32, I32]
+        .contains(&func.dfg.value_type(scalar))
+        .then_some(scalar)
 }
 
 /// The scalar arithmetic and loads in its block behind `consumer`, last first. `joins` hears of

@@ -350,7 +350,7 @@ fn field(func: &Function, mut value: Value, mut bit: u32) -> Option<Half> {
             (value, bit) = (whole, bit + amount);
         } else if let Some([whole]) = func.operands(value, Opcode::Ireduce, ty) {
             value = whole;
-        } else if bit % 16 != 0 {
+        } else if !bit.is_multiple_of(16) {
             return None;
         } else {
             let lane_of = |ty: Type| {

@@ -106,11 +106,11 @@ fn index_of(at: &mut FuncCursor<'_>, access: &Place) -> Value {
 pub fn test_row(func: &mut Function, halves: &Place, floats: &Place, length: Value, fork: Fork) {
     let mut at = FuncCursor::new(func).at_bottom(fork.block);
     let [from, to] = [halves, floats].map(|access| index_of(&mut at, access));
-    let mut tests = Vec::new();
-    for (index, extent) in [(from, halves.offset + 8), (to, floats.offset + 16)] {
-        let last = at.ins().iadd_imm_s(length, -i64::from(extent));
-        tests.push(at.ins().icmp(IntCC::UnsignedLessThanOrEqual, index, last));
-    }
+    let extent = (halves.offset + 8).max(floats.offset + 16);
+    let last = at.ins().iadd_imm_s(length, -i64::from(extent));
+    let mut tests = Vec::from(
+        [from, to].map(|index| at.ins().icmp(IntCC::UnsignedLessThanOrEqual, index, last)),
+    );
     let distance = at.ins().isub(to, from);
     let from_overlap = at
         .ins()

@@ -175,9 +175,16 @@ impl Plan {
     }
 
     fn neighbours(&self, at: &mut FuncCursor<'_>, value: Value) -> Value {
-        match self.lanes {
-            Lanes::Kept => at.pick(value, value, NEIGHBOURS),
-            Lanes::Summed => value,
+        match (self.lanes, self.arch) {
+            (Lanes::Summed, _) => value,
+            (Lanes::Kept, Arch::X86_64) => at.pick(value, value, NEIGHBOURS),
+            // A shuffle would need its one operand twice, in consecutive registers.
+            (Lanes::Kept, Arch::Aarch64) => {
+                let bytes = NEIGHBOURS.iter().flat_map(|lane| [2 * lane, 2 * lane + 1]);
+                let handle = at.func.dfg.constants.insert(bytes.collect());
+                let (value, indices) = (at.cast(value, I8X16), at.ins().vconst(I8X16, handle));
+                at.ins().swizzle(value, indices)
+            }
         }
     }
 }
