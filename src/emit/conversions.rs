@@ -10,7 +10,8 @@ use cranelift_codegen::ir::types::{F32X4, I16X8, I32X4};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Value};
 
 use crate::passes::analysis::instructions;
-use crate::passes::lanes::{Vectors, before};
+use crate::passes::lanes::Vectors;
+use crate::passes::pieces::before;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {

@@ -19,7 +19,7 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CodegenResult, CompiledCode, Context};
 
 use super::conversions::{self, Direction};
-use crate::passes::lanes::before;
+use crate::passes::pieces::before;
 use crate::target::{Arch, Cpu};
 use crate::translate::bitcast_flags;
 

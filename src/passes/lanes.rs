@@ -8,8 +8,7 @@ use cranelift_codegen::ir::{
 use smallvec::SmallVec;
 
 use super::analysis::{instructions, is_pure};
-use crate::abi::TrapCode;
-use crate::translate::{bitcast_flags, traps};
+use crate::translate::bitcast_flags;
 
 /// Matches definitions. Every value that goes in or comes out is taken at its [`Self::source`].
 pub trait Definitions {
@@ -211,18 +210,6 @@ pub fn remove_dead(func: &mut Function) {
     for inst in Vec::from_iter(instructions(func).filter(|&inst| !live.contains(inst))) {
         func.layout.remove_inst(inst);
     }
-}
-
-pub fn is_bounds_check(func: &Function, inst: Inst) -> bool {
-    matches!(func.dfg.insts[inst], InstructionData::CondTrap { code, .. }
-        if code == traps::to_ir(TrapCode::MemoryOutOfBounds))
-}
-
-/// A cursor that inserts before `inst`, at its place in the module.
-pub fn before(func: &mut Function, inst: Inst) -> FuncCursor<'_> {
-    let mut cursor = FuncCursor::new(func).at_inst(inst);
-    cursor.use_srcloc(inst);
-    cursor
 }
 
 /// Builds vector instructions whatever type their operands have.

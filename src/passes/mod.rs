@@ -16,7 +16,7 @@ mod inline;
 pub mod lanes;
 mod merge_checks;
 mod outline;
-mod pieces;
+pub mod pieces;
 mod place_loads;
 mod scalar_chain;
 mod scaled_index;
@@ -74,6 +74,8 @@ pub const PASSES: &[Pass] = &[
 #[rustfmt::skip]
 const ORDER: &[(&str, &str, &str)] = &[
     ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
+    ("half-gather", "frame-slots", "it reads addresses and checks as the translator writes them"),
+    ("access-merge", "simd-fuse", "a load that has been split no longer matches the store before it"),
     ("frame-slots", "access-merge", "a merged access may span slots that would move to registers apart"),
     ("merge-checks", "scalar-chain", "a range may rest on a check, so no check may be weakened afterwards"),
     ("merge-checks", "scaled-index", "a range may rest on a check, so no check may be weakened afterwards"),

@@ -25,10 +25,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Unit;
 use super::analysis::{
-    Access, Flow, Range, Ranges, constant, definition, instructions, is_pure, operands,
-    split_constant, use_counts, with_constant,
+    Access, Flow, Range, Ranges, constant, definition, instructions, is_bounds_trap, is_pure,
+    operands, split_constant, use_counts, with_constant,
 };
-use super::lanes::{Vectors, before, is_bounds_check, remove_dead};
+use super::lanes::{Vectors, remove_dead};
+use super::pieces::before;
 use crate::translate::{Env, Region};
 
 const LONGEST_CHAIN: usize = 64;
@@ -51,22 +52,22 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         return 0;
     }
     let flow = Flow::new(func);
-    let (mut ranges, uses) = (Ranges::new(env, func, &flow), use_counts(func));
+    let (mut bounds, uses) = (Bounds(Ranges::new(env, func, &flow)), use_counts(func));
     let (mut edits, mut seen, mut never_trap) =
         (Vec::new(), FxHashSet::default(), FxHashMap::default());
     consumers.retain(|&consumer| {
         let chain = chain(func, consumer, |_, _| true);
         let lookups = chain
             .iter()
-            .filter_map(|&inst| Lookup::of(env, func, &mut ranges, inst));
+            .filter_map(|&inst| Lookup::of(env, func, &mut bounds, inst));
         let lookups: Vec<Lookup> = lookups.collect();
         if lookups.is_empty() {
             return false;
         }
         for &inst in chain.iter().filter(|&&inst| seen.insert(inst)) {
-            edits.extend(shorten(func, &mut ranges, &uses, inst));
+            edits.extend(shorten(func, &mut bounds, &uses, inst));
             if let Some(lookup) = lookups.iter().find(|lookup| lookup.access.inst == inst) {
-                edits.extend(idle_check(func, &mut ranges, inst).map(Edit::Remove));
+                edits.extend(idle_check(func, &mut bounds, inst).map(Edit::Remove));
                 never_trap.extend(lookup.always_inside(env).map(|bytes| (inst, bytes)));
                 edits.push(Edit::Fold(*lookup));
             }
@@ -86,7 +87,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
                     &access,
                     access
                         .index
-                        .map_or(Range::exactly(0), |index| ranges.at(func, index, inst)),
+                        .map_or(Range::exactly(0), |index| bounds.of(func, index)),
                 )?,
             ))
         });
@@ -156,6 +157,16 @@ fn chain(func: &Function, consumer: Inst, mut joins: impl FnMut(Value, u32) -> b
     chain
 }
 
+/// Ranges that owe nothing to an earlier access in the same block, since loads are yet to move.
+struct Bounds<'a>(Ranges<'a>);
+
+impl Bounds<'_> {
+    fn of(&mut self, func: &Function, value: Value) -> Range {
+        let first = instructions(func).next().expect("it has a body");
+        self.0.at(func, value, first)
+    }
+}
+
 /// A load from `table + (half << shift)`.
 #[derive(Clone, Copy)]
 struct Lookup {
@@ -166,7 +177,7 @@ struct Lookup {
 }
 
 impl Lookup {
-    fn of(env: &Env<'_>, func: &Function, ranges: &mut Ranges<'_>, inst: Inst) -> Option<Self> {
+    fn of(env: &Env<'_>, func: &Function, bounds: &mut Bounds<'_>, inst: Inst) -> Option<Self> {
         let access = Access::of(env, func, inst).filter(|access| access.bytes == 4)?;
         let (scaled, added) = split_constant(func, access.index?);
         let (half, shift) = match with_constant(func, scaled, Opcode::Ishl) {
@@ -182,7 +193,7 @@ impl Lookup {
         let table = i32::try_from(added)
             .ok()?
             .checked_add(access.offset.try_into().ok()?)?;
-        let is_half = ranges.at(func, half, inst).max <= 0x3fffc >> shift;
+        let is_half = bounds.of(func, half).max <= 0x3fffc >> shift;
         (is_half && table >= 0 && constant(func, half).is_none()).then_some(Self {
             access,
             half,
@@ -286,7 +297,7 @@ impl Edit {
 
 fn shorten(
     func: &Function,
-    ranges: &mut Ranges<'_>,
+    bounds: &mut Bounds<'_>,
     uses: &SecondaryMap<Value, u32>,
     inst: Inst,
 ) -> Option<Edit> {
@@ -294,7 +305,7 @@ fn shorten(
     let mask = with_constant(func, result, Opcode::Band);
     if let Some((masked, mask)) = mask
         && mask & mask.wrapping_add(1) == 0
-        && ranges.at(func, masked, inst).max <= mask
+        && bounds.of(func, masked).max <= mask
     {
         return Some(Edit::Same {
             result,
@@ -328,7 +339,7 @@ fn shorten(
 }
 
 /// The check just before a load, if it compares a number with a bound that it never reaches.
-fn idle_check(func: &Function, ranges: &mut Ranges<'_>, load: Inst) -> Option<Inst> {
+fn idle_check(func: &Function, bounds: &mut Bounds<'_>, load: Inst) -> Option<Inst> {
     let earlier = std::iter::successors(func.layout.prev_inst(load), |&inst| {
         func.layout.prev_inst(inst)
     });
@@ -358,7 +369,7 @@ fn idle_check(func: &Function, ranges: &mut Ranges<'_>, load: Inst) -> Option<In
         cond,
         IntCC::UnsignedGreaterThan | IntCC::UnsignedGreaterThanOrEqual
     );
-    (is_upper_bound && ranges.at(func, index, check).max < constant(func, bound)?).then_some(check)
+    (is_upper_bound && bounds.of(func, index).max < constant(func, bound)?).then_some(check)
 }
 
 /// The bytes that an access may touch.
@@ -384,7 +395,7 @@ impl Reaches {
                     || (self.stores.get(&other))
                         .is_some_and(|written| written.max < read.min || read.max < written.min)
             }),
-            _ => is_pure(func, other) || is_bounds_check(func, other),
+            _ => is_pure(func, other) || is_bounds_trap(func, other),
         }
     }
 }

@@ -3,9 +3,10 @@
 use cranelift_codegen::ir::types::{F32, F32X4, I16, I16X8, I32, I32X4, I64X2};
 use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Opcode, Type, Value};
 
-use super::place::{Place, only_reads};
+use super::place::Place;
 use crate::abi::context::GUARD_BYTES;
 use crate::abi::half::TABLE_BYTES;
+use crate::passes::analysis::only_reads;
 use crate::passes::lanes::Definitions;
 use crate::translate::{Env, HalfTable};
 

@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Function, Inst, InstructionData, MemFlagsData, Opcode, Value};
 
-use crate::passes::analysis::{Access, is_pure};
-use crate::passes::lanes::{Definitions, is_bounds_check};
+use crate::passes::analysis::{Access, is_bounds_trap, is_pure};
+use crate::passes::lanes::Definitions;
 use crate::translate::{Env, Region};
 
 /// An access to `index + offset` in a memory, where `index` is `variable + added` in the width
@@ -85,7 +85,7 @@ impl Place {
                 && (is_pure(func, inst) || is_bookkeeping(func, inst))
         });
         own.filter(|&inst| {
-            let condition = is_bounds_check(func, inst).then(|| func.dfg.inst_args(inst)[0]);
+            let condition = is_bounds_trap(func, inst).then(|| func.dfg.inst_args(inst)[0]);
             let comparison = condition.and_then(|condition| func.definition(condition));
             comparison.is_some_and(|comparison| {
                 func.source(func.dfg.inst_args(comparison)[0]) == self.index
@@ -117,12 +117,5 @@ pub fn is_bookkeeping(func: &Function, inst: Inst) -> bool {
     let reads_header = opcode.can_load()
         && !opcode.can_store()
         && matches!(Region::of(func, inst), None | Some(Region::MemoryLength));
-    reads_header || is_bounds_check(func, inst)
-}
-
-/// Whether it only computes, reads, or traps as a load outside its memory does.
-pub fn only_reads(func: &Function, inst: Inst) -> bool {
-    is_pure(func, inst)
-        || is_bookkeeping(func, inst)
-        || matches!(func.dfg.insts[inst], InstructionData::Load { .. })
+    reads_header || is_bounds_trap(func, inst)
 }

@@ -12,7 +12,8 @@ use crate::abi::TrapCode;
 use crate::abi::context::{Builtin, MEMORY_HALF_TABLES, MEMORY_LENGTH};
 use crate::abi::half::HalfTables;
 use crate::emit::conversions;
-use crate::passes::lanes::{Definitions, Users, Vectors, before};
+use crate::passes::lanes::{Definitions, Users, Vectors};
+use crate::passes::pieces::before;
 use crate::translate::{Env, HalfTable, POINTER, Region, glue, traps};
 
 fn block_after(at: &mut FuncCursor<'_>, cold: bool) -> Block {

@@ -10,7 +10,8 @@ use cranelift_codegen::ir::{Function, InstBuilder, InstructionData, Opcode, Type
 
 use crate::emit::conversions;
 use crate::passes::analysis::instructions;
-use crate::passes::lanes::{Definitions, Vectors, before};
+use crate::passes::lanes::{Definitions, Vectors};
+use crate::passes::pieces::before;
 
 /// Returns how many roundings it replaced.
 pub fn run(func: &mut Function) -> u64 {

@@ -5,7 +5,8 @@ use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode
 
 use super::terms::{Half, widening};
 use crate::passes::analysis::instructions;
-use crate::passes::lanes::{Users, Vectors, before};
+use crate::passes::lanes::{Users, Vectors};
+use crate::passes::pieces::before;
 use crate::target::Cpu;
 
 /// Returns how many loads it replaced.

@@ -6,7 +6,8 @@ use cranelift_codegen::ir::types::{I8X16, I16X8};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode};
 
 use crate::passes::analysis::instructions;
-use crate::passes::lanes::{Definitions, Users, Vectors, before};
+use crate::passes::lanes::{Definitions, Users, Vectors};
+use crate::passes::pieces::before;
 use crate::target::{Arch, Cpu};
 
 /// Returns how many masks it saved.

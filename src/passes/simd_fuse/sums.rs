@@ -10,7 +10,8 @@ use super::dots::{Lanes, Plan};
 use super::horizontal::{ScalarSum, reduce};
 use super::terms::Terms;
 use crate::passes::analysis::instructions;
-use crate::passes::lanes::{Definitions, Users, Vectors, before};
+use crate::passes::lanes::{Definitions, Users, Vectors};
+use crate::passes::pieces::before;
 use crate::target::Cpu;
 
 /// The live results of additions and multiplications, users before what they use.
