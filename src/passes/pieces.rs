@@ -1,11 +1,10 @@
 //! Builds a value from bytes of other values, as a trip through memory would.
 
-use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Type, Value, types::*};
 use smallvec::SmallVec;
 
 use super::analysis::{Access, AccessKind};
-use super::lanes::before;
 use crate::translate::bitcast_flags;
 
 /// `bytes` bytes of `value`, starting `from` bytes above its least significant.
@@ -58,6 +57,12 @@ pub fn type_of_size(bytes: u32) -> Type {
         16 => I8X16,
         _ => Type::int_with_byte_size(bytes as u16).expect("accesses come in powers of two"),
     }
+}
+
+/// A cursor that inserts before `inst`, under its source location.
+pub fn before(func: &mut Function, inst: Inst) -> FuncCursor<'_> {
+    let location = func.srcloc(inst);
+    FuncCursor::new(func).with_srcloc(location).at_inst(inst)
 }
 
 /// Removes `inst`. What used its result uses `value`.

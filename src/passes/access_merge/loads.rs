@@ -9,8 +9,7 @@ use super::scan::Placed;
 use crate::passes::analysis::{
     AccessKind, definition, instructions, operands, use_counts, with_constant,
 };
-use crate::passes::lanes::before;
-use crate::passes::pieces::{cast, replace_with, resize, type_of_size};
+use crate::passes::pieces::{before, cast, replace_with, resize, type_of_size};
 
 /// Sixteen lanes, each with a load, a cut, an insertion and a cast.
 const MOST_VALUES: usize = 64;

@@ -5,8 +5,7 @@ use smallvec::SmallVec;
 
 use super::scan::Placed;
 use crate::passes::analysis::{constant, definition, with_constant};
-use crate::passes::lanes::before;
-use crate::passes::pieces::{Piece, assemble, coalesce, type_of_size};
+use crate::passes::pieces::{Piece, assemble, before, coalesce, type_of_size};
 use crate::target::Arch;
 
 /// How many cuts and shifts may lie between a value and the store of a part of it.

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::frame::Frame;
 use super::slots::Slots;
 use crate::passes::analysis::{Access, BoundsCheck, Flow, Limit, only_reads};
-use crate::passes::lanes::before;
+use crate::passes::pieces::before;
 use crate::translate::Env;
 
 const MOST_KEPT: usize = 4;

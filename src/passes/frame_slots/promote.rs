@@ -9,8 +9,7 @@ use rustc_hash::FxHashMap;
 use super::frame::Frame;
 use super::slots::{Slots, members};
 use crate::passes::analysis::{Flow, successors};
-use crate::passes::lanes::before;
-use crate::passes::pieces::{Piece, Pieces, assemble, replace_load};
+use crate::passes::pieces::{Piece, Pieces, assemble, before, replace_load};
 
 /// What each slot holds. Bytes are only cut out of a value when something needs them alone.
 type Contents = Rc<Vec<Option<Piece>>>;

@@ -5,8 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::terms::{Form, Term};
 use crate::passes::analysis::{Access, Flow, definition, instructions};
-use crate::passes::lanes::before;
-use crate::passes::pieces::{replace_with, resize};
+use crate::passes::pieces::{before, replace_with, resize};
 
 pub struct Extensions<'a> {
     flow: &'a Flow,

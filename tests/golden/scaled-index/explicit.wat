@@ -1,5 +1,5 @@
 ;; Once `merge-checks` has proved the check, nothing else needs the sum.
-;; with: explicit -merge-checks
+;; with: explicit
 (module
   (memory 1)
   (func (export "f") (param $x i32) (result i32)

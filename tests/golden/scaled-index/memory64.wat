@@ -1,5 +1,4 @@
 ;; A 64-bit index, whose check `merge-checks` has proved.
-;; with: -merge-checks
 (module
   (memory i64 1)
   (func (export "f") (param $x i64) (result i32)
