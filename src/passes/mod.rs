@@ -17,6 +17,7 @@ pub mod lanes;
 mod merge_checks;
 mod outline;
 pub mod pieces;
+mod loops;
 mod place_loads;
 mod scalar_chain;
 mod scaled_index;
@@ -55,6 +56,7 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "const-tables", stage: Stage::Module { run: const_tables::run, count: |tally| tally.constant_table_calls } },
     Pass { name: "small-copies", stage: Stage::Module { run: |_, plan| plan.inline_copy_bytes = 128, count: |tally| tally.inline_copies } },
     Pass { name: "inline", stage: Stage::Module { run: inline::run, count: |tally| tally.inlined_calls } },
+    Pass { name: "thread-dispatch", stage: Stage::Module { run: |_, plan| plan.thread_dispatch = true, count: |tally| tally.threaded_jumps } },
     Pass { name: "dead-functions", stage: Stage::Module { run: |_, plan| plan.drop_dead_functions = true, count: |tally| tally.dropped_functions } },
     Pass { name: half_gather::NAME, stage: Stage::Early(half_gather::run) },
     Pass { name: "frame-slots", stage: Stage::Early(frame_slots::run) },
@@ -63,6 +65,8 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "merge-checks", stage: Stage::Late(merge_checks::run) },
     Pass { name: "scalar-chain", stage: Stage::Late(scalar_chain::run) },
     Pass { name: "cold-paths", stage: Stage::Late(cold_paths::run) },
+    Pass { name: "vectorize", stage: Stage::Late(loops::vectorize) },
+    Pass { name: "loop-pointers", stage: Stage::Late(loops::use_pointers) },
     Pass { name: "place-loads", stage: Stage::Late(place_loads::run) },
     Pass { name: "scaled-index", stage: Stage::Late(scaled_index::run) },
     Pass { name: "outline", stage: Stage::Late(outline::run) },

@@ -4,6 +4,7 @@ use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, JumpTableData, Type, V
 use rustc_hash::FxHashMap;
 use wasmparser::{BlockType, BrTable, Operator};
 
+use super::dispatch::Dispatch;
 use super::exceptions::Try;
 use super::function::Translator;
 use super::ir_type;
@@ -25,6 +26,7 @@ pub(super) enum Kind {
     Loop {
         header: Block,
         params: usize,
+        dispatch: Option<Dispatch>,
     },
     /// Before its `else`, which starts at `otherwise` with `params` on the stack.
     If {
@@ -60,6 +62,7 @@ impl Translator<'_> {
                     Kind::Loop {
                         header,
                         params: params.len(),
+                        dispatch: None,
                     },
                 );
             }
@@ -77,7 +80,13 @@ impl Translator<'_> {
             }
             Operator::Else => self.start_else(),
             Operator::End => self.end(),
-            Operator::Br { relative_depth } => self.branch(self.frame_at(relative_depth)),
+            Operator::Br { relative_depth } => match self.threaded(self.frame_at(relative_depth)) {
+                Some(state) => {
+                    self.ins().jump(state, &[]);
+                    self.reachable = false;
+                }
+                None => self.branch(self.frame_at(relative_depth)),
+            },
             Operator::Return => self.branch(self.body.frame),
             Operator::BrIf { relative_depth } => {
                 let condition = self.pop();
@@ -169,7 +178,7 @@ impl Translator<'_> {
     /// Where a branch to `frame` goes, and with what.
     fn destination(&mut self, frame: usize) -> (Block, Vec<BlockArg>) {
         let (block, arity) = match self.frames[frame].kind {
-            Kind::Loop { header, params } => (header, params),
+            Kind::Loop { header, params, .. } => (header, params),
             _ => (self.exit(frame), self.frames[frame].results.len()),
         };
         (block, block_args(&self.peek_canonical(arity)))
@@ -228,8 +237,13 @@ impl Translator<'_> {
             .builder
             .create_jump_table(JumpTableData::new(calls[0], &calls[1..]));
         self.ins().br_table(index, jump_table);
+        let pool = &self.builder.func.dfg.value_lists;
+        let stay_open = self.keep_dispatch(calls.iter().map(|call| call.block(pool)).collect());
         for depth in order {
-            self.continue_in(edges[&depth]);
+            if !stay_open {
+                self.builder.seal_block(edges[&depth]);
+            }
+            self.builder.switch_to_block(edges[&depth]);
             self.branch(self.frame_at(depth));
         }
     }
@@ -261,7 +275,22 @@ impl Translator<'_> {
     pub(super) fn end(&mut self) {
         match self.frames[self.frames.len() - 1].kind {
             Kind::If { .. } => self.start_else(),
-            Kind::Loop { header, .. } => self.builder.seal_block(header),
+            Kind::Loop {
+                header,
+                ref dispatch,
+                ..
+            } => {
+                let mut open: Vec<Block> = dispatch
+                    .iter()
+                    .flat_map(|dispatch| &dispatch.edges)
+                    .copied()
+                    .chain([header])
+                    .collect();
+                open.sort_unstable();
+                open.dedup();
+                open.into_iter()
+                    .for_each(|block| self.builder.seal_block(block));
+            }
             Kind::Try(_) => self.finish_try(None),
             Kind::Block => {}
         }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use wasmparser::Operator;
 
 use super::control::Frame;
+use super::dispatch::Prefix;
 use super::{Env, POINTER, Region, Symbol, bitcast_flags, glue, ir_type, signature};
 use crate::abi::context::Builtin;
 
@@ -20,6 +21,7 @@ pub struct Tally {
     pub constant_table_calls: u64,
     pub inline_copies: u64,
     pub inlined_calls: u64,
+    pub threaded_jumps: u64,
     /// Counted by whoever chooses the functions to translate.
     pub dropped_functions: u64,
 }
@@ -49,6 +51,7 @@ pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Func
         frames: Vec::new(),
         reachable: true,
         offset: 0,
+        prefix: Prefix::Other,
         body: Body::default(),
         locals,
         spare_locals: FxHashMap::default(),
@@ -79,6 +82,7 @@ pub(super) struct Translator<'a> {
     pub reachable: bool,
     /// Where the current instruction lies in the module.
     pub offset: u32,
+    pub prefix: Prefix,
     pub body: Body,
     locals: Locals,
     /// The locals of finished inlined bodies. SSA construction costs memory for each variable.
@@ -137,6 +141,7 @@ impl<'a> Translator<'a> {
             (0..count).for_each(|_| self.add_local(zero));
         }
         self.open_body(&ty.results);
+        self.prefix = Prefix::Other;
         let mut operators = wasmparser::OperatorsReader::new(declarations.get_binary_reader());
         // Blocks that were opened in unreachable code, and so have no frame.
         let mut dead_depth = 0;
@@ -163,6 +168,7 @@ impl<'a> Translator<'a> {
     }
 
     fn instruction(&mut self, operator: &Operator<'_>) {
+        let prefix = self.next_prefix(operator);
         let handled = self.variable(operator)
             || self.numeric(operator)
             || self.control(operator)
@@ -176,6 +182,7 @@ impl<'a> Translator<'a> {
             || self.atomic(operator)
             || self.relaxed(operator);
         assert!(handled, "{operator:?} is valid but has no translation");
+        self.prefix = prefix;
         self.finish_watched_write();
     }
 

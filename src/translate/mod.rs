@@ -8,6 +8,7 @@ mod atomics;
 mod bulk;
 mod calls;
 mod control;
+mod dispatch;
 mod exceptions;
 mod function;
 mod giants;

@@ -21,6 +21,8 @@ pub struct Plan {
     /// The offsets in the module of the calls that are replaced by their callee's body, wherever
     /// the caller's own body ends up. They form no cycle.
     pub inlined_calls: BTreeSet<u32>,
+    /// Whether a branch to a loop that only dispatches on a known state goes to that state.
+    pub thread_dispatch: bool,
     /// Whether only the functions that something reaches are compiled.
     pub drop_dead_functions: bool,
     pub half_tables: super::HalfTablePlan,

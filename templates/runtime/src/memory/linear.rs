@@ -13,6 +13,10 @@ use crate::sys::{Mapping, page_size};
 use crate::table::within;
 use crate::{Bounds, Error};
 
+/// What a memory grows by past this size is likely to be used, so it gets huge pages: they take
+/// far fewer faults and TLB entries. An initial size proves nothing, and stays cheap.
+const LARGE_BYTES: usize = 4 << 20;
+
 pub(crate) struct LinearMemory {
     pub base: *mut u8,
     /// Whether every access past the end faults, as far as compiled code can reach.
@@ -22,7 +26,8 @@ pub(crate) struct LinearMemory {
     allowance: Allowance,
     /// The header and perhaps a context, then the memory, then its guard.
     mapping: Mapping,
-    growing: Mutex<()>,
+    /// Held while growing. Says whether huge pages have been asked for.
+    growing: Mutex<bool>,
     pub(super) comparing: Mutex<Backoff>,
     pub(super) waiters: Waiters,
 }
@@ -97,7 +102,7 @@ impl LinearMemory {
             maximum_bytes,
             allowance,
             mapping,
-            growing: Mutex::new(()),
+            growing: Mutex::new(false),
             comparing: Mutex::default(),
             waiters: Waiters::default(),
         })
@@ -135,7 +140,7 @@ impl LinearMemory {
 
     /// Returns the old size in pages.
     pub fn grow(&self, pages: u64) -> Option<u64> {
-        let _one_at_a_time = lock(&self.growing);
+        let mut has_huge_pages = lock(&self.growing);
         let old = self.len();
         let new = (old as u64)
             .checked_add(self.ty.bytes(pages))
@@ -143,7 +148,10 @@ impl LinearMemory {
         let prefix = self.base.addr() - self.mapping.start().addr();
         let open = || self.mapping.open(prefix + old..prefix + new).is_ok();
         self.allowance.spend((new - old) as u64, open)?;
-        self.header().length.store(new, Ordering::Release);
+        if new > LARGE_BYTES && !std::mem::replace(&mut *has_huge_pages, true) {
+    self.mapping.prefer_huge_pages(prefix + LARGE_BYTES.max(old));
+}
+self.header().length.store(new, Ordering::Release);
         self.note_growth();
         Some(old as u64 >> self.ty.page_size_log2)
     }

@@ -39,6 +39,15 @@ impl Mapping {
         self.length
     }
 
+    /// Advice about everything from `offset` on, which the system is free to ignore.
+    pub fn prefer_huge_pages(&self, offset: usize) {
+        let from = offset.next_multiple_of(page_size()).min(self.length);
+        let (_start, _length) = (self.start.wrapping_add(from), self.length - from);
+        #[cfg(target_os = "linux")]
+        // SAFETY: the pages are this mapping's own, and the advice changes no contents.
+        unsafe { libc::madvise(_start.cast(), _length, libc::MADV_HUGEPAGE) };
+    }
+
     /// Opens the pages of `range`, given that a page which straddles its start is already open.
     pub fn open(&self, range: Range<usize>) -> io::Result<()> {
         let page = page_size();
@@ -104,4 +113,14 @@ pub(crate) unsafe fn map_privately(file: &File, at: *mut u8, length: usize) -> b
     let intact = unsafe { libc::msync(at.cast(), length, libc::MS_ASYNC) } == 0;
     assert!(intact, "the system unmapped part of a guest's memory");
     false
+}
+
+/// Maps `file` for good, so that writes reach it, and returns the address.
+pub(crate) fn map_shared(file: &File, length: usize) -> io::Result<usize> {
+    let (anywhere, descriptor) = (std::ptr::null_mut(), file.as_raw_fd());
+    // SAFETY: a mapping at an address of the system's choice disturbs nothing.
+    match unsafe { libc::mmap(anywhere, length, READ_WRITE, libc::MAP_SHARED, descriptor, 0) } {
+        libc::MAP_FAILED => Err(io::Error::last_os_error()),
+        start => Ok(start.expose_provenance()),
+    }
 }

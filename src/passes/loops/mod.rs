@@ -1,0 +1,69 @@
+//! `vectorize` and `loop-pointers`: a faster version of a counted loop, run in front of it.
+//!
+//! A 32-bit address wraps, so `p + 8` cannot become a displacement; and any access may trap, so
+//! none can be merged with the next iteration's. Both doubts go away once every address of every
+//! iteration is known to lie inside the memory, which a guard can check before the loop starts.
+//!
+//! before: `loop { body }`    after: `if long and in bounds { fast loop }; loop { body }`
+//!
+//! The fast loop runs a whole number of iterations that are certain not to be the last, and then
+//! enters the original with the values that it would have had by then. So the original still runs
+//! the last iteration, computes whatever is used afterwards, and takes every case that the guard
+//! turns down. The fast loop cannot trap on what the guard has covered, and keeps all else in order.
+//!
+//! Declines for a loop of several blocks, with a call or an atomic access, on a shared memory or
+//! on several memories, or whose exit is not a comparison of a counter with a constant step.
+
+mod counted;
+mod guard;
+mod linear;
+mod pointers;
+mod vector;
+
+use cranelift_codegen::ir::Block;
+
+use super::Unit;
+use super::analysis::{Flow, successors};
+use counted::Counted;
+use guard::Version;
+
+pub fn vectorize(unit: &mut Unit<'_>) -> u64 {
+    version_loops(unit, vector::Vectorized::plan)
+}
+
+pub fn use_pointers(unit: &mut Unit<'_>) -> u64 {
+    version_loops(unit, pointers::Pointers::plan)
+}
+
+fn version_loops<V: Version>(
+    unit: &mut Unit<'_>,
+    plan: fn(&cranelift_codegen::ir::Function, &Counted) -> Option<V>,
+) -> u64 {
+    let func = &mut *unit.func;
+    let is_loop = |block: &Block| {
+        !func.layout.is_cold(*block) && successors(func, *block).any(|next| next == *block)
+    };
+    let candidates: Vec<Block> = func.layout.blocks().filter(is_loop).collect();
+    let (mut flow, mut versioned) = (None, 0);
+    for block in candidates.into_iter().take(MOST_LOOPS) {
+        let Some(counted) = Counted::of(unit.env, func, block) else {
+            continue;
+        };
+        if let Some(version) = plan(func, &counted) {
+            // Versioning one loop changes no edge into another.
+            let flow = flow.get_or_insert_with(|| Flow::new(func));
+            let entries: Vec<_> = flow
+                .cfg
+                .pred_iter(block)
+                .filter(|from| from.block != block)
+                .map(|from| from.inst)
+                .collect();
+            guard::insert(unit.env, func, &counted, &entries, &version);
+            versioned += 1;
+        }
+    }
+    versioned
+}
+
+/// In one function. Each version adds blocks, and the register allocator is not linear in them.
+const MOST_LOOPS: usize = 200;

@@ -1,0 +1,9 @@
+;; No address advances evenly.
+(module (memory 1)
+  (func (export "f") (param $p i32) (param $q i32) (param $n i32) (param $k f64) (result i32) (local $sum i32)
+    (loop $next
+      (local.set $sum (i32.load (local.get $sum)))
+      (local.set $p (i32.add (local.get $p) (i32.const 4)))
+      (local.set $q (i32.add (local.get $q) (i32.const 4)))
+      (br_if $next (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
+    (local.get $sum)))
