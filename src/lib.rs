@@ -11,6 +11,7 @@ pub mod compile;
 pub mod emit;
 pub mod options;
 pub mod passes;
+pub mod profile;
 pub mod target;
 pub mod translate;
 pub mod wasm;

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::profile::Profile;
+
 /// How an access outside a memory is caught.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
@@ -27,6 +29,10 @@ pub struct Options {
     pub interruptible: bool,
     /// The exports to keep, or all of them. Code that only the others reach is dropped.
     pub exports: Option<BTreeSet<String>>,
+    /// Count branches and calls for a profile.
+    pub instrument: bool,
+    /// One that was made from this module's bytes.
+    pub profile: Option<Profile>,
     /// Run Cranelift's verifier after every pass. Slow, and never changes the output.
     #[serde(skip)]
     pub verify: bool,

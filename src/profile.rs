@@ -33,7 +33,10 @@ pub enum Error {
 
 /// Names a module's file of counters, and ties a profile to the module.
 pub fn fingerprint(module: &[u8]) -> String {
-    Sha256::digest(module).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(module)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 impl Profile {
@@ -47,9 +50,15 @@ impl Profile {
         let (mut counts, mut counter) = (BTreeMap::new(), [0; 8]);
         for offset in 0..module.len() as u32 {
             file.read_exact(&mut counter)?;
-            counts.extend(Some((offset, u64::from_le_bytes(counter))).filter(|(_, count)| *count != 0));
+            counts.extend(
+                Some((offset, u64::from_le_bytes(counter))).filter(|(_, count)| *count != 0),
+            );
         }
-        Ok(Some(Self { version: VERSION, sha256, counts }))
+        Ok(Some(Self {
+            version: VERSION,
+            sha256,
+            counts,
+        }))
     }
 
     pub fn from_json(text: &str) -> Result<Self, Error> {
@@ -75,7 +84,9 @@ impl Profile {
     /// Any count may be wrong: threads lose updates, and a user may edit the file.
     pub fn count(&self, offset: u32) -> u64 {
         // Capped, so that no sum or small multiple of counts overflows.
-        self.counts.get(&offset).map_or(0, |count| (*count).min(1 << 40))
+        self.counts
+            .get(&offset)
+            .map_or(0, |count| (*count).min(1 << 40))
     }
 }
 
@@ -85,7 +96,10 @@ mod tests {
 
     #[test]
     fn version_1_opens_as_people_save_it() {
-        let text = format!("\u{feff}{{\"version\":1,\r\n\"sha256\":\"{}\",\"counts\":{{\"40\":7}}}}\r\n", fingerprint(b"module"));
+        let text = format!(
+            "\u{feff}{{\"version\":1,\r\n\"sha256\":\"{}\",\"counts\":{{\"40\":7}}}}\r\n",
+            fingerprint(b"module")
+        );
         let profile = Profile::from_json(&text).unwrap();
         assert_eq!((profile.count(40), profile.count(41)), (7, 0));
         assert!(profile.is_for(b"module") && !profile.is_for(b"other"));
@@ -94,6 +108,9 @@ mod tests {
 
     #[test]
     fn a_later_version_is_named() {
-        assert!(matches!(Profile::from_json(r#"{"version":2}"#), Err(Error::Version(2))));
+        assert!(matches!(
+            Profile::from_json(r#"{"version":2}"#),
+            Err(Error::Version(2))
+        ));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::abi::TableType;
 use crate::abi::info::{
-    ConstOp, Element, Export, FunctionName, Global, Item, ModuleInfo, Segment, Table,
+    ConstOp, Counters, Element, Export, FunctionName, Global, Item, ModuleInfo, Segment, Table,
 };
 use crate::abi::wire::Wire;
 use crate::options::{Bounds, Options};
@@ -29,6 +29,7 @@ pub fn describe<'a>(
     options: &Options,
     plan: &Plan,
     names: &'a [u8],
+    counters_file: Option<&'a str>,
 ) -> ModuleInfo<'a> {
     let reference = |function: u32| plan.references[&function];
     let element = |element: &Element| match *element {
@@ -108,6 +109,10 @@ pub fn describe<'a>(
         start: module.start.map(reference),
         guarded: options.bounds == Bounds::Guard,
         interruptible: options.interruptible,
+        counters: counters_file.map(|file_name| Counters {
+            file_name,
+            count: module.bytes.len() as u64,
+        }),
         names,
     }
 }

@@ -177,7 +177,16 @@ impl<'a> Prepared<'a> {
             .collect();
         let names = module.readable_names();
         let encoded_names = info::encode_names(module, &names);
-        let described = info::describe(module, options, &plan, &encoded_names);
+        let counters_file = options
+            .instrument
+            .then(|| crate::profile::fingerprint(module.bytes));
+        let described = info::describe(
+            module,
+            options,
+            &plan,
+            &encoded_names,
+            counters_file.as_deref(),
+        );
         let mut info = Vec::new();
         described.put(&mut info);
         let mut prepared = Self {

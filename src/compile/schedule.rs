@@ -85,10 +85,15 @@ pub fn compile_variant(
         code_bytes,
     };
     let stack_slack = stack::slack(&state.done);
+    let mut code: Vec<Code> = state.done.into_values().map(|(code, _)| code).collect();
+    if let Some(profile) = env.plan.profile(env.options) {
+        // What ran then shares pages and cache lines.
+        code.sort_by_key(|code| code.body_offset != 0 && profile.count(code.body_offset) == 0);
+    }
     Ok((
         Variant {
             cpu: backend.cpu,
-            code: state.done.into_values().map(|(code, _)| code).collect(),
+            code,
             stack_slack,
         },
         report,

@@ -17,6 +17,9 @@ const ALWAYS: u32 = 16;
 const IN_A_LOOP: u32 = 100;
 /// For a callee that nothing else needs, so that the module does not grow.
 const ONLY_CALL: u32 = 400;
+/// For a call that a profile shows to make up at least one in `HOT_SHARE` of all.
+const HOT: u32 = 300;
+const HOT_SHARE: u64 = 2000;
 const LARGEST_CALLER: u32 = 20_000;
 /// The translator recurses this deep.
 const DEEPEST: u32 = 6;
@@ -39,6 +42,14 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
         .iter()
         .map(|function| function.instructions + function.locals / 2)
         .collect();
+    let profile = plan.profile(program.options);
+    let runs = |call: &Call| profile.map(|profile| profile.count(call.offset));
+    let all_runs: u64 = facts
+        .functions
+        .iter()
+        .flat_map(|function| &function.calls)
+        .filter_map(runs)
+        .fold(0, u64::saturating_add);
     let mut depth = vec![0; facts.functions.len()];
     for caller in graph.bottom_up.iter().map(|caller| *caller as usize) {
         let own = &facts.functions[caller];
@@ -51,7 +62,7 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
             .collect();
         calls.sort_by_key(|call| {
             (
-                std::cmp::Reverse(call.loop_depth),
+                std::cmp::Reverse((runs(call), call.loop_depth)),
                 size[call.callee as usize],
             )
         });
@@ -67,6 +78,8 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
                 call.loop_depth,
             ) {
                 (true, _) if facts.functions[callee].loops == 0 => ONLY_CALL,
+                _ if runs(call) > Some(all_runs / HOT_SHARE) => HOT,
+                _ if profile.is_some() => ALWAYS,
                 (_, 0) => ALWAYS,
                 _ => IN_A_LOOP,
             };

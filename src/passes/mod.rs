@@ -14,10 +14,10 @@ mod frame_slots;
 pub mod half_gather;
 mod inline;
 pub mod lanes;
+mod loops;
 mod merge_checks;
 mod outline;
 pub mod pieces;
-mod loops;
 mod place_loads;
 mod scalar_chain;
 mod scaled_index;
@@ -55,6 +55,7 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "const-globals", stage: Stage::Module { run: const_globals::run, count: |tally| tally.folded_globals } },
     Pass { name: "const-tables", stage: Stage::Module { run: const_tables::run, count: |tally| tally.constant_table_calls } },
     Pass { name: "small-copies", stage: Stage::Module { run: |_, plan| plan.inline_copy_bytes = 128, count: |tally| tally.inline_copies } },
+    Pass { name: "profile", stage: Stage::Module { run: |_, plan| plan.follow_profile = true, count: |tally| tally.profiled } },
     Pass { name: "inline", stage: Stage::Module { run: inline::run, count: |tally| tally.inlined_calls } },
     Pass { name: "thread-dispatch", stage: Stage::Module { run: |_, plan| plan.thread_dispatch = true, count: |tally| tally.threaded_jumps } },
     Pass { name: "dead-functions", stage: Stage::Module { run: |_, plan| plan.drop_dead_functions = true, count: |tally| tally.dropped_functions } },

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
     self, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, Signature, Value, types,
 };
-use wasmparser::Operator;
+use wasmparser::{BlockType, Operator};
 
 use super::function::Translator;
 use super::plan::TableEntry;
@@ -33,6 +33,19 @@ enum Target {
 impl Translator<'_> {
     pub(super) fn call(&mut self, operator: &Operator<'_>) -> bool {
         use Operator::*;
+        if matches!(operator, Call { .. }) {
+            self.count_run(self.offset);
+        }
+        if let CallIndirect {
+            type_index,
+            table_index,
+        } = *operator
+        {
+            self.count_callee(self.stack[self.stack.len() - 1]);
+            if self.call_likely_callee(table_index, type_index).is_some() {
+                return true;
+            }
+        }
         let target = match *operator {
             Call { function_index } if self.env.plan.inlined_calls.contains(&self.offset) => {
                 self.tally.inlined_calls += 1;
@@ -62,6 +75,31 @@ impl Translator<'_> {
             !matches!(operator, Call { .. } | CallIndirect { .. } | CallRef { .. }),
         );
         true
+    }
+
+    /// Tests for the index that a profile expects, and then calls that function directly.
+    fn call_likely_callee(&mut self, table: u32, ty: u32) -> Option<()> {
+        let (module, likely) = (self.env.module, self.likely_callee()?);
+        let function = (*self
+            .env
+            .plan
+            .constant_tables
+            .get(&table)?
+            .get(likely as usize)?)?;
+        if module.functions[function as usize] != module.type_positions[ty as usize] {
+            return None;
+        }
+        self.tally.profiled += 1;
+        let index = self.pop();
+        let expected = self.ins().icmp_imm_u(IntCC::Equal, index, likely as i64);
+        self.open_if(BlockType::FuncType(ty), expected, Some(true));
+        self.call_target(Target::Function(function), false);
+        self.start_else();
+        self.push(index);
+        let target = self.look_up(table, ty);
+        self.call_target(target, false);
+        self.end();
+        Some(())
     }
 
     fn call_target(&mut self, target: Target, in_tail_position: bool) {

@@ -68,15 +68,9 @@ impl Translator<'_> {
             }
             Operator::If { blockty } => {
                 let condition = self.pop();
-                let params = self.stack[self.stack.len() - self.param_count(blockty)..].to_vec();
-                let (then, otherwise) = (self.builder.create_block(), self.builder.create_block());
-                self.ins().brif(condition, then, &[], otherwise, &[]);
-                if let Some(likely) = self.hint() {
-                    self.builder
-                        .set_cold_block(if likely { otherwise } else { then });
-                }
-                self.continue_in(then);
-                self.open(blockty, Kind::If { otherwise, params });
+                self.count_branch(condition);
+                let likely = self.likely_condition();
+                self.open_if(blockty, condition, likely);
             }
             Operator::Else => self.start_else(),
             Operator::End => self.end(),
@@ -90,6 +84,7 @@ impl Translator<'_> {
             Operator::Return => self.branch(self.body.frame),
             Operator::BrIf { relative_depth } => {
                 let condition = self.pop();
+                self.count_branch(condition);
                 self.branch_if(condition, self.frame_at(relative_depth));
             }
             Operator::BrOnNull { relative_depth } => {
@@ -111,8 +106,16 @@ impl Translator<'_> {
         true
     }
 
-    fn hint(&self) -> Option<bool> {
-        self.env.module.branch_hints.get(&self.offset).copied()
+    pub(super) fn open_if(&mut self, ty: BlockType, condition: Value, likely: Option<bool>) {
+        let params = self.stack[self.stack.len() - self.param_count(ty)..].to_vec();
+        let (then, otherwise) = (self.builder.create_block(), self.builder.create_block());
+        self.ins().brif(condition, then, &[], otherwise, &[]);
+        if let Some(likely) = likely {
+            self.builder
+                .set_cold_block(if likely { otherwise } else { then });
+        }
+        self.continue_in(then);
+        self.open(ty, Kind::If { otherwise, params });
     }
 
     fn param_count(&self, ty: BlockType) -> usize {
@@ -197,8 +200,8 @@ impl Translator<'_> {
     }
 
     fn branch_if(&mut self, condition: Value, frame: usize) {
-        let next = self.builder.create_block();
-        if self.hint() == Some(false) {
+        let (next, likely) = (self.builder.create_block(), self.likely_condition());
+        if likely == Some(false) {
             // The target may be hot on other paths, so only this edge is marked.
             let edge = self.builder.create_block();
             self.builder.set_cold_block(edge);
@@ -209,7 +212,7 @@ impl Translator<'_> {
             let (block, args) = self.destination(frame);
             self.ins().brif(condition, block, &args, next, &[]);
             // Leaving a hot loop is rare, but what follows it is not for that reason cold.
-            if self.hint() == Some(true) && !matches!(self.frames[frame].kind, Kind::Loop { .. }) {
+            if likely == Some(true) && !matches!(self.frames[frame].kind, Kind::Loop { .. }) {
                 self.builder.set_cold_block(next);
             }
         }
@@ -218,14 +221,18 @@ impl Translator<'_> {
 
     fn branch_table(&mut self, table: &BrTable<'_>) {
         let index = self.pop();
+        self.count_entry(index, table.len());
         let depths = table
             .targets()
             .map(|depth| depth.expect("the body was validated"));
         // One block for each distinct target, so that its arguments are passed in one place.
         let (mut edges, mut order) = (FxHashMap::default(), Vec::new());
+        let mut entries: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
         let calls: Vec<_> = std::iter::once(table.default())
             .chain(depths)
-            .map(|depth| {
+            .zip(0..)
+            .map(|(depth, entry)| {
+                entries.entry(depth).or_default().push(entry);
                 let edge = *edges.entry(depth).or_insert_with(|| {
                     order.push(depth);
                     self.builder.create_block()
@@ -240,6 +247,9 @@ impl Translator<'_> {
         let pool = &self.builder.func.dfg.value_lists;
         let stay_open = self.keep_dispatch(calls.iter().map(|call| call.block(pool)).collect());
         for depth in order {
+            if self.are_rare_entries(&entries[&depth]) {
+                self.builder.set_cold_block(edges[&depth]);
+            }
             if !stay_open {
                 self.builder.seal_block(edges[&depth]);
             }
@@ -262,7 +272,7 @@ impl Translator<'_> {
         self.stack.truncate(self.frames[frame].height);
     }
 
-    fn start_else(&mut self) {
+    pub(super) fn start_else(&mut self) {
         self.leave_arm();
         let frame = self.frames.last_mut().expect("the body was validated");
         let Kind::If { otherwise, params } = std::mem::replace(&mut frame.kind, Kind::Block) else {

@@ -22,6 +22,8 @@ pub struct Tally {
     pub inline_copies: u64,
     pub inlined_calls: u64,
     pub threaded_jumps: u64,
+    /// Branches and calls that a profile decided.
+    pub profiled: u64,
     /// Counted by whoever chooses the functions to translate.
     pub dropped_functions: u64,
 }
@@ -101,6 +103,8 @@ pub(super) struct Body {
     locals: Vec<Local>,
     /// The position in `frames` of the body's own frame, which `return` leaves.
     pub frame: usize,
+    /// Where it starts in the module.
+    pub offset: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -129,6 +133,7 @@ impl<'a> Translator<'a> {
             Body {
                 locals: Vec::new(),
                 frame: self.frames.len(),
+                offset: module.body_offset(index),
             },
         );
         for argument in self.pop_canonical(ty.params.len()) {
@@ -140,6 +145,7 @@ impl<'a> Translator<'a> {
             let zero = self.constant(ir_type(module.val_type(ty)), 0);
             (0..count).for_each(|_| self.add_local(zero));
         }
+        self.count_run(self.body.offset);
         self.open_body(&ty.results);
         self.prefix = Prefix::Other;
         let mut operators = wasmparser::OperatorsReader::new(declarations.get_binary_reader());

@@ -19,6 +19,7 @@ mod lanes;
 mod memory;
 mod numeric;
 mod plan;
+mod profiling;
 mod region;
 mod relaxed;
 mod simd;

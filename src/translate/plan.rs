@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::abi::info::{ConstOp, Element, Item};
 use crate::options::Options;
+use crate::profile::Profile;
 use crate::wasm::{Facts, Module};
 
 /// The default plan translates every instruction as it stands.
@@ -23,6 +24,7 @@ pub struct Plan {
     pub inlined_calls: BTreeSet<u32>,
     /// Whether a branch to a loop that only dispatches on a known state goes to that state.
     pub thread_dispatch: bool,
+    pub follow_profile: bool,
     /// Whether only the functions that something reaches are compiled.
     pub drop_dead_functions: bool,
     pub half_tables: super::HalfTablePlan,
@@ -31,6 +33,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn profile<'a>(&self, options: &'a Options) -> Option<&'a Profile> {
+        options.profile.as_ref().filter(|_| self.follow_profile)
+    }
+
     /// Whether a segment only fills a constant table, so that no instance needs it.
     pub fn absorbs(&self, segment: &crate::abi::info::Segment<Vec<Element>>) -> bool {
         segment

@@ -5,6 +5,7 @@
 //! Otherwise it must count one, and `NAME.clif` holds `f` after it. A line `;; with: WORD...`
 //! takes `exact`, `explicit`, `interruptible`, `eager` (for `outline`), `aarch64`, `baseline`, and
 //! `-PASS` to disable one.
+//! A line `;; counts: {..}` gives the counters of a profile.
 
 use std::path::Path;
 
@@ -12,7 +13,7 @@ use cargo_wasm_native::compile::{self, Emit, Request};
 use cargo_wasm_native::emit::POLISH;
 use cargo_wasm_native::options::{Bounds, Options};
 use cargo_wasm_native::target::{Cpu, Target};
-use cargo_wasm_native::{passes, wasm};
+use cargo_wasm_native::{passes, profile, wasm};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() {
@@ -57,6 +58,16 @@ fn check(pass: &str, file: &Path) -> Result<(), Failed> {
         }
     }
     let binary = wasm::to_binary(text.as_bytes())?;
+    if let Some(counts) = text
+        .lines()
+        .find_map(|line| line.strip_prefix(";; counts:"))
+    {
+        let json = format!(
+            r#"{{"version":1,"sha256":"{}","counts":{counts}}}"#,
+            profile::fingerprint(&binary)
+        );
+        options.profile = Some(profile::Profile::from_json(&json)?);
+    }
     let (module, target) = (wasm::Module::parse(&binary)?, target.parse::<Target>()?);
     let cpus = [Cpu::all(target.arch())[variant]];
     let request = Request {

@@ -11,7 +11,8 @@
 //! the last iteration, computes whatever is used afterwards, and takes every case that the guard
 //! turns down. The fast loop cannot trap on what the guard has covered, and keeps all else in order.
 //!
-//! Declines for a loop of several blocks, with a call or an atomic access, on a shared memory or
+//! Declines for the short remainder of an unrolled loop, and
+//! for a loop of several blocks, with a call or an atomic access, on a shared memory or
 //! on several memories, or whose exit is not a comparison of a counter with a constant step.
 
 mod counted;
@@ -20,24 +21,33 @@ mod linear;
 mod pointers;
 mod vector;
 
-use cranelift_codegen::ir::Block;
+use cranelift_codegen::ir::{Block, Function, Inst, Opcode};
 
 use super::Unit;
-use super::analysis::{Flow, successors};
+use super::analysis::{Flow, successors, with_constant};
 use counted::Counted;
 use guard::Version;
+
+/// In one function. Each version adds blocks, and the register allocator is not linear in them.
+const MOST_LOOPS: usize = 200;
 
 pub fn vectorize(unit: &mut Unit<'_>) -> u64 {
     version_loops(unit, vector::Vectorized::plan)
 }
 
 pub fn use_pointers(unit: &mut Unit<'_>) -> u64 {
-    version_loops(unit, pointers::Pointers::plan)
+    // What a vector loop leaves to the original is too little for a third version.
+    version_loops(unit, |func, counted| {
+        match vector::Vectorized::plan(func, counted) {
+            Some(_) => None,
+            None => pointers::Pointers::plan(func, counted),
+        }
+    })
 }
 
 fn version_loops<V: Version>(
     unit: &mut Unit<'_>,
-    plan: fn(&cranelift_codegen::ir::Function, &Counted) -> Option<V>,
+    plan: fn(&Function, &Counted) -> Option<V>,
 ) -> u64 {
     let func = &mut *unit.func;
     let is_loop = |block: &Block| {
@@ -58,12 +68,22 @@ fn version_loops<V: Version>(
                 .filter(|from| from.block != block)
                 .map(|from| from.inst)
                 .collect();
-            guard::insert(unit.env, func, &counted, &entries, &version);
-            versioned += 1;
+            if !is_remainder(func, &counted, &entries) {
+                guard::insert(unit.env, func, &counted, &entries, &version);
+                versioned += 1;
+            }
         }
     }
     versioned
 }
 
-/// In one function. Each version adds blocks, and the register allocator is not linear in them.
-const MOST_LOOPS: usize = 200;
+/// Whether the loop only finishes what an unrolled one has left, and so counts to `n & 7` or so.
+fn is_remainder(func: &Function, counted: &Counted, entries: &[Inst]) -> bool {
+    let is_small =
+        |value| with_constant(func, value, Opcode::Band).is_some_and(|(_, mask)| mask < 16);
+    counted.test.bound.is_some_and(is_small)
+        || entries
+            .iter()
+            .flat_map(|entry| func.dfg.inst_values(*entry))
+            .any(is_small)
+}

@@ -13,10 +13,18 @@ use crate::sys;
 pub(crate) fn open(counters: &Counters<'_>) -> io::Result<usize> {
     let bytes = counters.count as usize * size_of::<u64>();
     let Some(folder) = std::env::var_os(COUNTS_VARIABLE) else {
-        return Ok(vec![0u64; counters.count as usize].leak().as_mut_ptr().expose_provenance());
+        return Ok(vec![0u64; counters.count as usize]
+            .leak()
+            .as_mut_ptr()
+            .expose_provenance());
     };
     let path = std::path::Path::new(&folder).join(counters.file_name);
-    let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+    let file = File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)?;
     file.set_len(bytes as u64)?;
     sys::map_shared(&file, bytes)
 }

@@ -337,6 +337,9 @@ fn write_context(instance: &Rc<InstanceData>, funcs: &[(ImportedFunc, &FuncType)
         instance
             .field::<AtomicUsize>(STACK_LIMIT)
             .write(store.stack_limit.get().into());
+        instance
+            .field::<usize>(layout.counters)
+            .write(module.counters);
         for (memory, index) in instance.memories.iter().zip(0..) {
             instance
                 .field::<*mut u8>(layout.memory(index))

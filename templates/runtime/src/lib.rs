@@ -10,6 +10,7 @@ mod backtrace;
 mod buffer;
 mod builtins;
 mod call;
+mod counters;
 mod error;
 mod exception;
 mod exception_heap;

@@ -67,6 +67,8 @@ impl Module {
             .ok_or("this CPU lacks features that it was compiled for; see the `cpu` key")?;
         let info = ModuleInfo::take(&mut library.info.get());
         let layout = Layout::new(&info);
+        let counters = info.counters.as_ref().map_or(Ok(0), crate::counters::open);
+        let counters = counters.map_err(|_| "its profile's counters cannot be created; run it through `cargo wasm-native profile`")?;
         let mut functions = std::borrow::Cow::Borrowed(variant.functions.get());
         // A Mach-O linker may reorder functions.
         if !functions.is_sorted_by_key(|function| function.start) {
@@ -95,6 +97,7 @@ impl Module {
             functions,
             signatures,
             export_offsets,
+            counters,
             image,
         })
     }
@@ -135,6 +138,8 @@ pub(crate) struct Loaded {
     pub signatures: Vec<Option<Signature>>,
     /// Where the context holds each exported function's reference.
     pub export_offsets: Vec<i32>,
+    /// The address of instrumented code's counters.
+    pub counters: usize,
     pub image: OnceLock<Option<Image>>,
 }
 

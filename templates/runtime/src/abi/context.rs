@@ -153,6 +153,8 @@ pub struct Layout {
     tags: i32,
     imported_funcs: i32,
     references: i32,
+    /// Holds the address of instrumented code's counters.
+    pub counters: i32,
     /// How many bytes the context takes.
     pub size: usize,
 }
@@ -191,6 +193,7 @@ impl Layout {
             tags: place(tags, 8),
             imported_funcs: place(funcs, size_of::<ImportedFunc>()),
             references: place(info.references.len(), size_of::<FuncRef>()),
+            counters: place(1, 8),
             size,
         }
     }

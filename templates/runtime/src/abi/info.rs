@@ -22,13 +22,25 @@ pub struct ModuleInfo<'a> {
     /// Whether the code relies on guard pages and raises signals.
     pub guarded: bool,
     pub interruptible: bool,
+    /// Present if the code is instrumented.
+    pub counters: Option<Counters<'a>>,
     /// A sequence of [`FunctionName`], by ascending offset. Only backtraces decode it.
     pub names: &'a [u8],
 }
 wire!('a, struct ModuleInfo<'a> {
     types, imports, exports, references, tables, memories, globals, tags, elements, data, start,
-    guarded, interruptible, names
+    guarded, interruptible, counters, names
 });
+
+/// Names the folder in which instrumented code keeps its counters.
+pub const COUNTS_VARIABLE: &str = "WASM_NATIVE_COUNTS";
+
+#[derive(Debug)]
+pub struct Counters<'a> {
+    pub file_name: &'a str,
+    pub count: u64,
+}
+wire!('a, struct Counters<'a> { file_name, count });
 
 #[derive(Clone, Debug)]
 pub struct IdentifiedType {

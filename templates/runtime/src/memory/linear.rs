@@ -149,9 +149,10 @@ impl LinearMemory {
         let open = || self.mapping.open(prefix + old..prefix + new).is_ok();
         self.allowance.spend((new - old) as u64, open)?;
         if new > LARGE_BYTES && !std::mem::replace(&mut *has_huge_pages, true) {
-    self.mapping.prefer_huge_pages(prefix + LARGE_BYTES.max(old));
-}
-self.header().length.store(new, Ordering::Release);
+            self.mapping
+                .prefer_huge_pages(prefix + LARGE_BYTES.max(old));
+        }
+        self.header().length.store(new, Ordering::Release);
         self.note_growth();
         Some(old as u64 >> self.ty.page_size_log2)
     }

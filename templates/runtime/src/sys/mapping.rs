@@ -45,7 +45,9 @@ impl Mapping {
         let (_start, _length) = (self.start.wrapping_add(from), self.length - from);
         #[cfg(target_os = "linux")]
         // SAFETY: the pages are this mapping's own, and the advice changes no contents.
-        unsafe { libc::madvise(_start.cast(), _length, libc::MADV_HUGEPAGE) };
+        unsafe {
+            libc::madvise(_start.cast(), _length, libc::MADV_HUGEPAGE)
+        };
     }
 
     /// Opens the pages of `range`, given that a page which straddles its start is already open.
@@ -119,7 +121,16 @@ pub(crate) unsafe fn map_privately(file: &File, at: *mut u8, length: usize) -> b
 pub(crate) fn map_shared(file: &File, length: usize) -> io::Result<usize> {
     let (anywhere, descriptor) = (std::ptr::null_mut(), file.as_raw_fd());
     // SAFETY: a mapping at an address of the system's choice disturbs nothing.
-    match unsafe { libc::mmap(anywhere, length, READ_WRITE, libc::MAP_SHARED, descriptor, 0) } {
+    match unsafe {
+        libc::mmap(
+            anywhere,
+            length,
+            READ_WRITE,
+            libc::MAP_SHARED,
+            descriptor,
+            0,
+        )
+    } {
         libc::MAP_FAILED => Err(io::Error::last_os_error()),
         start => Ok(start.expose_provenance()),
     }

@@ -16,6 +16,6 @@ mod signals;
 mod stack;
 
 pub(crate) use arch::{Resume, cpu_has, enter, land, read_word, resume, stack_pointer};
-pub(crate) use mapping::{Mapping, anonymous_file, map_privately, page_size};
+pub(crate) use mapping::{Mapping, anonymous_file, map_privately, map_shared, page_size};
 pub(crate) use signals::handle_signals_on_this_thread;
 pub(crate) use stack::thread_stack;
