@@ -88,7 +88,7 @@ impl Workspace {
 
     /// Runs the workspace's own tests, of which there must be some.
     pub fn test(&self) -> Result<(), Failed> {
-        let report = self.run(&["test", "--lib"])?;
+        let report = self.run(&["test"])?;
         assert!(report.contains(" ... ok"), "{report}");
         Ok(())
     }
