@@ -103,8 +103,9 @@ impl LinearMemory {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Bounds;
     use crate::abi::MemoryType;
-    use crate::{Bounds, Limits};
+    use crate::limits::Allowance;
 
     const TABLE: u32 = 4096;
 
@@ -116,7 +117,7 @@ mod tests {
             shared: false,
             page_size_log2: 16,
         };
-        let memory = LinearMemory::new(ty, Bounds::Guard, Limits::default(), 0).unwrap();
+        let memory = LinearMemory::new(ty, Bounds::Guard, Allowance::new(u64::MAX), 0).unwrap();
         fill(&memory, TABLE);
         memory
     }
