@@ -15,7 +15,7 @@ pub struct Workspace {
 }
 
 fn home() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs")
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects")
 }
 
 impl Workspace {

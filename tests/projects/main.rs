@@ -57,7 +57,7 @@ fn example_workspace() -> Result<(), Failed> {
 
 /// A copy of one of the packages beside this file.
 fn package(name: &str) -> Result<Workspace, Failed> {
-    let source = Path::new(CHECKOUT).join("tests/programs").join(name);
+    let source = Path::new(CHECKOUT).join("tests/projects").join(name);
     let package = Workspace::new(name)?;
     package.copy(&source, ".")?;
     package.write("Cargo.toml", std::fs::read(source.join("manifest.toml"))?)?;
