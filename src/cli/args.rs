@@ -5,7 +5,7 @@ use clap::builder::Styles;
 use clap::builder::styling::AnsiColor;
 use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand};
 
-use super::{add, clean, exec, inspect, link, remove, vendor};
+use super::{add, clean, exec, inspect, link, profile, remove, vendor};
 
 const STYLES: Styles = Styles::styled()
     .header(AnsiColor::BrightGreen.on_default().bold())
@@ -56,6 +56,8 @@ pub enum Command {
     Exec(exec::Exec),
     /// Show a module's imports, exports and features, and what each pass did
     Inspect(inspect::Inspect),
+    /// Run a Cargo command on instrumented modules, and save a profile beside each
+    Profile(profile::Profile),
     /// Put the libraries inside the generated crates, for users without this tool
     Vendor(vendor::Vendor),
     /// Answer a generated crate's build script

@@ -1,12 +1,13 @@
 //! `build`, `run`, `test`, `check`, `bench`, `clippy` and `doc`: prepare, then become Cargo.
 
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use super::forward::Forwarded;
-use super::needs;
 use super::session::{Environment, Session};
 use super::update::Update;
+use super::{needs, profile};
 use crate::workspace::build_script::{CACHE_VARIABLE, TOOL_VARIABLE};
 use crate::workspace::cache::{self, Access};
 use crate::workspace::diagnostic::{Diagnostic, Result};
@@ -20,7 +21,12 @@ pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode>
             cargo.args([forwarded.command, "--help"]);
             cargo
         }
-        false => prepare(&environment.session(Access::ReadWrite)?, forwarded)?,
+        false if forwarded.is_profiled => return profile::run(environment, forwarded),
+        false => {
+            let session = environment.session(Access::ReadWrite)?;
+            let mut update = Update::plan(&session, &Vendoring::Keep, |_| Ok(()))?;
+            prepare(&session, &mut update, forwarded)?
+        }
     };
     let args: Vec<_> = cargo.get_args().map(|arg| arg.to_string_lossy()).collect();
     environment
@@ -28,20 +34,22 @@ pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode>
         .verbose("Running", format!("`cargo {}`", args.join(" ")));
     // In our place, Cargo gets the signals and gives the exit status.
     let error = cargo.exec();
-    Err(Diagnostic::new(format!(
+    Err(cannot_run(&cargo, &error).into())
+}
+
+pub fn cannot_run(cargo: &Command, error: &io::Error) -> Diagnostic {
+    Diagnostic::new(format!(
         "cannot run `{}`: {error}",
         cargo.get_program().display()
     ))
     .help("check the `CARGO` and `PATH` variables")
-    .into())
 }
 
 /// Generates and compiles, and gives the Cargo command that is left to run.
-pub fn prepare(session: &Session, forwarded: &Forwarded) -> Result<Command> {
+pub fn prepare(session: &Session, update: &mut Update, forwarded: &Forwarded) -> Result<Command> {
     let Environment {
         toolchain, flags, ..
     } = session.environment;
-    let mut update = Update::plan(session, &Vendoring::Keep, |_| Ok(()))?;
     let needs = needs::find(session, &update.plans)?;
 
     let mut cargo = toolchain.cargo();

@@ -23,6 +23,8 @@ const WITH_VALUE: &[&str] = &[
 
 pub struct Forwarded {
     pub command: &'static str,
+    /// Whether `profile` came before the command.
+    pub is_profiled: bool,
     /// The flags that we know too, for clap.
     pub ours: Vec<OsString>,
     /// For Cargo: all but the command and `--target`, whose shorthand it would not understand.
@@ -52,11 +54,16 @@ impl Forwarded {
         };
 
         let mut command = None;
+        let mut is_profiled = false;
         let (mut ours, mut forwarded, mut others) = (Vec::new(), Vec::new(), Vec::new());
         let mut rest = args.iter().peekable();
         while let Some(arg) = rest.next() {
             let text = arg.to_string_lossy();
             if text == "--" || !text.starts_with('-') {
+                if command.is_none() && text == if is_profiled { "--" } else { "profile" } {
+                    is_profiled = true;
+                    continue;
+                }
                 if command.is_none() {
                     command = Some(*COMMANDS.iter().find(|command| **command == text)?);
                     continue;
@@ -93,6 +100,7 @@ impl Forwarded {
         }
         Some(Self {
             command: command?,
+            is_profiled,
             ours,
             args: forwarded,
             others,
@@ -161,6 +169,7 @@ mod tests {
                 "-v",
                 "--bin b -v input --target x",
             ),
+            ("profile -q -- run -r -- -v", "-q", "-q -r -- -v"),
         ] {
             assert_eq!(split(line).unwrap(), [ours, forwarded]);
         }

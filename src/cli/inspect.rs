@@ -14,8 +14,8 @@ use crate::workspace::declaration::Declaration;
 use crate::workspace::diagnostic::{Result, shown};
 use crate::workspace::library::{Compiler, Job};
 use crate::workspace::module::{self, ModuleFile};
-use crate::workspace::names;
 use crate::workspace::toolchain::{self, Role};
+use crate::workspace::{names, profiles};
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -47,7 +47,11 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
     if !names::is_well_formed(&args.module) || path.is_file() {
         // A file may lie outside any workspace, so nothing is stored for it.
         let compiler = environment.compiler(path.join(cache::FOLDER), Access::ReadOnly);
-        let file = ModuleFile::open(&compiler, &path)?;
+        let mut file = ModuleFile::open(&compiler, &path)?;
+        let warning = profiles::load(&profiles::beside(&path), &mut file, &compiler.cache)?;
+        warning
+            .iter()
+            .for_each(|warning| environment.shell.warning(warning));
         let name = names::for_file(&path);
         let (target, cpus) = variants(environment, args, &compiler, None)?;
         let job = Job {
@@ -65,6 +69,10 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
         .declaration(&args.module)
         .ok_or_else(|| project.not_declared(&args.module))?;
     let module = project.open(declaration, &session.context())?;
+    module
+        .warning
+        .iter()
+        .for_each(|warning| environment.shell.warning(warning));
     let (target, cpus) = variants(environment, args, &session.compiler, Some(declaration))?;
     let job = Job {
         cpus,

@@ -11,6 +11,7 @@ mod inspect;
 mod link;
 mod list;
 mod needs;
+mod profile;
 mod progress;
 mod remove;
 mod session;
@@ -78,6 +79,7 @@ fn run(cli: &Cli, environment: &Environment) -> Result<ExitCode> {
         Some(Command::Clean(args)) => clean::run(environment, args),
         Some(Command::Exec(args)) => exec::run(environment, args),
         Some(Command::Inspect(args)) => inspect::run(environment, args),
+        Some(Command::Profile(_)) => Err(profile::needs_command().into()),
         Some(Command::Vendor(args)) => vendor::run(environment, args),
         Some(Command::Link(args)) => link::run(environment, args),
         Some(

@@ -48,6 +48,12 @@ impl<'a> Update<'a> {
             )?);
         }
         plan::check_prefixes(&plans)?;
+        for module in plans.iter().flat_map(|plan| &plan.modules) {
+            module
+                .warning
+                .iter()
+                .for_each(|warning| session.environment.shell.warning(warning));
+        }
         Ok(Self {
             session,
             plans,

@@ -19,6 +19,8 @@ use crate::target::Target;
 pub const TOOL_VARIABLE: &str = "WASM_NATIVE_TOOL";
 /// Tells that tool where the cache is.
 pub const CACHE_VARIABLE: &str = "WASM_NATIVE_CACHE";
+/// Holds the root of the workspace whose modules `profile` is running.
+pub const INSTRUMENT_VARIABLE: &str = "WASM_NATIVE_INSTRUMENT";
 
 pub fn text(bindings: &Digest, form: Form) -> String {
     let head = include_str!("../../templates/build/head.rs")
@@ -74,10 +76,22 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
     let declaration = project
         .declaration(name)
         .ok_or_else(|| stale("it is no longer declared"))?;
-    let module = project.open(declaration, context)?;
+    let mut module = project.open(declaration, context)?;
+    if env::var(INSTRUMENT_VARIABLE).is_ok_and(|root| root == project.workspace.root()) {
+        module.instrument();
+    }
     let bindings = Bindings::render(project, &module)?.digest;
 
-    let mut instructions = Vec::new();
+    let mut instructions = vec![format!("cargo::rerun-if-env-changed={INSTRUMENT_VARIABLE}")];
+    // Under one of our own commands, the user has been told already.
+    if let Some(warning) = &module.warning
+        && env::var_os(CACHE_VARIABLE).is_none()
+    {
+        instructions.push(format!(
+            "cargo::warning={}",
+            warning.message.replace('\n', " ")
+        ));
+    }
     for path in watched(project, context, &module)? {
         instructions.push(format!("cargo::rerun-if-changed={path}"));
     }
@@ -125,6 +139,7 @@ fn watched(project: &Project, context: &Context, module: &Module) -> Result<Vec<
     let mut paths = vec![
         path.clone(),
         module.declaration.manifest.path().to_owned(),
+        module.profile.clone(),
         cache::tool_path()?,
         module.witness(&context.compiler.cache, Some(changed))?,
     ];

@@ -6,7 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::{NamedTempFile, TempDir, TempPath};
+
+use super::diagnostic::{Diagnostic, IoContext, Result};
 
 /// Starts the name of a file that is still being written, or whose writer was killed.
 const UNFINISHED: &str = ".wasm-native-unfinished-";
@@ -55,6 +57,13 @@ pub fn write_executable(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
 
 pub fn write_atomically(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     Ok(stage(path, bytes)?.persist(path)?)
+}
+
+/// A folder that lasts until the first of the two is dropped.
+pub fn temporary_folder() -> Result<(TempDir, Utf8PathBuf)> {
+    let folder = tempfile::tempdir().doing("create", "a temporary folder".into())?;
+    let path = Utf8PathBuf::try_from(folder.path().to_owned()).map_err(Diagnostic::new)?;
+    Ok((folder, path))
 }
 
 pub fn parent(path: &Utf8Path) -> &Utf8Path {

@@ -20,6 +20,7 @@ pub mod names;
 pub mod ownership;
 pub mod packages;
 pub mod plan;
+pub mod profiles;
 pub mod program;
 pub mod project;
 pub mod selection;

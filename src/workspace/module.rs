@@ -79,9 +79,14 @@ impl ModuleFile {
 
     /// Reads and parses the module, for `work`.
     pub fn with_parsed<T>(&self, work: impl FnOnce(&wasm::Module) -> Result<T>) -> Result<T> {
+        self.with_binary(|binary| {
+            work(&wasm::Module::parse(binary).map_err(|error| refusal(&self.path, &error))?)
+        })
+    }
+
+    pub fn with_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let file = read_unchanged(&self.path, &self.digest)?;
-        let binary = wasm::to_binary(&file).map_err(|error| refusal(&self.path, &error))?;
-        work(&wasm::Module::parse(&binary).map_err(|error| refusal(&self.path, &error))?)
+        work(&wasm::to_binary(&file).map_err(|error| refusal(&self.path, &error))?)
     }
 }
 

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use cargo_metadata::MetadataCommand;
 use serde::{Deserialize, Serialize};
 use toml_edit::{Array, InlineTable, Key};
@@ -164,9 +164,7 @@ impl Packages<'_> {
         sources: &BTreeSet<String>,
         lockfile: Option<&str>,
     ) -> Result<Vec<Package>> {
-        let scratch = tempfile::tempdir().doing("create", "a temporary folder".into())?;
-        let folder = Utf8Path::from_path(scratch.path())
-            .ok_or_else(|| Diagnostic::new("the path of the temporary folder is not UTF-8"))?;
+        let (_scratch, folder) = files::temporary_folder()?;
         let write = |path: &str, text: &str| {
             let path = folder.join(path);
             fs::create_dir_all(files::parent(&path))

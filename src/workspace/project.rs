@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use camino::Utf8PathBuf;
 
-use super::cache::Cache;
+use super::cache::{Cache, Digest};
 use super::declaration::{self, Declaration};
 use super::diagnostic::{Diagnostic, Mistakes, Result, shown};
 use super::library::{Compiler, Job, Library};
@@ -14,7 +14,7 @@ use super::ownership::SYMBOL_PREFIX;
 use super::packages::Packages;
 use super::settings::Settings;
 use super::toolchain::Toolchain;
-use super::{files, links, names};
+use super::{files, links, names, profiles};
 use crate::target::{Cpu, Target};
 use crate::{bindings, wasm};
 
@@ -42,6 +42,11 @@ pub struct Module {
     pub package: String,
     /// The binding crate's folder.
     pub folder: Utf8PathBuf,
+    /// Where its profile is, or would be.
+    pub profile: Utf8PathBuf,
+    pub warning: Option<Diagnostic>,
+    /// Changes with the module, its options, its profile and the tool.
+    state: Digest,
 }
 
 impl Project {
@@ -104,10 +109,26 @@ impl Project {
             let kept = bindings::kept_exports(&file.facts.interface, listed, &declaration.config);
             file.options.exports = Some(kept.map_err(|errors| declaration.locate(errors))?);
         }
+        let cache = &context.compiler.cache;
+        let interface = file.interface(cache)?;
+        let profile = match declaration.package {
+            // Another package's folder is not ours to write to.
+            Some(_) => profiles::beside(
+                &declaration
+                    .manifest
+                    .folder()
+                    .join(format!("{}.wasm", declaration.name)),
+            ),
+            None => profiles::beside(&path),
+        };
+        let warning = profiles::load(&profile, &mut file, cache)?;
         Ok(Module {
             declaration: declaration.clone(),
-            interface: file.interface(&context.compiler.cache)?,
+            state: cache.key(&(&file.facts.binary, &file.options))?,
+            interface,
             file,
+            profile,
+            warning,
             package: format!("{}-{}", self.prefix, declaration.name),
             folder: self.workspace.crates_folder().join(&declaration.name),
         })
@@ -138,6 +159,12 @@ impl Module {
         &self.declaration.name
     }
 
+    /// Has its library count what runs, in place of following a profile.
+    pub fn instrument(&mut self) {
+        self.file.options.instrument = true;
+        self.file.options.profile = None;
+    }
+
     /// The library's name on the linker's command line.
     pub fn link_name(&self) -> String {
         format!("{SYMBOL_PREFIX}{}", names::crate_name(&self.package))
@@ -166,7 +193,6 @@ impl Module {
     /// A file that changes with the module and the tool. Cargo goes by modification times, so by
     /// itself it would miss a module replaced by an older file, as unpacking an archive leaves it.
     pub fn witness(&self, cache: &Cache, dated: Option<SystemTime>) -> Result<Utf8PathBuf> {
-        let state = cache.key(&(&self.file.facts.binary, &self.file.options))?;
-        cache.witness(&self.folder, &state, dated)
+        cache.witness(&self.folder, &self.state, dated)
     }
 }

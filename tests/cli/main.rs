@@ -15,6 +15,7 @@ mod dependencies;
 mod exec;
 mod install;
 mod manifests;
+mod profile;
 mod scratch;
 mod snapshots;
 mod vendor;
@@ -76,6 +77,7 @@ fn main() {
         install::from_git["INSTALL"],
         manifests::every_form_is_preserved,
         manifests::a_linked_manifest_keeps_its_link_and_mode,
+        profile::a_profile_is_saved_used_and_outdated,
         vendor::vendored_crates_build_and_package_without_the_tool,
     ]);
     #[cfg(target_os = "linux")]

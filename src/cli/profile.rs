@@ -1,0 +1,72 @@
+//! `profile`: runs a Cargo command on instrumented modules, and saves what they count.
+
+use std::process::ExitCode;
+
+use super::forward::Forwarded;
+use super::session::Environment;
+use super::update::Update;
+use super::{FAILURE, cargo};
+use crate::profile::COUNTS_VARIABLE;
+use crate::workspace::build_script::INSTRUMENT_VARIABLE;
+use crate::workspace::cache::Access;
+use crate::workspace::diagnostic::{Diagnostic, Result, shown};
+use crate::workspace::vendor::Vendoring;
+use crate::workspace::{files, profiles};
+
+/// For the help alone: a Cargo command is split off before parsing.
+#[derive(clap::Args)]
+pub struct Profile {
+    /// `run`, `test` or `bench`, with its flags
+    #[arg(value_name = "CARGO-COMMAND", trailing_var_arg = true)]
+    command: Vec<String>,
+}
+
+pub fn needs_command() -> Diagnostic {
+    Diagnostic::new("`profile` needs a Cargo command that runs the modules")
+        .help("write `cargo wasm-native profile -- test`, or `run` or `bench`")
+}
+
+pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode> {
+    if !["run", "test", "bench"].contains(&forwarded.command) {
+        return Err(needs_command().into());
+    }
+    let shell = environment.shell;
+    let session = environment.session(Access::ReadWrite)?;
+    let mut update = Update::plan(&session, &Vendoring::Keep, |_| Ok(()))?;
+    if update.plans[0].modules.is_empty() {
+        return Err(
+            Diagnostic::new("no modules are declared, so there is nothing to profile")
+                .help("declare one with `cargo wasm-native add FILE`")
+                .into(),
+        );
+    }
+    // A dependency's modules keep the profiles that their own workspace gives them.
+    for module in &mut update.plans[0].modules {
+        profiles::check_replaceable(&module.profile)?;
+        module.instrument();
+    }
+
+    let (_folder, counts) = files::temporary_folder()?;
+    let mut command = cargo::prepare(&session, &mut update, forwarded)?;
+    command
+        .env(INSTRUMENT_VARIABLE, &session.root)
+        .env(COUNTS_VARIABLE, &counts);
+    let status = command
+        .status()
+        .map_err(|error| cargo::cannot_run(&command, &error))?;
+    if !status.success() {
+        shell.note(&Diagnostic::new(
+            "the command failed, so no profile was saved",
+        ));
+        return Ok(ExitCode::from(
+            status.code().map_or(FAILURE, |code| code as u8),
+        ));
+    }
+    for module in &update.plans[0].modules {
+        match profiles::save(&module.profile, &module.file, &counts)? {
+            true => shell.status("Saved", shown(&module.profile)),
+            false => shell.status("Skipped", format!("{}, which did not run", module.name())),
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
