@@ -2,8 +2,8 @@
 //!
 //! Three steps cost more than linear time. SSA construction works for each local at each junction,
 //! the register allocator for each piece of a value's life whenever it splits that life, and the
-//! optimiser for each loop around each instruction. Locals that stay in the stack frame take care
-//! of the first two, and skipping the optimiser of the third.
+//! optimiser for each loop around an instruction and each block above it. Locals that stay in the
+//! stack frame take care of the first two, and skipping the optimiser of the third.
 
 use cranelift_codegen::ir::Function;
 
@@ -19,10 +19,8 @@ const MOST_LOOP_WEIGHT: usize = 10_000_000;
 /// that is affordable.
 pub fn translate(env: &Env<'_>, index: u32) -> (Function, Tally) {
     let facts = &env.facts.functions[index as usize];
-    let junctions = facts.shape.junctions;
-    if junctions <= MOST_JUNCTIONS
-        && facts.locals as usize * junctions <= MOST_LOCALS_TIMES_JUNCTIONS
-        && can_optimize(env, index)
+    if can_optimize(env, index)
+        && facts.locals as usize * facts.shape.junctions <= MOST_LOCALS_TIMES_JUNCTIONS
     {
         let (func, tally) = translate_with(env, index, Locals::InRegisters);
         if branch_arguments(&func) <= MOST_BRANCH_ARGUMENTS {
@@ -33,7 +31,8 @@ pub fn translate(env: &Env<'_>, index: u32) -> (Function, Tally) {
 }
 
 pub fn can_optimize(env: &Env<'_>, index: u32) -> bool {
-    env.facts.functions[index as usize].shape.loop_weight <= MOST_LOOP_WEIGHT
+    let shape = env.facts.functions[index as usize].shape;
+    shape.junctions <= MOST_JUNCTIONS && shape.loop_weight <= MOST_LOOP_WEIGHT
 }
 
 fn branch_arguments(func: &Function) -> usize {

@@ -14,6 +14,7 @@ pub fn link(platform: &Platform) -> Result<SharedObject<'_>> {
             let options = Options {
                 bounds,
                 interruptible: name.starts_with("endless"),
+                outline_eagerly: name == "giant",
                 ..Options::default()
             };
             let symbol = format!("{name}_{bounds:?}");
@@ -67,8 +68,8 @@ fn generated() -> [(String, Vec<u8>); 4] {
                 (loop {} (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
                 (local.get $n))
             (func (export "enter") (param i32) (result i32) (call $giant (local.get 0))))"#,
-        "(i32.store (i32.const 0) (i32.load (i32.load (i32.const 4))))".repeat(4000),
-        "(i32.store (i32.load (local.get $n)) (local.get $n))".repeat(40),
+        "(i32.store (i32.const 0) (i32.load (i32.load (i32.const 4))))".repeat(200),
+        "(i32.store (i32.load (local.get $n)) (local.get $n))".repeat(8),
     );
     [
         ("giant", giant),

@@ -29,8 +29,8 @@ use self::nest::Nest;
 use super::Unit;
 use super::analysis::{Flow, instructions, use_counts};
 
-/// Sizes count IR instructions.
-const GIANT: usize = 10_000;
+/// Sizes count IR instructions. In smaller functions the calls cost more than outlining saves.
+const GIANT: usize = 40_000;
 const SMALLEST_LOOP: usize = 40;
 /// With this many loops, compile time matters more than the cost of a call.
 const CROWD_OF_LOOPS: usize = 2_500;
