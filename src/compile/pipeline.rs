@@ -13,6 +13,9 @@ use crate::emit::{self, Backend, Code};
 use crate::passes::{PASSES, Parts, Stage, Unit};
 use crate::translate::{Env, Symbol, can_optimize, glue, translate, traps};
 
+/// These leave nothing to tidy up, and rewrite something in nearly every function.
+const ONLY_REORDER: &[&str] = &["cold-paths", "place-loads"];
+
 pub const TRANSLATE: &str = "translate";
 pub const OPTIMIZE: &str = "optimize";
 /// What is lowered: the last pass's output, with the stack checks.
@@ -136,14 +139,17 @@ impl Pipeline<'_> {
             for (position, pass) in PASSES.iter().enumerate().skip(first_pass) {
                 if Some(position) == first_late {
                     self.step.set(OPTIMIZE);
-                    if can_optimize(self.env, index) {
+                    if can_optimize(self.env, index) && !self.env.plan.glue.contains(&index) {
                         self.optimize()?;
+                    } else if self.env.facts.functions[index as usize].loops > 0 {
+                        self.context.remove_constant_phis(self.env.isa)?;
+                        self.context.func.dfg.resolve_all_aliases();
                     }
                     (self.observe)(OPTIMIZE, &self.context.func);
                 }
                 self.step.set(pass.name);
                 if let (Stage::Early(run) | Stage::Late(run), true) =
-                    (&pass.stage, pass.is_enabled(self.env.options))
+                    (&pass.stage, pass.runs_on(self.env, index))
                 {
                     let (func, parts) = (&mut self.context.func, &mut self.parts);
                     let rewrites = run(&mut Unit {
@@ -154,7 +160,7 @@ impl Pipeline<'_> {
                         parts,
                     });
                     self.compiled.rewrites[position] += rewrites;
-                    if rewrites > 0 {
+                    if rewrites > 0 && !ONLY_REORDER.contains(&pass.name) {
                         self.tidy()?;
                     }
                 }

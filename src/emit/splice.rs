@@ -12,6 +12,8 @@
 
 use std::ops::Range;
 
+use std::cell::Cell;
+
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::types::{F32X4, F64X2, I16X8, I32X4, I64X2};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, SourceLoc};
@@ -33,11 +35,13 @@ pub fn lower(
     cpu: Cpu,
 ) -> CodegenResult<(CompiledCode, Vec<u8>)> {
     let placeholders = conversions::placeholders(&context.func);
-    if !placeholders.is_empty() && cpu != Cpu::X86_64 {
+    let has_placeholders = !placeholders.is_empty();
+    if has_placeholders && cpu != Cpu::X86_64 {
         let original = context.func.clone();
         for (location, &(inst, direction)) in (FIRST_LOCATION..).zip(&placeholders) {
             insert_stand_in(&mut context.func, cpu.arch(), inst, direction, location);
         }
+        context.func.dfg.resolve_all_aliases();
         let (compiled, mut bytes) = compile(context, isa)?;
         let mut ranges = vec![Vec::new(); placeholders.len()];
         for range in compiled.buffer.get_srclocs_sorted() {
@@ -56,14 +60,27 @@ pub fn lower(
     for (inst, direction) in placeholders {
         conversions::compute(&mut context.func, inst, direction);
     }
+    if has_placeholders {
+        context.func.dfg.resolve_all_aliases();
+    }
     compile(context, isa)
 }
 
 fn compile(context: &mut Context, isa: &dyn TargetIsa) -> CodegenResult<(CompiledCode, Vec<u8>)> {
-    context
-        .compile(isa, &mut ControlPlane::default())
-        .map_err(|error| error.inner)?;
-    let compiled = context.take_compiled_code().expect("it was just compiled");
+    thread_local!(static SCRATCH: Cell<regalloc2::Ctx> = Cell::default());
+    // `Context::compile` would first tidy the function once more, which the pipeline has done.
+    context.flowgraph();
+    context.verify_if(isa)?;
+    let mut scratch = SCRATCH.take();
+    let stencil = isa.compile_function(
+        &context.func,
+        &context.domtree,
+        &mut scratch,
+        false,
+        &mut ControlPlane::default(),
+    )?;
+    SCRATCH.set(scratch);
+    let compiled = stencil.apply_params(&context.func.params);
     let bytes = compiled.code_buffer().to_vec();
     Ok((compiled, bytes))
 }

@@ -19,6 +19,7 @@ mod merge_checks;
 mod outline;
 pub mod pieces;
 mod place_loads;
+mod quick_glue;
 mod scalar_chain;
 mod scaled_index;
 mod simd_fuse;
@@ -57,6 +58,7 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "small-copies", stage: Stage::Module { run: |_, plan| plan.inline_copy_bytes = 128, count: |tally| tally.inline_copies } },
     Pass { name: "profile", stage: Stage::Module { run: |_, plan| plan.follow_profile = true, count: |tally| tally.profiled } },
     Pass { name: "inline", stage: Stage::Module { run: inline::run, count: |tally| tally.inlined_calls } },
+    Pass { name: "quick-glue", stage: Stage::Module { run: quick_glue::run, count: |tally| tally.glue_functions } },
     Pass { name: "thread-dispatch", stage: Stage::Module { run: |_, plan| plan.thread_dispatch = true, count: |tally| tally.threaded_jumps } },
     Pass { name: "dead-functions", stage: Stage::Module { run: |_, plan| plan.drop_dead_functions = true, count: |tally| tally.dropped_functions } },
     Pass { name: half_gather::NAME, stage: Stage::Early(half_gather::run) },
@@ -77,7 +79,7 @@ pub const PASSES: &[Pass] = &[
 /// (earlier, later, why). A test holds [`PASSES`] to these.
 #[cfg(test)]
 #[rustfmt::skip]
-const ORDER: &[(&str, &str, &str)] = &[
+const ORDER: &[(&str, &str, &str)] = &[("profile", "inline", "hot calls are inlined"), ("inline", "quick-glue", "an inlined callee may need the optimiser"),
     ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
     ("half-gather", "frame-slots", "it reads addresses and checks as the translator writes them"),
     ("access-merge", "simd-fuse", "a load that has been split no longer matches the store before it"),
@@ -93,6 +95,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Pass {
+    pub fn runs_on(&self, env: &Env<'_>, function: u32) -> bool {
+        self.is_enabled(env.options)
+            && !(env.plan.glue.contains(&function) && quick_glue::SKIPPED.contains(&self.name))
+    }
+
     pub fn is_enabled(&self, options: &Options) -> bool {
         !options.disable.contains(self.name)
     }
@@ -148,6 +155,11 @@ mod tests {
                 "{earlier} before {later}: {why}"
             );
         }
+        assert!(
+            quick_glue::SKIPPED
+                .iter()
+                .all(|skipped| names().any(|name| name == *skipped))
+        );
         assert!(PASSES.is_sorted_by_key(|pass| match pass.stage {
             Stage::Module { .. } => 0,
             Stage::Early(_) => 1,

@@ -64,8 +64,14 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
 /// Gives a vector load the type that its one user casts it to, since lowering does not fold a
 /// load into an instruction through a cast.
 fn load_as_used(func: &mut Function) {
+    let casts: Vec<Inst> = instructions(func)
+        .filter(|inst| func.dfg.insts[*inst].opcode() == Opcode::Bitcast)
+        .collect();
+    if casts.is_empty() {
+        return;
+    }
     let uses = use_counts(func);
-    for cast in instructions(func).collect::<Vec<_>>() {
+    for cast in casts {
         let InstructionData::LoadNoOffset {
             opcode: Opcode::Bitcast,
             arg,

@@ -24,6 +24,7 @@ pub struct Tally {
     pub threaded_jumps: u64,
     /// Branches and calls that a profile decided.
     pub profiled: u64,
+    pub glue_functions: u64,
     /// Counted by whoever chooses the functions to translate.
     pub dropped_functions: u64,
 }
@@ -62,7 +63,10 @@ pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Func
         table_addresses: FxHashMap::default(),
         throw_slots: None,
         watched_write: None,
-        tally: Tally::default(),
+        tally: Tally {
+            glue_functions: env.plan.glue.contains(&index).into(),
+            ..Tally::default()
+        },
     };
     translator.translate_body(index);
     if translator.reachable {

@@ -25,6 +25,8 @@ pub struct Plan {
     /// Whether a branch to a loop that only dispatches on a known state goes to that state.
     pub thread_dispatch: bool,
     pub follow_profile: bool,
+    /// The functions that are not worth optimising.
+    pub glue: BTreeSet<u32>,
     /// Whether only the functions that something reaches are compiled.
     pub drop_dead_functions: bool,
     pub half_tables: super::HalfTablePlan,

@@ -11,6 +11,9 @@ use super::parse::blame_gc;
 use super::shape::{Depths, Shape};
 use super::{CallGraph, Error, FEATURES, Module, limits};
 
+/// The first byte of every vector instruction.
+const VECTOR_PREFIX: u8 = 0xfd;
+
 pub struct Facts {
     /// By function index. An import counts as an indirect tail call that may throw.
     pub functions: Vec<FunctionFacts>,
@@ -22,6 +25,8 @@ pub struct Facts {
 #[derive(Default)]
 pub struct FunctionFacts {
     pub instructions: u32,
+    pub instructions_in_loops: u32,
+    pub has_vectors_or_division: bool,
     /// Parameters included.
     pub locals: u32,
     pub shape: Shape,
@@ -156,6 +161,7 @@ impl Module<'_> {
                 loops: loops.len(),
             };
             facts.shape.note(&operator, operands, &after);
+            facts.has_vectors_or_division |= self.bytes[offset as usize] == VECTOR_PREFIX;
         }
         operators.finish()?;
         facts.shape.check(index)?;
@@ -191,6 +197,11 @@ impl FunctionFacts {
     fn note(&mut self, operator: &Operator<'_>, offset: u32, loop_depth: u32) {
         use Operator::*;
         self.instructions += 1;
+        self.instructions_in_loops += u32::from(loop_depth > 0);
+        self.has_vectors_or_division |= matches!(
+            operator,
+            I32DivS | I32DivU | I32RemS | I32RemU | I64DivS | I64DivU | I64RemS | I64RemU
+        );
         self.has_tail_call |= matches!(
             operator,
             ReturnCall { .. } | ReturnCallIndirect { .. } | ReturnCallRef { .. }

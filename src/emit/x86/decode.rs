@@ -23,7 +23,7 @@ const PROBED_FRAME: u32 = 4096;
 #[derive(Default)]
 struct Reached {
     instructions: Vec<Instruction>,
-    block_starts: BTreeSet<u64>,
+    block_starts: Vec<u64>,
     /// The targets of each jump table, by the table's own offset.
     tables: BTreeMap<u64, Vec<u64>>,
 }
@@ -35,7 +35,7 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<B
         .iter()
         .any(|x86| x86.encoding() == EncodingKind::VEX && x86.op0_register().is_xmm());
     let mut machine = Machine::new(spill_area(func, compiled, &reached.instructions)?, has_avx);
-    let starts: Vec<u64> = reached.block_starts.iter().copied().collect();
+    let starts = &reached.block_starts;
     let block_at = |offset: u64| starts.binary_search(&offset).ok();
     let table_starts: Vec<u64> = reached.tables.keys().copied().collect();
     let table_at = |offset: u64| table_starts.binary_search(&offset).ok();
@@ -124,10 +124,11 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<B
                 Some((block_at(handler.handler_offset.into())?, handler.frame_size))
             });
             blocks.push(Block {
-                insts: std::mem::take(&mut insts),
+                insts: insts.clone(),
                 exit,
                 handler,
             });
+            insts.clear();
         }
     }
     let tables = reached
@@ -154,7 +155,10 @@ fn continues(flow: FlowControl) -> bool {
 }
 
 fn follow(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<Reached> {
-    let mut reached = Reached::default();
+    let mut reached = Reached {
+        instructions: Vec::with_capacity(code.bytes.len() / 3),
+        ..Reached::default()
+    };
     let mut decoder = Decoder::new(64, &code.bytes, DecoderOptions::NONE);
     let mut decoded = vec![false; code.bytes.len()];
     let catches = code
@@ -169,7 +173,7 @@ fn follow(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<Reach
         .map(|table| table.all_branches().len())
         .collect();
     while let Some(start) = pending.pop() {
-        reached.block_starts.insert(start);
+        reached.block_starts.push(start);
         decoder.set_position(start as usize).ok()?;
         decoder.set_ip(start);
         let mut last_address_taken = None;
@@ -204,7 +208,9 @@ fn follow(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<Reach
             }
         }
     }
-    reached.instructions.sort_by_key(Instruction::ip);
+    reached.block_starts.sort_unstable();
+    reached.block_starts.dedup();
+    reached.instructions.sort_by_cached_key(Instruction::ip);
     reached
         .instructions
         .is_sorted_by(|first, second| first.next_ip() <= second.ip())

@@ -80,9 +80,10 @@ pub fn duplicate_dispatch(body: &mut Body) {
 
 /// The reachable blocks in the order to emit them, which is Cranelift's but for loops' back edges.
 pub fn order(body: &mut Body) -> Vec<BlockId> {
-    copy_short_targets(body);
-    let mut blocks = body.post_order();
-    blocks.sort_unstable();
+    let mut blocks = reachable(body);
+    if copy_short_targets(body, &blocks) {
+        blocks = reachable(body);
+    }
     let mut predecessors = vec![0usize; body.blocks.len()];
     blocks
         .iter()
@@ -112,10 +113,16 @@ pub fn order(body: &mut Body) -> Vec<BlockId> {
         .collect()
 }
 
-/// A jump to a bare test becomes that test, where one of its outcomes is the block that follows.
-fn copy_short_targets(body: &mut Body) {
+fn reachable(body: &Body) -> Vec<BlockId> {
     let mut blocks = body.post_order();
     blocks.sort_unstable();
+    blocks
+}
+
+/// A jump to a bare test becomes that test, where one of its outcomes is the block that follows.
+/// Returns whether any did.
+fn copy_short_targets(body: &mut Body, blocks: &[BlockId]) -> bool {
+    let mut copied = false;
     for pair in blocks.windows(2) {
         let [block, follower] = *pair else {
             unreachable!("the window holds two")
@@ -127,6 +134,8 @@ fn copy_short_targets(body: &mut Body) {
             && body.blocks[target].insts.len() <= LONGEST_COPIED
         {
             absorb(body, block, target);
+            copied = true;
         }
     }
+    copied
 }

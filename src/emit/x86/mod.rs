@@ -27,8 +27,10 @@ pub fn polish(code: &mut Code, func: &Function, compiled: &CompiledCode) -> u64 
     let Some(mut body) = decode::decode(code, func, compiled) else {
         return 0;
     };
-    layout::skip_empty_blocks(&mut body);
-    layout::duplicate_dispatch(&mut body);
+    if !body.tables.is_empty() {
+        layout::skip_empty_blocks(&mut body);
+        layout::duplicate_dispatch(&mut body);
+    }
     let before = body.instruction_count();
     equalities::forward(&mut body);
     liveness::sweep(&mut body);

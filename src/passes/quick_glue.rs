@@ -1,0 +1,66 @@
+//! Finds the functions that are not worth optimising, which then compile in about half the time.
+//!
+//! Most of a large module is glue: code that calls something every few instructions and hardly
+//! loops. Its time goes to those calls and to fetching it, and its own compiler has optimised it
+//! already. Such a function skips Cranelift's optimiser and the passes that look into arithmetic.
+//!
+//! Declines for a small function, for one with vectors or a division (which the optimiser turns
+//! into a multiplication), for one that a profile has seen running, and wherever accesses have
+//! bounds checks to merge.
+
+use super::Program;
+use crate::options::Bounds;
+use crate::translate::Plan;
+
+/// What glue goes without.
+pub const SKIPPED: &[&str] = &[
+    "access-merge",
+    "simd-fuse",
+    "scalar-chain",
+    "place-loads",
+    "scaled-index",
+];
+
+const FEWEST_INSTRUCTIONS: u32 = 60;
+/// Glue has a call for this many instructions, or more often.
+const CALL_DISTANCE: u32 = 80;
+
+pub fn run(program: &Program<'_>, plan: &mut Plan) {
+    let Program {
+        module,
+        facts,
+        options,
+    } = *program;
+    if options.bounds == Bounds::Explicit
+        || module
+            .memories
+            .iter()
+            .any(|memory| memory.is_64 || !memory.can_be_guarded())
+    {
+        return;
+    }
+    let mut computes: Vec<bool> = facts
+        .functions
+        .iter()
+        .map(|function| function.has_vectors_or_division)
+        .collect();
+    for index in facts.graph.bottom_up.iter().copied() {
+        let function = &facts.functions[index as usize];
+        let mut inlined = function
+            .calls
+            .iter()
+            .filter(|call| plan.inlined_calls.contains(&call.offset));
+        computes[index as usize] |= inlined.any(|call| computes[call.callee as usize]);
+        let has_run = plan
+            .profile(options)
+            .is_some_and(|profile| profile.count(module.body_offset(index)) > 0);
+        if function.instructions >= FEWEST_INSTRUCTIONS
+            && function.calls.len() as u32 >= function.instructions.div_ceil(CALL_DISTANCE)
+            && 3 * function.instructions_in_loops < 2 * function.instructions
+            && !computes[index as usize]
+            && !has_run
+        {
+            plan.glue.insert(index);
+        }
+    }
+}
