@@ -9,6 +9,7 @@ mod interpreter;
 mod loops_and_checks;
 #[path = "../native/mod.rs"]
 mod native;
+mod self_check;
 mod shapes;
 mod smith;
 
@@ -27,6 +28,7 @@ type Test = fn(&Platform, &Effort) -> Result<()>;
 
 const TESTS: &[(&str, Test)] = &[
     ("shapes::passes", run_shapes),
+    ("self_check", |platform, _| self_check::run(platform)),
     ("smith::wasmi", |platform, effort| {
         run_smith(platform, effort.seeds(300), effort.rotates, Oracle::Wasmi)
     }),

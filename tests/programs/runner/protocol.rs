@@ -155,11 +155,15 @@ impl Reply {
             &bytes[..within(ignored.start)],
             &bytes[within(ignored.end)..],
         ];
-        let digest = parts.into_iter().fold(0, |digest, part| {
-            let words = part.chunks_exact(8);
+        // Most of a memory is zeros, which `memcmp` passes faster than any digest.
+        const ZEROS: [u8; 512] = [0; 512];
+        let pieces = parts.into_iter().flat_map(|part| part.chunks(ZEROS.len()));
+        let used = (pieces.zip(0..)).filter(|(piece, _)| **piece != ZEROS);
+        let digest = used.fold(0, |digest, (piece, position)| {
+            let words = piece.chunks_exact(8);
             let tail = words.remainder().iter().map(|byte| u64::from(*byte));
             let words = words.map(|word| u64::from_le_bytes(word.try_into().unwrap()));
-            words.chain(tail).fold(digest, mix)
+            words.chain(tail).fold(mix(digest, position), mix)
         });
         Self::Values(vec![Value::I64(bytes.len() as u64), Value::I64(digest)])
     }
