@@ -55,7 +55,7 @@ impl Code {
         let isa = &**backend.lowering();
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
         if is_x86 {
-            x86::pin_context(env, &mut context.func);
+            x86::pin_context(env, symbol, &mut context.func);
         }
         let (compiled, bytes) = splice::lower(context, isa, backend.cpu)?;
         let func = &context.func;

@@ -9,6 +9,7 @@
 //! a tail call (whose frame must really go away), and once the caller has grown too far.
 
 use super::Program;
+use super::quick_glue::looks_like_glue;
 use crate::translate::Plan;
 use crate::wasm::Call;
 
@@ -55,6 +56,7 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
         let own = &facts.functions[caller];
         // Bounds the module's growth by a constant factor, whatever its shape.
         let budget = (2 * size[caller] + ONLY_CALL).min(LARGEST_CALLER);
+        let is_glue = looks_like_glue(program, plan, caller as u32);
         let mut calls: Vec<&Call> = own
             .calls
             .iter()
@@ -77,6 +79,8 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
                 graph.call_sites[callee] == 1 && !needed_anyway[callee],
                 call.loop_depth,
             ) {
+                _ if is_glue && call.loop_depth == 0 => ALWAYS,
+                _ if is_glue => IN_A_LOOP / 2,
                 (true, _) if facts.functions[callee].loops == 0 => ONLY_CALL,
                 _ if runs(call) > Some(all_runs / HOT_SHARE) => HOT,
                 _ if profile.is_some() => ALWAYS,

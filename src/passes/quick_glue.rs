@@ -25,6 +25,15 @@ const FEWEST_INSTRUCTIONS: u32 = 60;
 /// Glue has a call for this many instructions, or more often.
 const CALL_DISTANCE: u32 = 80;
 
+pub fn looks_like_glue(program: &Program<'_>, plan: &Plan, index: u32) -> bool {
+    let function = &program.facts.functions[index as usize];
+    let profile = plan.profile(program.options);
+    function.instructions >= FEWEST_INSTRUCTIONS
+        && function.calls.len() as u32 >= function.instructions.div_ceil(CALL_DISTANCE)
+        && 3 * function.instructions_in_loops < 2 * function.instructions
+        && profile.is_none_or(|profile| profile.count(program.module.body_offset(index)) == 0)
+}
+
 pub fn run(program: &Program<'_>, plan: &mut Plan) {
     let Program {
         module,
@@ -51,15 +60,7 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
             .iter()
             .filter(|call| plan.inlined_calls.contains(&call.offset));
         computes[index as usize] |= inlined.any(|call| computes[call.callee as usize]);
-        let has_run = plan
-            .profile(options)
-            .is_some_and(|profile| profile.count(module.body_offset(index)) > 0);
-        if function.instructions >= FEWEST_INSTRUCTIONS
-            && function.calls.len() as u32 >= function.instructions.div_ceil(CALL_DISTANCE)
-            && 3 * function.instructions_in_loops < 2 * function.instructions
-            && !computes[index as usize]
-            && !has_run
-        {
+        if looks_like_glue(program, plan, index) && !computes[index as usize] {
             plan.glue.insert(index);
         }
     }

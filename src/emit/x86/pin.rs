@@ -16,7 +16,12 @@ use cranelift_codegen::isa::CallConv;
 use crate::passes::analysis::{constant, instructions, is_pure, operands, successors, use_counts};
 use crate::translate::{Env, POINTER, Symbol, glue};
 
-pub fn pin_context(env: &Env<'_>, func: &mut Function) {
+/// Accesses this many instructions apart share a read of the register. A read, change and write
+/// of one place becomes one instruction only if they share an address too.
+const NEAR: usize = 3;
+const GLUE_NEAR: usize = 40;
+
+pub fn pin_context(env: &Env<'_>, symbol: Symbol, func: &mut Function) {
     let context = (func.signature.call_conv == CallConv::Tail).then(|| glue::context(func));
     let entry = func.layout.entry_block().expect("it has a body");
     let mut calls = Vec::new();
@@ -42,7 +47,10 @@ pub fn pin_context(env: &Env<'_>, func: &mut Function) {
         signature.params.remove(0);
     }
     if let Some(context) = context {
-        read_register_at_each_use(func, context, calls.iter().map(|(_, passed)| *passed));
+        // A shared read holds a register until `polish` frees it too late, but compiles faster.
+        let is_glue = matches!(symbol, Symbol::Function(index) if env.plan.glue.contains(&index));
+        let near = if is_glue { GLUE_NEAR } else { NEAR };
+        read_register_at_each_use(func, context, near, calls.iter().map(|(_, passed)| *passed));
         func.dfg.remove_block_param(context);
         func.signature.params.remove(0);
     }
@@ -116,36 +124,38 @@ fn may_return_changed(env: &Env<'_>, func: &Function, call: Inst) -> bool {
 fn read_register_at_each_use(
     func: &mut Function,
     context: Value,
+    near: usize,
     needed_later: impl Iterator<Item = Value>,
 ) {
-    // A read, change and write of one place is one instruction only if they share an address.
-    const NEAR: usize = 3;
     let all: Vec<Inst> = instructions(func).collect();
-    let mut last: Option<(usize, Value, Value)> = None;
+    // Where the register was last read, and what has been made of it since.
+    let (mut read_at, mut made) = (0, Vec::new());
     for (position, inst) in all.iter().copied().enumerate() {
         let operand = match func.dfg.insts[inst] {
             InstructionData::Load { .. } => 0,
             InstructionData::Store { .. } => 1,
             other => {
-                last =
-                    last.filter(|_| !other.opcode().is_terminator() && !other.opcode().is_call());
+                if other.opcode().is_terminator() || other.opcode().is_call() {
+                    made.clear();
+                }
                 continue;
             }
         };
         let address = func.dfg.inst_args(inst)[operand];
-        let near = last
-            .filter(|(at, old, _)| *old == address && position - at <= NEAR)
-            .map(|(_, _, new)| new);
-        if let Some(new) = near.or_else(|| {
-            rebuild(
-                &mut FuncCursor::new(func).at_inst(inst),
-                address,
-                context,
-                true,
-            )
-        }) {
+        if position - read_at > near {
+            made.clear();
+        }
+        if made.is_empty() {
+            read_at = position;
+        }
+        if let Some(new) = rebuild(
+            &mut FuncCursor::new(func).at_inst(inst),
+            address,
+            context,
+            &mut made,
+            true,
+        ) {
             func.dfg.inst_args_mut(inst)[operand] = new;
-            last = Some((position, address, new));
         }
     }
     let mut uses = use_counts(func);
@@ -180,10 +190,15 @@ fn rebuild(
     cursor: &mut FuncCursor<'_>,
     address: Value,
     context: Value,
+    made: &mut Vec<(Value, Value)>,
     outermost: bool,
 ) -> Option<Value> {
+    if let Some((_, new)) = made.iter().find(|(old, _)| *old == address) {
+        return Some(*new);
+    }
     if address == context {
-        return Some(cursor.ins().get_pinned_reg(POINTER));
+        made.push((address, cursor.ins().get_pinned_reg(POINTER)));
+        return made.last().map(|(_, new)| *new);
     }
     let [left, right] = operands(cursor.func, address, Opcode::Iadd)?;
     let (base, rest) = if right == context {
@@ -194,6 +209,7 @@ fn rebuild(
     if base != context && !(outermost && constant(cursor.func, rest).is_some()) {
         return None;
     }
-    let base = rebuild(cursor, base, context, false)?;
-    Some(cursor.ins().iadd(base, rest))
+    let base = rebuild(cursor, base, context, made, false)?;
+    made.push((address, cursor.ins().iadd(base, rest)));
+    made.last().map(|(_, new)| *new)
 }
