@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::data::Segments;
 use crate::abi::TableType;
 use crate::abi::info::{
     ConstOp, Counters, Element, Export, FunctionName, Global, Item, ModuleInfo, Segment, Table,
@@ -30,6 +31,7 @@ pub fn describe<'a>(
     plan: &Plan,
     names: &'a [u8],
     counters_file: Option<&'a str>,
+    data: &'a Segments<'_>,
 ) -> ModuleInfo<'a> {
     let reference = |function: u32| plan.references[&function];
     let element = |element: &Element| match *element {
@@ -105,7 +107,10 @@ pub fn describe<'a>(
         globals: globals.collect(),
         tags: module.tags[module.imported_tags as usize..].to_vec(),
         elements: elements.collect(),
-        data: module.data.clone(),
+        data: Vec::from_iter(data.iter().map(|segment| Segment {
+            active: segment.active.clone(),
+            contents: &*segment.contents,
+        })),
         start: module.start.map(reference),
         guarded: options.bounds == Bounds::Guard,
         interruptible: options.interruptible,

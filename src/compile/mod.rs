@@ -1,6 +1,7 @@
 //! The compiler: a pure function from a module, options and a target to a static library. Its
 //! output is the same on every run and with any number of threads.
 
+mod data;
 mod dump;
 mod info;
 mod pipeline;
@@ -177,6 +178,7 @@ impl<'a> Prepared<'a> {
             .collect();
         let names = module.readable_names();
         let encoded_names = info::encode_names(module, &names);
+        let data = data::join(module);
         let counters_file = options
             .instrument
             .then(|| crate::profile::fingerprint(module.bytes));
@@ -186,6 +188,7 @@ impl<'a> Prepared<'a> {
             &plan,
             &encoded_names,
             counters_file.as_deref(),
+            &data,
         );
         let mut info = Vec::new();
         described.put(&mut info);

@@ -33,6 +33,8 @@ pub struct Module<'a> {
     pub imported_tags: u32,
     pub elements: Vec<Segment<Vec<Element>>>,
     pub data: Vec<Segment<&'a [u8]>>,
+    /// Whether it has the data count section, without which no instruction may name a segment.
+    pub names_data: bool,
     pub start: Option<u32>,
     /// From the name section, as written there.
     pub function_names: BTreeMap<u32, &'a str>,

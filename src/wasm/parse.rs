@@ -131,6 +131,7 @@ impl<'a> Module<'a> {
                     self.add_elements(segment?)?;
                 }
             }
+            Payload::DataCountSection { .. } => self.names_data = true,
             Payload::DataSection(segments) => {
                 for segment in segments {
                     let segment = segment?;
