@@ -1,17 +1,15 @@
 //! The translator's state, and its walk over one body.
 
 use cranelift_codegen::cursor::FuncCursor;
-use cranelift_codegen::ir::{
-    self, Function, InstBuilder, InstructionData, Opcode, SourceLoc, StackSlotData, StackSlotKind,
-    Type, Value, ValueDef, types,
-};
-use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext, Variable};
+use cranelift_codegen::ir::{self, Function, InstBuilder, SourceLoc, Type, Value, types};
+use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
 use rustc_hash::FxHashMap;
 use wasmparser::Operator;
 
 use super::control::Frame;
 use super::dispatch::Prefix;
-use super::{Env, POINTER, Region, Symbol, bitcast_flags, glue, ir_type, signature};
+use super::locals::Local;
+use super::{Env, Region, Symbol, glue, ir_type, signature};
 use crate::abi::context::Builtin;
 
 /// How often the translator carried out each part of its plan.
@@ -90,9 +88,9 @@ pub(super) struct Translator<'a> {
     pub offset: u32,
     pub prefix: Prefix,
     pub body: Body,
-    locals: Locals,
+    pub locals: Locals,
     /// The locals of finished inlined bodies. SSA construction costs memory for each variable.
-    spare_locals: FxHashMap<Type, Vec<Local>>,
+    pub spare_locals: FxHashMap<Type, Vec<Local>>,
     pub callees: FxHashMap<Symbol, ir::FuncRef>,
     pub signatures: FxHashMap<u32, ir::SigRef>,
     pub table_addresses: FxHashMap<u32, ir::GlobalValue>,
@@ -104,23 +102,11 @@ pub(super) struct Translator<'a> {
 /// The body being translated: the function's own, or an inlined callee's.
 #[derive(Default)]
 pub(super) struct Body {
-    locals: Vec<Local>,
+    pub locals: Vec<Local>,
     /// The position in `frames` of the body's own frame, which `return` leaves.
     pub frame: usize,
     /// Where it starts in the module.
     pub offset: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Local {
-    ty: Type,
-    home: Home,
-}
-
-#[derive(Clone, Copy)]
-enum Home {
-    Variable(Variable),
-    Frame(ir::StackSlot),
 }
 
 impl<'a> Translator<'a> {
@@ -196,81 +182,6 @@ impl<'a> Translator<'a> {
         self.finish_watched_write();
     }
 
-    fn variable(&mut self, operator: &Operator<'_>) -> bool {
-        match *operator {
-            Operator::LocalGet { local_index } => {
-                let local = self.body.locals[local_index as usize];
-                let value = match local.home {
-                    Home::Variable(variable) => self.builder.use_var(variable),
-                    Home::Frame(slot) => {
-                        let (flags, address) = self.frame_access(slot);
-                        self.ins().load(local.ty, flags, address, 0)
-                    }
-                };
-                self.push(value);
-            }
-            Operator::LocalSet { local_index } => {
-                let value = self.pop();
-                self.set_local(self.body.locals[local_index as usize], value);
-            }
-            Operator::LocalTee { local_index } => {
-                let value = *self.stack.last().expect("the body was validated");
-                self.set_local(self.body.locals[local_index as usize], value);
-            }
-            Operator::Drop => {
-                self.pop();
-            }
-            Operator::Select | Operator::TypedSelect { .. } => {
-                let condition = self.pop();
-                let choices = self.pop_canonical(2);
-                let chosen = self.ins().select(condition, choices[0], choices[1]);
-                self.push(chosen);
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    fn add_local(&mut self, value: Value) {
-        let ty = self.type_of(value);
-        let local = self
-            .spare_locals
-            .get_mut(&ty)
-            .and_then(Vec::pop)
-            .unwrap_or_else(|| {
-                let slot = StackSlotData::new(
-                    StackSlotKind::ExplicitSlot,
-                    ty.bytes(),
-                    ty.bytes().ilog2() as u8,
-                );
-                let home = match self.locals {
-                    Locals::InFrame => Home::Frame(self.builder.create_sized_stack_slot(slot)),
-                    Locals::InRegisters => Home::Variable(self.builder.declare_var(ty)),
-                };
-                Local { ty, home }
-            });
-        self.body.locals.push(local);
-        self.set_local(local, value);
-    }
-
-    fn set_local(&mut self, local: Local, value: Value) {
-        let value = self.cast(value, local.ty);
-        match local.home {
-            Home::Variable(variable) => self.builder.def_var(variable, value),
-            Home::Frame(slot) => {
-                let (flags, address) = self.frame_access(slot);
-                self.ins().store(flags, value, address, 0);
-            }
-        }
-    }
-
-    fn frame_access(&mut self, slot: ir::StackSlot) -> (ir::MemFlagsData, Value) {
-        (
-            Region::Slots.trusted(self.builder.func),
-            self.ins().stack_addr(POINTER, slot, 0),
-        )
-    }
-
     pub fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {
         self.builder.ins()
     }
@@ -287,126 +198,6 @@ impl<'a> Translator<'a> {
             .map(|argument| self.widen(*argument))
             .collect();
         glue::call_builtin(&mut self.cursor(), isa, builtin, &arguments)
-    }
-
-    pub fn type_of(&self, value: Value) -> Type {
-        self.builder.func.dfg.value_type(value)
-    }
-
-    pub fn push(&mut self, value: Value) {
-        self.stack.push(value);
-    }
-
-    pub fn pop(&mut self) -> Value {
-        self.stack.pop().expect("the body was validated")
-    }
-
-    /// The top `N` values, deepest first.
-    pub fn pop_n<const N: usize>(&mut self) -> [Value; N] {
-        let values = *self.stack.last_chunk().expect("the body was validated");
-        self.stack.truncate(self.stack.len() - N);
-        values
-    }
-
-    /// The top `count` values, deepest first, with vectors as `i8x16`.
-    pub fn peek_canonical(&mut self, count: usize) -> Vec<Value> {
-        let canonical = |this: &mut Self, value| match this.type_of(value).is_vector() {
-            true => this.cast(value, types::I8X16),
-            false => value,
-        };
-        (self.stack.len() - count..self.stack.len())
-            .map(|index| canonical(self, self.stack[index]))
-            .collect()
-    }
-
-    pub fn pop_canonical(&mut self, count: usize) -> Vec<Value> {
-        let values = self.peek_canonical(count);
-        self.stack.truncate(self.stack.len() - count);
-        values
-    }
-
-    fn definition(&self, value: Value) -> Option<InstructionData> {
-        let dfg = &self.builder.func.dfg;
-        match dfg.value_def(dfg.resolve_aliases(value)) {
-            ValueDef::Result(inst, _) => Some(dfg.insts[inst]),
-            _ => None,
-        }
-    }
-
-    /// The same bits as `ty`. Casts do not pile up, so that patterns in the IR stay visible.
-    pub fn cast(&mut self, mut value: Value, ty: Type) -> Value {
-        if self.type_of(value) == ty {
-            return value;
-        }
-        if let Some(InstructionData::LoadNoOffset {
-            opcode: Opcode::Bitcast,
-            arg,
-            ..
-        }) = self.definition(value)
-        {
-            value = arg;
-        }
-        if self.type_of(value) == ty {
-            value
-        } else {
-            self.ins().bitcast(ty, bitcast_flags(), value)
-        }
-    }
-
-    /// An integer's value, zero-extended, if it is a constant.
-    pub fn known(&self, value: Value) -> Option<u64> {
-        match self.definition(value)? {
-            InstructionData::UnaryImm {
-                opcode: Opcode::Iconst,
-                imm,
-            } => Some(imm.bits() as u64 & (u64::MAX >> (64 - self.type_of(value).bits()))),
-            _ => None,
-        }
-    }
-
-    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
-        match ty {
-            types::F32 => self
-                .ins()
-                .f32const(ir::immediates::Ieee32::with_bits(bits as u32)),
-            types::F64 => self
-                .ins()
-                .f64const(ir::immediates::Ieee64::with_bits(bits as u64)),
-            _ if ty.is_vector() => {
-                let constant = self
-                    .builder
-                    .func
-                    .dfg
-                    .constants
-                    .insert(bits.to_le_bytes()[..].into());
-                self.ins().vconst(ty, constant)
-            }
-            _ => self
-                .ins()
-                .iconst(ty, (bits as u64 & (u64::MAX >> (64 - ty.bits()))) as i64),
-        }
-    }
-
-    pub fn word(&mut self, value: impl Into<u64>) -> Value {
-        self.constant(types::I64, value.into().into())
-    }
-
-    /// An integer as the unsigned 64-bit one.
-    pub fn widen(&mut self, value: Value) -> Value {
-        self.resize(value, types::I64)
-    }
-
-    /// An unsigned integer as `ty`, extended or cut.
-    pub fn resize(&mut self, value: Value, ty: Type) -> Value {
-        match (
-            self.type_of(value).bits().cmp(&ty.bits()),
-            self.known(value),
-        ) {
-            (std::cmp::Ordering::Equal, _) => value,
-            (_, Some(known)) => self.constant(ty, known.into()),
-            (std::cmp::Ordering::Less, _) => self.ins().uextend(ty, value),
-            (std::cmp::Ordering::Greater, _) => self.ins().ireduce(ty, value),
-        }
     }
 
     /// Reads a field of the context that is fixed at instantiation.
