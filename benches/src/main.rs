@@ -40,7 +40,12 @@ struct Arguments {
 #[derive(clap::Subcommand)]
 enum Subcommand {
     /// Build the modules into target/bench/modules and print their paths
-    Modules { rows: Vec<String> },
+    Modules {
+        rows: Vec<String>,
+        /// Also build their wasm2c programs, which is slow, with the WABT under this prefix
+        #[arg(long, value_name = "PREFIX")]
+        wasm2c: Option<PathBuf>,
+    },
     /// Compare the CPU time of compiling modules
     Compile {
         #[arg(required = true)]
@@ -90,9 +95,15 @@ fn main() -> Result<()> {
                 store::write(path, chart::svg(&table))?;
             }
         }
-        Some(Subcommand::Modules { rows }) => {
+        Some(Subcommand::Modules { rows, wasm2c }) => {
             for workload in select(&rows)? {
-                println!("{}", clang.module(workload)?.display());
+                let module = clang.module(workload)?;
+                println!("{}", module.display());
+                if let Some(wabt) = &wasm2c
+                    && Group::WORKLOADS.contains(&workload.group)
+                {
+                    wasm2c::worker(wabt, &clang, workload.name, &module)?;
+                }
             }
         }
         Some(Subcommand::Compile { modules, rounds }) => {
