@@ -23,7 +23,7 @@ use crate::wasmtime::Wasmtime;
 use crate::workloads::{Group, WORKLOADS, Workload};
 
 #[derive(Parser)]
-#[command(about, args_conflicts_with_subcommands = true)]
+#[command(about)]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Subcommand>,

@@ -21,6 +21,8 @@ fn main() -> Result<()> {
     let module = unsafe { Module::deserialize_file(&engine, module)? };
     let mut linker = Linker::new(&engine);
     linker.func_wrap("host", "add", |a: i32, b: i32| a.wrapping_add(b))?;
+    // Prism's constructors ask for a seed, which does not change its output.
+    linker.func_wrap("wasi_snapshot_preview1", "random_get", |_: i32, _: i32| 0)?;
     linker.define_unknown_imports_as_traps(&module)?;
     let linked = linker.instantiate_pre(&module)?;
     let instantiate = || -> Result<(Store<()>, Instance)> {
