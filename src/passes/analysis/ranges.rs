@@ -279,7 +279,7 @@ impl<'a> Ranges<'a> {
             Uload8 | Uload16 | Uload32 => {
                 accessed_bytes(func, inst).map_or(anything, |n| Range::up_to((1 << (8 * n)) - 1))
             }
-            Icmp => {
+            Icmp if dfg.value_type(arguments[0]) != types::I128 => {
                 let (x, y) = (operand(0), operand(1));
                 let never = match dfg.insts[inst].cond_code() {
                     Some(IntCC::UnsignedGreaterThan) => x.max <= y.min,
@@ -290,7 +290,7 @@ impl<'a> Ranges<'a> {
                 };
                 Range::up_to((!never).into())
             }
-            Fcmp | VanyTrue | VallTrue => Range::up_to(1),
+            Icmp | Fcmp | VanyTrue | VallTrue => Range::up_to(1),
             Clz | Ctz | Popcnt => Range::up_to(bits.into()),
             VhighBits => {
                 Range::up_to(((1 << dfg.value_type(arguments[0]).lane_count()) - 1) & ones)

@@ -74,7 +74,7 @@ pub fn case(seed: u64) -> Case {
     let with = |bounds| Options {
         exact,
         bounds,
-        interruptible: seed % 7 == 0,
+        interruptible: seed.is_multiple_of(7),
         ..Options::default()
     };
     let mut configurations = vec![with(Bounds::Guard), with(Bounds::Explicit)];
