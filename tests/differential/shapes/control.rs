@@ -146,6 +146,39 @@ impl Writer {
         })
     }
 
+    /// Jumps as Go writes them: by setting a state and going round a dispatch loop.
+    pub fn state_machine(&mut self) -> String {
+        let [first, second, third] = [0; 3].map(|_| {
+            let (body, taken) = (self.statements(0..2, 0), self.condition());
+            let (next, target) = (self.random.u8(..5), self.slip("$state", &["$t"]));
+            format!(
+                "{body} (br_if $done (i32.eqz (local.tee $fuel (i32.sub (local.get $fuel) (i32.const 1)))))
+                 (if {taken} (then (local.set {target} (i32.const {next})) {} (br $dispatch)))",
+                self.gap()
+            )
+        });
+        format!(
+            "(local.set $state (i32.and (local.get $x) (i32.const 2))) (local.set $fuel (i32.const 6))
+             (block $done (loop $dispatch {}
+               (block $third (block $second (block $first
+                 (br_table $first $second $third $done (local.get $state)))
+                 {first}) {second}) {third}))",
+            self.gap()
+        )
+    }
+
+    /// A call every few instructions, and no loop.
+    pub fn glue(&mut self) -> String {
+        self.repeat(8, |writer| {
+            let (from, to) = (writer.near(2, true), writer.near(3, false));
+            let call = observe("i32", &format!("(call $log (i32.load16_s {from}))"));
+            format!(
+                "(if {} (then (i64.store {to} (local.get $hash)))) {call}",
+                writer.condition()
+            )
+        })
+    }
+
     /// Several loops, with enough between them to make their function a giant.
     pub fn giant(&mut self) -> String {
         self.repeat(8, |writer| {

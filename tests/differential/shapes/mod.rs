@@ -14,6 +14,7 @@ mod vectors;
 use std::ops::Range;
 
 use cargo_wasm_native::options::{Bounds, Options};
+use cargo_wasm_native::profile::{self, Profile};
 
 use crate::case::{Call, Case, Oracle};
 use crate::native::protocol::Value;
@@ -26,7 +27,8 @@ const CALLS_EACH: usize = 8;
 const GIANT_EVERY: u64 = 40;
 const SIGNATURE: &str =
     "(param $p ADDR) (param $q ADDR) (param $x i32) (param $y i64) (result i64)";
-const LOCALS: &str = "(local $hash i64) (local $t i32) (local $u i32) (local $w i64) (local $f f32)
+const LOCALS: &str = "(local $hash i64) (local $state i32) (local $fuel i32)
+    (local $t i32) (local $u i32) (local $w i64) (local $f f32)
     (local $at ADDR) (local $frame ADDR) (local $a v128) (local $b v128) (local $sum v128)";
 
 /// Which toolchain convention a module gives evidence of.
@@ -71,8 +73,11 @@ pub fn case(seed: u64) -> Case {
         random,
     };
     let text = writer.module(seed % GIANT_EVERY == 1);
+    let wasm = wat::parse_str(&text).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    let profile = seed.is_multiple_of(5).then(|| writer.profile(&wasm));
     let with = |bounds| Options {
         exact,
+        profile: profile.clone(),
         bounds,
         interruptible: seed.is_multiple_of(7),
         ..Options::default()
@@ -84,7 +89,7 @@ pub fn case(seed: u64) -> Case {
     }
     Case {
         name: format!("shapes-{seed}"),
-        wasm: wat::parse_str(&text).unwrap_or_else(|error| panic!("seed {seed}: {error}")),
+        wasm,
         calls: writer.calls(),
         observed: vec!["memory".into(), "sp".into()],
         ignored: writer.dead_frames(),
@@ -140,6 +145,7 @@ impl Writer {
             self.loops = 0;
             let body = match self.theme {
                 _ if has_giant && number == 0 => self.giant(),
+                Theme::Plain if number == 1 && self.one_in(2) => self.glue(),
                 Theme::Frames { .. } if number > 0 => self.with_frame(),
                 _ => self.statements(1..4, 2),
             };
@@ -159,17 +165,27 @@ impl Writer {
     }
 
     fn statement(&mut self, depth: u32) -> String {
-        let text = match self.random.u8(..23) {
+        let text = match self.random.u8(..24) {
             0..10 if self.theme == Theme::Halves => self.half_shape(),
             0..5 if !self.tame => self.indexed_accesses(),
             5..8 if depth > 0 => self.counted_loop(depth - 1),
             8..10 if depth > 0 => self.branch(depth - 1),
             10..13 => self.vector_shape(),
             13 => self.obstacle(),
+            23 if depth > 0 => self.state_machine(),
             20.. if !self.tame => self.array_loop(),
             _ => self.neighbours(),
         };
         text + "\n"
+    }
+
+    /// Counts that no run produced. Whatever a profile says, results must not change.
+    fn profile(&mut self, wasm: &[u8]) -> Profile {
+        let count = |offset| format!("\"{offset}\":{}", self.pick(&[0, 0, 1, 50, 1_000_000]));
+        let counts = (0..wasm.len()).map(count).collect::<Vec<_>>().join(",");
+        let sha256 = profile::fingerprint(wasm);
+        let json = format!(r#"{{"version":1,"sha256":"{sha256}","counts":{{{counts}}}}}"#);
+        Profile::from_json(&json).expect("it has the format")
     }
 
     fn calls(&mut self) -> Vec<Call> {
