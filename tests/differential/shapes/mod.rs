@@ -143,7 +143,8 @@ impl Writer {
         }
         for number in 0..FUNCTIONS {
             self.loops = 0;
-            let body = match self.theme {
+            let theme = self.theme;
+            let body = match theme {
                 _ if has_giant && number == 0 => self.giant(),
                 Theme::Plain if number == 1 && self.one_in(2) => self.glue(),
                 Theme::Frames { .. } if number > 0 => self.with_frame(),
