@@ -47,6 +47,11 @@ pub fn support_crate(support: Support, prefix: &str) -> Files {
 fn add_sources(folder: &Dir, files: &mut Files) {
     for file in folder.files() {
         let text = file.contents_utf8().expect("templates are text");
+        // The user's `cargo test --lib` would run our unit tests, which end their files.
+        let text = text
+            .split("\n#[cfg(test)]\nmod tests {")
+            .next()
+            .unwrap_or(text);
         files.insert(file.path().to_string_lossy().into_owned(), text.to_owned());
     }
     folder.dirs().for_each(|folder| add_sources(folder, files));
