@@ -85,15 +85,16 @@ pub fn one_library_serves_every_page_size() {
              (func (export "grow") (drop (memory.grow (i32.const 1))))
              (func (export "load") (param i32) (result i32) (i32.load8_u (local.get 0))))"#,
     );
-    // With larger pages, qemu leaves the main thread's stack out of /proc/self/maps.
+    // With larger pages, qemu leaves the main thread's stack out of /proc/self/maps, so this
+    // also runs on a stack whose end is unknown.
     scratch.write(
         "src/main.rs",
-        r#"fn main() { std::thread::spawn(|| {
+        r#"fn main() {
             let mut it = paged_wasm::Instance::new().unwrap();
             print!("{:?} ", [65535, 65536].map(|at| it.load(at).ok()));
             it.grow().unwrap();
             println!("{:?}", [131071, 131072].map(|at| it.load(at).ok()));
-        }).join().unwrap() }"#,
+        }"#,
     );
     for size in [4096, 16384, 65536] {
         scratch.set(

@@ -154,7 +154,8 @@ impl Thread {
             self.handles_signals.set(true);
         }
         if self.usable.get().1 == 0 {
-            let stack = sys::thread_stack().map_err(Trap::host)?;
+            // Without `/proc`, glibc cannot tell for the main thread. Then every stack is foreign.
+            let stack = sys::thread_stack().unwrap_or(1..1);
             let for_the_host = (stack.len() / 4).clamp(64 << 10, 256 << 10);
             self.stack_end.set(stack.start);
             self.usable.set((stack.start + for_the_host, stack.end));
