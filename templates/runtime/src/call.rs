@@ -9,6 +9,7 @@ use std::ptr::{NonNull, null};
 use std::sync::atomic::Ordering;
 
 use crate::abi::context::{FuncRef, Slot};
+use crate::module::Callable;
 use crate::store::StoreData;
 use crate::{Trap, TrapKind, sys};
 
@@ -72,10 +73,27 @@ pub(crate) unsafe fn enter(
     func: &FuncRef,
     slots: *mut Slot,
 ) -> Result<(), Trap> {
+    let callable = Callable {
+        entry: func.signature().entry,
+        code: func.code,
+    };
+    // SAFETY: the caller's promise.
+    unsafe { enter_code(store, callable, func.context, slots) }
+}
+
+/// # Safety
+/// As for [`enter`], of the function that has this code and context.
+#[inline]
+pub(crate) unsafe fn enter_code(
+    store: &StoreData,
+    callable: Callable,
+    context: *mut u8,
+    slots: *mut Slot,
+) -> Result<(), Trap> {
     let here = sys::stack_pointer();
     let outer = store.activation.get();
     let (low, high) = THREAD.with(|thread| thread.usable.get());
-    let ready = THREAD.with(|thread| thread.handles_signals.get()) || !store.raises_signals.get();
+    let ready = THREAD.with(|thread| thread.handles_signals.get()) | !store.raises_signals.get();
     let (floor, top, contiguous) = if outer.is_none() && ready && (low..high).contains(&here) {
         (
             low.max(here.saturating_sub(store.limits.stack_bytes)),
@@ -102,9 +120,9 @@ pub(crate) unsafe fn enter(
     let failed = unsafe {
         sys::enter(
             activation.resume.get().cast(),
-            func.signature().entry,
-            func.code,
-            func.context,
+            callable.entry,
+            callable.code,
+            context,
             slots,
         )
     };

@@ -12,7 +12,7 @@ use crate::abi::{FuncType, TrapCode};
 use crate::buffer::Dropped;
 use crate::global::read_bits;
 use crate::memory::LinearMemory;
-use crate::module::Loaded;
+use crate::module::{Callable, Loaded};
 use crate::store::{Handle, StoreData};
 use crate::table::{TableData, within};
 use crate::{Extern, Func, Global, Memory, SharedMemory, Table, Tag};
@@ -20,6 +20,8 @@ use crate::{Extern, Func, Global, Memory, SharedMemory, Table, Tag};
 pub(crate) struct InstanceData {
     pub store: *const StoreData,
     pub module: &'static Loaded,
+    /// The module's, one load nearer for a call.
+    pub exported: &'static [Option<Callable>],
     pub context: *mut u8,
     /// Holds the context of an instance that has no memory of its own to put it under.
     pub _context_storage: Vec<u128>,
@@ -57,6 +59,15 @@ impl InstanceData {
 
     pub fn reference(&self, index: u32) -> *mut FuncRef {
         self.field(self.module.layout.reference(index))
+    }
+
+    /// The type of the export at `position`, which is a function.
+    pub fn export_type(&self, position: usize) -> &'static FuncType {
+        let info = &self.module.info;
+        let Item::Func(index) = info.exports[position].item else {
+            unreachable!("the binding calls only functions")
+        };
+        &info.types[info.references[index as usize] as usize].ty
     }
 
     pub fn item(&self, item: Item) -> Extern {

@@ -82,10 +82,16 @@ impl Module {
                 })
             })
             .collect();
-        let export_offsets = (info.exports.iter())
-            .map(|export| match export.item {
-                Item::Func(index) => layout.reference(index),
-                _ => 0,
+        let exported = (info.exports.iter())
+            .map(|export| {
+                let Item::Func(index) = export.item else {
+                    return None;
+                };
+                let entry = variant.entries.get()[info.references[index as usize] as usize]?;
+                Some(Callable {
+                    entry,
+                    code: variant.references.get()[index as usize],
+                })
             })
             .collect();
         let image = OnceLock::new();
@@ -96,7 +102,7 @@ impl Module {
             variant,
             functions,
             signatures,
-            export_offsets,
+            exported,
             counters,
             image,
         })
@@ -128,6 +134,13 @@ pub(crate) struct Signature {
     pub ty: FuncType,
 }
 
+/// All that a call needs besides the context.
+#[derive(Clone, Copy)]
+pub(crate) struct Callable {
+    pub entry: Entry,
+    pub code: *const u8,
+}
+
 pub(crate) struct Loaded {
     pub name: &'static str,
     pub info: ModuleInfo<'static>,
@@ -136,8 +149,8 @@ pub(crate) struct Loaded {
     /// By ascending address.
     functions: std::borrow::Cow<'static, [Function]>,
     pub signatures: Vec<Option<Signature>>,
-    /// Where the context holds each exported function's reference.
-    pub export_offsets: Vec<i32>,
+    /// For each export that is a function.
+    pub exported: Vec<Option<Callable>>,
     /// The address of instrumented code's counters.
     pub counters: usize,
     pub image: OnceLock<Option<Image>>,

@@ -162,12 +162,11 @@ pub unsafe trait Access: AsStore + Sized {
         let (data, mut room) = (data(self), [Slot::uninit(); N]);
         // SAFETY: the caller vouches for the export and its types, and lends the store.
         unsafe {
-            let offset = *data.module.export_offsets.get_unchecked(position);
-            let func = &*data.field::<crate::abi::context::FuncRef>(offset);
+            let callable = data.exported.get_unchecked(position).unwrap_unchecked();
             let mut slots = Slots::new(data.store(), room.as_mut_ptr());
             params(&mut slots)?;
-            slots.check(|| &func.signature().ty.params)?;
-            call::enter(data.store(), func, slots.start())?;
+            slots.check(|| &data.export_type(position).params)?;
+            call::enter_code(data.store(), callable, data.context, slots.start())?;
             Ok(results(&slots))
         }
     }

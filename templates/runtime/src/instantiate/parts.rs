@@ -267,6 +267,7 @@ impl<'a> Parts<'a> {
         Ok(InstanceData {
             store,
             module,
+            exported: &module.exported,
             context,
             _context_storage: storage,
             host,
