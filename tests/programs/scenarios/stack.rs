@@ -45,11 +45,16 @@ pub fn recursion_traps_through_the_host() {
         3 => context.invoke("descend", 4),
         _ => Ok(0),
     });
-    for host in [back_in, persistent, through_new_instances()] {
-        for bytes in [SMALL, 1 << 20] {
-            let run = || guest::with_host("calls", host).outcome("call_host", 0);
-            assert_eq!(on_stack_of(bytes, run), OVERFLOW);
-        }
+    for (host, bytes) in [
+        (back_in, SMALL),
+        (back_in, 1 << 20),
+        (persistent, SMALL),
+        (persistent, 1 << 20),
+        // A larger stack would take hundreds of instances, and qemu spends megabytes on each.
+        (through_new_instances(), SMALL),
+    ] {
+        let run = || guest::with_host("calls", host).outcome("call_host", 0);
+        assert_eq!(on_stack_of(bytes, run), OVERFLOW);
     }
 }
 
