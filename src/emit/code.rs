@@ -6,7 +6,7 @@ use cranelift_codegen::{
     CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
 };
 
-use super::{Backend, splice, x86};
+use super::{Backend, splice, whole_stores, x86};
 use crate::abi::code::{Handler, Site};
 use crate::target::Arch;
 use crate::translate::{Env, Symbol, traps};
@@ -56,6 +56,8 @@ impl Code {
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
         if is_x86 {
             x86::pin_context(env, symbol, &mut context.func);
+        } else {
+            whole_stores::probe_stores(&mut context.func);
         }
         let (compiled, bytes) = splice::lower(context, isa, backend.cpu)?;
         let func = &context.func;

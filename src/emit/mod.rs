@@ -10,6 +10,7 @@ pub mod helpers;
 mod object;
 mod splice;
 mod unwind;
+mod whole_stores;
 mod x86;
 
 pub use archive::archive;

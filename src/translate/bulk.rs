@@ -60,7 +60,6 @@ impl Translator<'_> {
             let loaded: Vec<_> = offsets
                 .map(|at| (at, self.ins().load(ty, from.flags, from.address, at)))
                 .collect();
-            self.prevent_partial_write(to, length);
             return self.store_pieces(to, loaded);
         }
         let length = self.widen(length);
@@ -86,7 +85,6 @@ impl Translator<'_> {
                     self.ins().imul(byte, ones)
                 }
             };
-            self.prevent_partial_write(to, length);
             return self.store_pieces(to, offsets.map(|at| (at, value)));
         }
         let length = self.widen(length);

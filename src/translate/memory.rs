@@ -5,7 +5,6 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value, types::*};
-use target_lexicon::Architecture;
 use wasmparser::{MemArg, MemArgTarget, Operator};
 
 use super::function::{Translator, index_type};
@@ -84,12 +83,12 @@ impl Translator<'_> {
                     .istore8(access.flags, value, access.address, access.offset);
             }
             I32Store16 { memarg } | I64Store16 { memarg } => {
-                let (value, access) = (self.pop(), self.pop_store(memarg, 2));
+                let (value, access) = (self.pop(), self.pop_access(memarg, 2));
                 self.ins()
                     .istore16(access.flags, value, access.address, access.offset);
             }
             I64Store32 { memarg } => {
-                let (value, access) = (self.pop(), self.pop_store(memarg, 4));
+                let (value, access) = (self.pop(), self.pop_access(memarg, 4));
                 self.ins()
                     .istore32(access.flags, value, access.address, access.offset);
             }
@@ -134,29 +133,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn store(&mut self, memarg: MemArg, value: Value) {
-        let access = self.pop_store(memarg, self.type_of(value).bytes());
+        let access = self.pop_access(memarg, self.type_of(value).bytes());
         self.ins()
             .store(access.flags, value, access.address, access.offset);
-    }
-
-    fn pop_store(&mut self, memarg: MemArg, bytes: u32) -> Access {
-        let access = self.pop_access(memarg, bytes);
-        // A load before every store costs too much to be the default.
-        if self.env.options.exact {
-            self.prevent_partial_write(access, bytes.into());
-        }
-        access
-    }
-
-    /// On aarch64 a store that faults may first write the part that lies before the fault.
-    /// Reading its last byte traps before anything is written.
-    pub(super) fn prevent_partial_write(&mut self, access: Access, bytes: u64) {
-        let may_fault = access.flags.trap_code().is_some();
-        let architecture = self.env.isa.triple().architecture;
-        if may_fault && bytes > 1 && matches!(architecture, Architecture::Aarch64(_)) {
-            let last = access.offset + bytes as i32 - 1;
-            self.ins().uload8(I32, access.flags, access.address, last);
-        }
     }
 
     pub(super) fn pop_access(&mut self, memarg: MemArg, bytes: u32) -> Access {

@@ -1,4 +1,3 @@
-;; WAST_OPTIONS=exact
 ;; A store that straddles the end of the memory writes nothing, on a CPU that would write a part too.
 (module
   (memory 1 1)

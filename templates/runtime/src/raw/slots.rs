@@ -66,7 +66,7 @@ impl<'a> Slots<'a> {
     }
 }
 
-/// The body of a [`HostFn`], given that function's own three arguments.
+/// The body of a [`HostFn`](super::HostFn), given that function's own three arguments.
 ///
 /// # Safety
 /// The instance's host must be an `H`. `body` must get only parameters and, before it returns
