@@ -34,6 +34,14 @@ pub fn polish(code: &mut Code, func: &Function, compiled: &CompiledCode) -> u64 
     let before = body.instruction_count();
     equalities::forward(&mut body);
     liveness::sweep(&mut body);
+    let frame = compiled.buffer.frame_layout().expect("lowering records it");
+    for block in body
+        .blocks
+        .iter_mut()
+        .filter(|block| block.exit == body::Exit::Stop)
+    {
+        peephole::drop_stack_reset(block, frame.frame_to_fp_offset);
+    }
     layout::skip_empty_blocks(&mut body);
     let removed = before.saturating_sub(body.instruction_count());
     let order = layout::order(&mut body);

@@ -160,6 +160,22 @@ fn shorten(x86: &Instruction) -> Option<Instruction> {
     Some(short)
 }
 
+/// Once the frame has been popped, `mov rsp, rbp` changes nothing, but makes the stack pointer
+/// wait for the last callee to have reloaded `rbp`.
+pub fn drop_stack_reset(block: &mut Block, frame_bytes: u32) {
+    let on_rsp = |x86: &Instruction, mnemonic| {
+        x86.mnemonic() == mnemonic && x86.op0_register() == Register::RSP
+    };
+    let mut popped = frame_bytes == 0;
+    block.insts.retain(|Inst { x86, .. }| {
+        let redundant = popped && on_rsp(x86, Mnemonic::Mov) && x86.op1_register() == Register::RBP;
+        popped = frame_bytes == 0
+            || (on_rsp(x86, Mnemonic::Add)
+                && x86.try_immediate(1).ok() == Some(frame_bytes.into()));
+        !redundant
+    });
+}
+
 /// `op r, ..; test r, r; jz` needs no `test`. Only that branch may read the flags.
 pub fn drop_final_test(block: &mut Block) {
     use Mnemonic::*;
