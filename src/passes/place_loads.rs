@@ -90,7 +90,8 @@ fn load_as_used(func: &mut Function) {
         else {
             continue;
         };
-        if uses[arg] == 1 {
+        // The result of a cast that has just been removed is only an alias of its load.
+        if uses[arg] == 1 && func.dfg.value_is_real(arg) {
             let result = func.dfg.first_result(cast);
             let ty = func.dfg.value_type(result);
             let retyped = func.dfg.replace_result(arg, ty);
