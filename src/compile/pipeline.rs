@@ -13,9 +13,6 @@ use crate::emit::{self, Backend, Code};
 use crate::passes::{PASSES, Parts, Stage, Unit};
 use crate::translate::{Env, Symbol, can_optimize, glue, translate, traps};
 
-/// These leave nothing to tidy up, and rewrite something in nearly every function.
-const ONLY_REORDER: &[&str] = &["cold-paths", "place-loads"];
-
 pub const TRANSLATE: &str = "translate";
 pub const OPTIMIZE: &str = "optimize";
 /// What is lowered: the last pass's output, with the stack checks.
@@ -160,7 +157,7 @@ impl Pipeline<'_> {
                         parts,
                     });
                     self.compiled.rewrites[position] += rewrites;
-                    if rewrites > 0 && !ONLY_REORDER.contains(&pass.name) {
+                    if rewrites > 0 && pass.needs_tidying {
                         self.tidy()?;
                     }
                 }
@@ -200,8 +197,26 @@ impl Pipeline<'_> {
         // The verifier compares these with the function, if they are there.
         self.context.cfg.clear();
         self.context.domtree.clear();
-        let code = Code::lower(self.env, self.backend, symbol, &mut self.context)?;
-        self.compiled.rewrites[PASSES.len() - 1] += code.polished;
+        let (env, step, rewrites) = (self.env, self.step, &mut self.compiled.rewrites);
+        let mut passes = (rewrites.iter_mut().zip(PASSES))
+            .filter(|(_, pass)| match symbol {
+                Symbol::Function(index) | Symbol::Part { parent: index, .. } => {
+                    pass.runs_on(env, index)
+                }
+                _ => pass.is_enabled(env.options),
+            })
+            .filter_map(|(rewrites, pass)| match pass.stage {
+                Stage::Machine(run) => Some((rewrites, pass.name, run)),
+                _ => None,
+            })
+            .peekable();
+        let machine_passes = passes.peek().is_some().then_some(|body: &mut _| {
+            for (rewrites, name, run) in passes {
+                step.set(name);
+                *rewrites += run(body);
+            }
+        });
+        let code = Code::lower(env, self.backend, symbol, &mut self.context, machine_passes)?;
         self.compiled.code.push((code, checks));
         Ok(())
     }

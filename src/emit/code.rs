@@ -6,13 +6,10 @@ use cranelift_codegen::{
     CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
 };
 
-use super::{Backend, splice, whole_stores, x86};
+use super::{Backend, cold, splice, whole_stores, x86};
 use crate::abi::code::{Handler, Site};
 use crate::target::Arch;
 use crate::translate::{Env, Symbol, traps};
-
-/// The name of the pass that works on machine code.
-pub const POLISH: &str = "polish";
 
 pub struct Code {
     pub symbol: Symbol,
@@ -27,8 +24,6 @@ pub struct Code {
     /// The most stack that the function itself takes.
     pub frame_bytes: u64,
     pub unwind: Option<Unwind>,
-    /// The number of instructions that were removed after lowering.
-    pub polished: u64,
 }
 
 pub enum Unwind {
@@ -51,11 +46,13 @@ impl Code {
         backend: &Backend,
         symbol: Symbol,
         context: &mut Context,
+        machine_passes: Option<impl FnOnce(&mut x86::Body)>,
     ) -> Result<Self, CodegenError> {
         let isa = &**backend.lowering();
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
         if is_x86 {
             x86::pin_context(env, symbol, &mut context.func);
+            cold::mark(&mut context.func);
         } else {
             whole_stores::probe_stores(&mut context.func);
         }
@@ -108,10 +105,9 @@ impl Code {
                 + 16 * (2 + widest_call.unwrap_or(0) as u64),
             // Cranelift answers with an empty description even when they are turned off.
             unwind: unwind.map(Unwind::Described),
-            polished: 0,
         };
-        if is_x86 && !env.options.disable.contains(POLISH) {
-            code.polished = x86::polish(&mut code, func, &compiled);
+        if let Some(passes) = machine_passes.filter(|_| is_x86) {
+            x86::rewrite(&mut code, func, &compiled, passes);
         }
         Ok(code)
     }
@@ -122,12 +118,11 @@ fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
     let site = |code_offset, trap| {
         let location =
             locations.get(locations.partition_point(|location| location.end <= code_offset));
-        let location =
-            location.filter(|location| location.start <= code_offset && !location.loc.is_default());
+        let location = location.filter(|location| location.start <= code_offset);
         Site {
             code_offset,
             trap,
-            wasm_offset: location.map_or(0, |location| location.loc.bits()),
+            wasm_offset: location.map_or(0, |location| cold::module_offset(location.loc)),
         }
     };
     let faults = compiled.buffer.traps().iter().filter(|_| faults_trap);

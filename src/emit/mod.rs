@@ -3,6 +3,7 @@
 mod archive;
 mod backend;
 mod code;
+mod cold;
 pub mod conversions;
 mod descriptor;
 mod disassemble;
@@ -11,11 +12,11 @@ mod object;
 mod splice;
 mod unwind;
 mod whole_stores;
-mod x86;
+pub mod x86;
 
 pub use archive::archive;
 pub use backend::Backend;
-pub use code::{Code, POLISH};
+pub use code::Code;
 pub use descriptor::Variant;
 pub use disassemble::disassemble;
 pub use object::Object;

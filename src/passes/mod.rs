@@ -26,6 +26,8 @@ mod simd_fuse;
 
 use cranelift_codegen::ir::Function;
 
+use self::Stage::{Early, Late, Machine};
+use crate::emit::x86;
 use crate::options::Options;
 use crate::target::Cpu;
 use crate::translate::{Env, Plan, Symbol, Tally};
@@ -34,46 +36,69 @@ use crate::wasm::{Facts, Module};
 pub struct Pass {
     pub name: &'static str,
     pub stage: Stage,
+    /// Whether [`quick_glue`] lets it run.
+    runs_on_glue: bool,
+    /// Whether it may leave unreachable blocks or aliases of values behind.
+    pub needs_tidying: bool,
 }
 
+/// A function returns the number of its rewrites.
 pub enum Stage {
     /// Adds to the plan. The translator does the rewriting, and `count` finds how much.
     Module {
         run: fn(&Program<'_>, &mut Plan),
         count: fn(&Tally) -> u64,
     },
-    /// Before Cranelift's optimiser. Returns the number of rewrites.
+    /// Before Cranelift's optimiser.
     Early(fn(&mut Unit<'_>) -> u64),
-    /// After it. Returns the number of rewrites.
+    /// After it.
     Late(fn(&mut Unit<'_>) -> u64),
-    /// Works on machine code, so the emitter runs it.
-    Machine,
+    /// On x86-64 code, after lowering.
+    Machine(fn(&mut x86::Body) -> u64),
+}
+
+const fn pass(name: &'static str, stage: Stage) -> Pass {
+    Pass {
+        name,
+        stage,
+        runs_on_glue: true,
+        needs_tidying: true,
+    }
+}
+
+const fn planned(
+    name: &'static str,
+    run: fn(&Program<'_>, &mut Plan),
+    count: fn(&Tally) -> u64,
+) -> Pass {
+    pass(name, Stage::Module { run, count })
 }
 
 /// Runs top to bottom.
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
-    Pass { name: "const-globals", stage: Stage::Module { run: const_globals::run, count: |tally| tally.folded_globals } },
-    Pass { name: "const-tables", stage: Stage::Module { run: const_tables::run, count: |tally| tally.constant_table_calls } },
-    Pass { name: "small-copies", stage: Stage::Module { run: |_, plan| plan.inline_copy_bytes = 128, count: |tally| tally.inline_copies } },
-    Pass { name: "profile", stage: Stage::Module { run: |_, plan| plan.follow_profile = true, count: |tally| tally.profiled } },
-    Pass { name: "inline", stage: Stage::Module { run: inline::run, count: |tally| tally.inlined_calls } },
-    Pass { name: "quick-glue", stage: Stage::Module { run: quick_glue::run, count: |tally| tally.glue_functions } },
-    Pass { name: "thread-dispatch", stage: Stage::Module { run: |_, plan| plan.thread_dispatch = true, count: |tally| tally.threaded_jumps } },
-    Pass { name: "dead-functions", stage: Stage::Module { run: |_, plan| plan.drop_dead_functions = true, count: |tally| tally.dropped_functions } },
-    Pass { name: half_gather::NAME, stage: Stage::Early(half_gather::run) },
-    Pass { name: "frame-slots", stage: Stage::Early(frame_slots::run) },
-    Pass { name: "access-merge", stage: Stage::Early(access_merge::run) },
-    Pass { name: "simd-fuse", stage: Stage::Early(simd_fuse::run) },
-    Pass { name: "merge-checks", stage: Stage::Late(merge_checks::run) },
-    Pass { name: "scalar-chain", stage: Stage::Late(scalar_chain::run) },
-    Pass { name: "cold-paths", stage: Stage::Late(cold_paths::run) },
-    Pass { name: "vectorize", stage: Stage::Late(loops::vectorize) },
-    Pass { name: "loop-pointers", stage: Stage::Late(loops::use_pointers) },
-    Pass { name: "place-loads", stage: Stage::Late(place_loads::run) },
-    Pass { name: "scaled-index", stage: Stage::Late(scaled_index::run) },
-    Pass { name: "outline", stage: Stage::Late(outline::run) },
-    Pass { name: crate::emit::POLISH, stage: Stage::Machine },
+    planned("const-globals", const_globals::run, |tally| tally.folded_globals),
+    planned("const-tables", const_tables::run, |tally| tally.constant_table_calls),
+    planned("small-copies", |_, plan| plan.inline_copy_bytes = 128, |tally| tally.inline_copies),
+    planned("profile", |_, plan| plan.follow_profile = true, |tally| tally.profiled),
+    planned("inline", inline::run, |tally| tally.inlined_calls),
+    planned("quick-glue", quick_glue::run, |tally| tally.glue_functions),
+    planned("thread-dispatch", |_, plan| plan.thread_dispatch = true, |tally| tally.threaded_jumps),
+    planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
+    pass(half_gather::NAME, Early(half_gather::run)),
+    pass("frame-slots", Early(frame_slots::run)),
+    pass("access-merge", Early(access_merge::run)).not_on_glue(),
+    pass("simd-fuse", Early(simd_fuse::run)).not_on_glue(),
+    pass("merge-checks", Late(merge_checks::run)),
+    pass("scalar-chain", Late(scalar_chain::run)).not_on_glue(),
+    pass("cold-paths", Late(cold_paths::run)).tidy(),
+    pass("vectorize", Late(loops::vectorize)),
+    pass("loop-pointers", Late(loops::use_pointers)),
+    pass("place-loads", Late(place_loads::run)).not_on_glue().tidy(),
+    pass("scaled-index", Late(scaled_index::run)).not_on_glue(),
+    pass("outline", Late(outline::run)),
+    pass("reallocate", Machine(x86::reallocate)),
+    pass("polish", Machine(x86::polish)),
 ];
 
 /// (earlier, later, why). A test holds [`PASSES`] to these.
@@ -95,9 +120,18 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Pass {
+    const fn not_on_glue(mut self) -> Self {
+        self.runs_on_glue = false;
+        self
+    }
+
+    const fn tidy(mut self) -> Self {
+        self.needs_tidying = false;
+        self
+    }
+
     pub fn runs_on(&self, env: &Env<'_>, function: u32) -> bool {
-        self.is_enabled(env.options)
-            && !(env.plan.glue.contains(&function) && quick_glue::SKIPPED.contains(&self.name))
+        self.is_enabled(env.options) && (self.runs_on_glue || !env.plan.glue.contains(&function))
     }
 
     pub fn is_enabled(&self, options: &Options) -> bool {
@@ -155,16 +189,12 @@ mod tests {
                 "{earlier} before {later}: {why}"
             );
         }
-        assert!(
-            quick_glue::SKIPPED
-                .iter()
-                .all(|skipped| names().any(|name| name == *skipped))
-        );
+
         assert!(PASSES.is_sorted_by_key(|pass| match pass.stage {
             Stage::Module { .. } => 0,
             Stage::Early(_) => 1,
             Stage::Late(_) => 2,
-            Stage::Machine => 3,
+            Stage::Machine(_) => 3,
         }));
     }
 }

@@ -12,15 +12,6 @@ use super::Program;
 use crate::options::Bounds;
 use crate::translate::Plan;
 
-/// What glue goes without.
-pub const SKIPPED: &[&str] = &[
-    "access-merge",
-    "simd-fuse",
-    "scalar-chain",
-    "place-loads",
-    "scaled-index",
-];
-
 const FEWEST_INSTRUCTIONS: u32 = 60;
 /// Glue has a call for this many instructions, or more often.
 const CALL_DISTANCE: u32 = 80;

@@ -82,6 +82,7 @@ fn config(mode: &str) -> Result<Config> {
             config
                 .gc_support(false)
                 .wasm_gc(false)
+                .wasm_threads(false)
                 .wasm_exceptions(false);
         }
         _ => bail!("no such mode: {mode}"),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use iced_x86::{ConditionCode, Instruction};
 
-use super::effects::{Effects, Machine};
+use super::effects::{Effects, Machine, Passed};
 use crate::abi::code::Site;
 
 pub type BlockId = usize;
@@ -16,14 +16,31 @@ pub struct Body {
     /// Where the original's constants lie.
     pub constants: Range<usize>,
     pub machine: Machine,
+    /// From the stack pointer to the frame pointer.
+    pub frame_bytes: u32,
+    /// The part of the frame that only spills and reloads reach, if that is known.
+    pub spill_area: Option<Range<u64>>,
+    pub parameters: Passed,
 }
 
 #[derive(Clone)]
 pub struct Block {
     pub insts: Vec<Inst>,
     pub exit: Exit,
-    /// Where the call that ends the block catches, and the size of the frame there.
-    pub handler: Option<(BlockId, u32)>,
+    /// Where the call that ends the block catches.
+    pub handler: Option<BlockId>,
+    pub is_cold: bool,
+}
+
+impl Block {
+    pub fn jump(to: BlockId, is_cold: bool) -> Self {
+        Self {
+            insts: Vec::new(),
+            exit: Exit::Jump(to),
+            handler: None,
+            is_cold,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +98,35 @@ impl Body {
         self.blocks.iter().map(|block| block.insts.len()).sum()
     }
 
+    /// Renames the successors of one block, without its handler.
+    fn map_successors(&mut self, block: BlockId, map: impl Fn(BlockId) -> BlockId) {
+        match &mut self.blocks[block].exit {
+            Exit::Jump(to) => *to = map(*to),
+            Exit::Branch { taken, next, .. } => (*taken, *next) = (map(*taken), map(*next)),
+            Exit::Table(table) => self.tables[*table].iter_mut().for_each(|to| *to = map(*to)),
+            Exit::Stop => {}
+        }
+    }
+
+    /// No other block may share its table.
+    pub fn redirect(&mut self, block: BlockId, old: BlockId, new: BlockId) {
+        self.map_successors(block, |to| if to == old { new } else { to });
+    }
+
+    /// Renumbers all the blocks. No two may share a table.
+    pub fn reorder(&mut self, order: &[BlockId]) {
+        let mut position = vec![0; order.len()];
+        for (new, old) in order.iter().enumerate() {
+            position[*old] = new;
+        }
+        let take = |old: &BlockId| std::mem::replace(&mut self.blocks[*old], Block::jump(0, false));
+        self.blocks = order.iter().map(take).collect();
+        for block in 0..order.len() {
+            self.map_successors(block, |to| position[to]);
+            self.blocks[block].handler = self.blocks[block].handler.map(|to| position[to]);
+        }
+    }
+
     /// Without the handler.
     pub fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
         let (near, table): (_, &[BlockId]) = match self.blocks[block].exit {
@@ -94,10 +140,7 @@ impl Body {
 
     /// Reachable blocks, each after its successors except along an edge that closes a cycle.
     pub fn post_order(&self) -> Vec<BlockId> {
-        let edges = |block: BlockId| {
-            self.successors(block)
-                .chain(self.blocks[block].handler.map(|(to, _)| to))
-        };
+        let edges = |block: BlockId| self.successors(block).chain(self.blocks[block].handler);
         let (mut order, mut seen) = (Vec::new(), vec![false; self.blocks.len()]);
         let mut path = vec![(0, edges(0))];
         seen[0] = true;

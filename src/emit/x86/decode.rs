@@ -11,13 +11,14 @@ use iced_x86::{
 use rustc_hash::FxHashMap;
 
 use super::body::{Block, Body, Exit, Inst, Reference};
-use super::effects::{self, Machine, Registers};
-use crate::emit::Code;
+use super::effects::{self, Callee, Machine, Passed};
+use crate::abi::code::Site;
+use crate::emit::{Code, cold};
 use crate::passes::analysis::instructions;
 use crate::translate::Symbol;
 
 /// From this size up, the prologue touches the frame before the stack pointer has settled.
-const PROBED_FRAME: u32 = 4096;
+pub const PROBED_FRAME: u32 = 4096;
 
 /// What following the control flow finds.
 #[derive(Default)]
@@ -34,7 +35,10 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<B
         .instructions
         .iter()
         .any(|x86| x86.encoding() == EncodingKind::VEX && x86.op0_register().is_xmm());
-    let mut machine = Machine::new(spill_area(func, compiled, &reached.instructions)?, has_avx);
+    let frame_bytes = compiled.buffer.frame_layout()?.frame_to_fp_offset;
+    let spill_area = spill_area(func, compiled, &reached.instructions);
+    let mut machine = Machine::new(spill_area.clone().unwrap_or_default(), has_avx);
+    let first_cold = cold::first_offset(compiled);
     let starts = &reached.block_starts;
     let block_at = |offset: u64| starts.binary_search(&offset).ok();
     let table_starts: Vec<u64> = reached.tables.keys().copied().collect();
@@ -85,7 +89,7 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<B
             site,
             refers_to,
         };
-        let arguments = callees.arguments(relocation.map(|(_, relocation)| relocation.target));
+        let callee = || callees.find(relocation.map(|(_, relocation)| relocation.target), site);
         let jump = || block_at(x86.near_branch64());
         let exit = match x86.flow_control() {
             FlowControl::UnconditionalBranch if relocation.is_none() => Some(Exit::Jump(jump()?)),
@@ -97,12 +101,12 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<B
             flow => {
                 let table = table_at(end.into());
                 match flow {
-                    FlowControl::Call | FlowControl::IndirectCall => inst.effects.call(arguments),
+                    FlowControl::Call | FlowControl::IndirectCall => inst.effects.call(callee()),
                     FlowControl::Return => inst.effects.leave(effects::results(&func.signature)),
                     FlowControl::UnconditionalBranch | FlowControl::IndirectBranch
                         if table.is_none() =>
                     {
-                        inst.effects.leave(arguments)
+                        inst.effects.leave(callee().arguments)
                     }
                     _ => {}
                 }
@@ -120,13 +124,15 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<B
                 .binary_search_by_key(&end, |handler| handler.return_offset)
                 .ok();
             let handler = handler.map(|position| code.handlers[position]);
-            let handler = handler.and_then(|handler| {
-                Some((block_at(handler.handler_offset.into())?, handler.frame_size))
-            });
+            if handler.is_some_and(|handler| handler.frame_size != frame_bytes) {
+                return None;
+            }
+            let handler = handler.and_then(|handler| block_at(handler.handler_offset.into()));
             blocks.push(Block {
                 insts: insts.clone(),
                 exit,
                 handler,
+                is_cold: start >= first_cold || x86.mnemonic() == Mnemonic::Ud2,
             });
             insts.clear();
         }
@@ -141,6 +147,9 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<B
         tables,
         constants,
         machine,
+        frame_bytes,
+        spill_area,
+        parameters: Passed::parameters(&func.signature),
     })
 }
 
@@ -259,7 +268,7 @@ fn spill_area(
             .any(passes_on_stack)
             && instructions(func).any(is_tail_call))
     {
-        return Some(0..0);
+        return None;
     }
     // A callee pops its arguments, and the caller at once makes room for them again.
     let popped = code.windows(2).filter(|pair| {
@@ -274,7 +283,7 @@ fn spill_area(
     });
     let arguments = popped.map(|pair| pair[1].immediate(1)).max();
     if arguments.is_none() && func.dfg.signatures.values().any(passes_on_stack) {
-        return Some(0..0);
+        return None;
     }
     let slots = func
         .sized_stack_slots
@@ -298,36 +307,44 @@ fn passes_on_stack(signature: &Signature) -> bool {
     integers > 6 || signature.params.len() - integers > 8
 }
 
-/// The registers that calls read.
+/// The registers that calls read and write.
 struct Callees {
-    direct: FxHashMap<Symbol, Registers>,
-    any: Registers,
+    direct: FxHashMap<Symbol, Callee>,
+    /// By their offsets in the module.
+    indirect: FxHashMap<u32, Callee>,
+    any: Callee,
 }
 
 impl Callees {
     fn new(func: &Function) -> Self {
-        let arguments = |signature| effects::arguments(&func.dfg.signatures[signature]);
-        let direct = func
-            .dfg
-            .ext_funcs
-            .values()
-            .map(|callee| (Symbol::of(func, &callee.name), arguments(callee.signature)));
+        let callee = |signature| Callee::new(&func.dfg.signatures[signature]);
+        let direct = (func.dfg.ext_funcs.values())
+            .map(|function| (Symbol::of(func, &function.name), callee(function.signature)));
+        let mut indirect = FxHashMap::default();
+        for inst in instructions(func).filter(|inst| func.dfg.insts[*inst].opcode().is_call()) {
+            let own = callee(func.dfg.call_signature(inst).expect("it is a call"));
+            let shared = indirect.entry(cold::module_offset(func.srcloc(inst)));
+            shared
+                .and_modify(|it: &mut Callee| *it = it.or(own))
+                .or_insert(own);
+        }
         Self {
             direct: direct.collect(),
-            any: func
-                .dfg
-                .signatures
-                .keys()
-                .map(arguments)
-                .fold(0, |all, one| all | one),
+            any: (indirect.values().copied().reduce(Callee::or)).unwrap_or(Callee::UNKNOWN),
+            indirect,
         }
     }
 
-    fn arguments(&self, callee: Option<Symbol>) -> Registers {
-        match callee {
+    fn find(&self, symbol: Option<Symbol>, site: Option<Site>) -> Callee {
+        match (symbol, site) {
             // Lowering adds calls of helpers that the IR does not list.
-            Some(callee) => self.direct.get(&callee).copied().unwrap_or(Registers::MAX),
-            None => self.any,
+            (Some(symbol), _) => self.direct.get(&symbol).copied().unwrap_or(Callee::UNKNOWN),
+            (None, Some(site)) => self
+                .indirect
+                .get(&site.wasm_offset)
+                .copied()
+                .unwrap_or(self.any),
+            (None, None) => self.any,
         }
     }
 }

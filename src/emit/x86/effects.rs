@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use cranelift_codegen::ir::{AbiParam, Signature};
+use cranelift_codegen::ir::{AbiParam, Signature, types};
 use iced_x86::{
-    Code, Instruction, InstructionInfoFactory, InstructionInfoOptions, OpAccess, OpKind, Register,
+    Code, Instruction, InstructionInfoFactory, InstructionInfoOptions, Mnemonic, OpAccess, OpKind,
+    Register,
 };
+
+use super::body::Inst;
 
 /// A set of registers: the general ones by number, then the vector ones, then the flags.
 pub type Registers = u64;
@@ -16,7 +19,7 @@ pub const RBP: u8 = 5;
 pub const R15: u8 = 15;
 /// In use everywhere, whether or not an instruction shows it.
 pub const RESERVED: Registers = 1 << RSP | 1 << RBP | 1 << R15;
-const CALLEE_SAVED: Registers = 1 << 3 | 1 << 12 | 1 << 13 | 1 << 14;
+pub const CALLEE_SAVED: Registers = 1 << 3 | 1 << 12 | 1 << 13 | 1 << 14;
 const ARGUMENTS: [u8; 6] = [7, 6, 2, 1, 8, 9];
 const RESULTS: [u8; 8] = [0, 1, 2, 6, 7, 8, 9, 10];
 
@@ -59,11 +62,71 @@ pub struct Effects {
     pub plain_output: bool,
     /// A call, a return or a tail call.
     pub is_transfer: bool,
+    /// What a call returns.
+    pub results: Option<Passed>,
     /// The words of spill slots that its memory operand covers.
     first_slot: u8,
     slot_count: u8,
     pub writes_slots: bool,
     pub form: Form,
+}
+
+/// The general registers in which parameters or results arrive.
+#[derive(Clone, Copy, Default)]
+pub struct Passed {
+    pub registers: u16,
+    pub only_32_bits: u16,
+}
+
+impl Passed {
+    fn new(values: &[AbiParam], registers: &[u8]) -> Self {
+        let integers = values.iter().filter(|value| value.value_type.is_int());
+        let mut passed = Self::default();
+        for (value, register) in integers.zip(registers) {
+            passed.registers |= 1 << register;
+            passed.only_32_bits |= u16::from(value.value_type == types::I32) << register;
+        }
+        passed
+    }
+
+    pub fn parameters(signature: &Signature) -> Self {
+        Self::new(&signature.params, &ARGUMENTS)
+    }
+}
+
+/// What a call takes and gives.
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub arguments: Registers,
+    results: Passed,
+}
+
+impl Callee {
+    pub const UNKNOWN: Self = Self {
+        arguments: Registers::MAX,
+        results: Passed {
+            registers: 0,
+            only_32_bits: 0,
+        },
+    };
+
+    pub fn new(signature: &Signature) -> Self {
+        Self {
+            arguments: arguments(signature),
+            results: Passed::new(&signature.returns, &RESULTS),
+        }
+    }
+
+    /// For a call that may be either.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            arguments: self.arguments | other.arguments,
+            results: Passed {
+                registers: self.results.registers | other.results.registers,
+                only_32_bits: self.results.only_32_bits & other.results.only_32_bits,
+            },
+        }
+    }
 }
 
 /// The instructions that only move a whole register. Slots are named by their first word.
@@ -95,10 +158,11 @@ impl Effects {
         ((1 << self.slot_count) - 1) << self.first_slot
     }
 
-    /// Makes these the effects of a call that takes `arguments`.
-    pub fn call(&mut self, arguments: Registers) {
+    /// Makes these the effects of a call.
+    pub fn call(&mut self, callee: Callee) {
         let clobbered = (FLAGS | (FLAGS - 1)) & !(CALLEE_SAVED | RESERVED);
-        self.reads |= arguments;
+        self.reads |= callee.arguments;
+        self.results = Some(callee.results);
         self.defines |= clobbered;
         // A callee that leaves for another instance by a tail call changes `r15`.
         self.changes |= clobbered | 1 << R15;
@@ -128,7 +192,7 @@ pub fn may_return_in_memory(signature: &Signature) -> bool {
     signature.returns.len() > 2
 }
 
-pub fn arguments(signature: &Signature) -> Registers {
+fn arguments(signature: &Signature) -> Registers {
     registers_for(
         &signature.params,
         &ARGUMENTS,
@@ -142,19 +206,42 @@ pub fn results(signature: &Signature) -> Registers {
 
 pub struct Machine {
     factory: InstructionInfoFactory,
-    /// The offsets from the stack pointer that only direct loads and stores reach.
-    pub spill_area: Range<u64>,
+    /// The offsets from the stack pointer that only direct loads and stores reach, as far as
+    /// [`Slots`] goes.
+    spill_area: Range<u64>,
     pub has_avx: bool,
 }
 
 impl Machine {
     pub fn new(spill_area: Range<u64>, has_avx: bool) -> Self {
-        let spill_area = spill_area.start..spill_area.end.min(8 * u64::from(Slots::BITS));
-        Self {
+        let mut machine = Self {
             factory: InstructionInfoFactory::new(),
-            spill_area,
+            spill_area: spill_area.clone(),
             has_avx,
+        };
+        machine.end_spill_area(spill_area.end);
+        machine
+    }
+
+    pub fn end_spill_area(&mut self, end: u64) {
+        self.spill_area.end = end.min(8 * u64::from(Slots::BITS));
+    }
+
+    /// A new instruction, which cannot trap.
+    pub fn inst(&mut self, x86: Instruction) -> Inst {
+        Inst {
+            x86,
+            effects: self.effects(&x86),
+            changed: true,
+            site: None,
+            refers_to: None,
         }
+    }
+
+    /// `mov eax, eax`.
+    pub fn extension(&mut self) -> Inst {
+        let x86 = Instruction::with2(Code::Mov_r32_rm32, Register::EAX, Register::EAX);
+        self.inst(x86.expect("the operands fit"))
     }
 
     pub fn effects(&mut self, x86: &Instruction) -> Effects {
@@ -295,4 +382,17 @@ pub fn may_be_memory(x86: &Instruction, operand: u32) -> bool {
         x86.op_code().op_kind(operand),
         r8_or_mem | r16_or_mem | r32_or_mem | r64_or_mem | xmm_or_mem
     )
+}
+
+/// The register whose upper half is zero if this instruction changes it.
+pub fn narrow_result(x86: &Instruction) -> Option<u8> {
+    let result = Some(x86.op0_register())
+        .filter(|_| x86.op_count() > 0 && x86.op0_kind() == OpKind::Register)?;
+    let narrow = match x86.mnemonic() {
+        Mnemonic::Movzx => result.size() >= 4,
+        // These may leave it as it is, or change it without its being their result.
+        Mnemonic::Bsf | Mnemonic::Bsr | Mnemonic::Cmpxchg => false,
+        _ => result.is_gpr32(),
+    };
+    number(result).filter(|_| narrow)
 }

@@ -172,8 +172,12 @@ pub fn encode(body: &Body, order: &[BlockId], code: &mut Code) {
                 }
                 Some(Reference::Relocation(position)) => {
                     let old = &code.relocations[position];
+                    let place = (old.offset - inst.x86.ip() as u32) as usize;
+                    assert_eq!(length, inst.x86.len(), "a relocation keeps its place");
+                    out[start + place..][..4]
+                        .copy_from_slice(&code.bytes[old.offset as usize..][..4]);
                     relocations.push(Relocation {
-                        offset: old.offset - inst.x86.ip() as u32 + start as u32,
+                        offset: (start + place) as u32,
                         ..*old
                     });
                     continue;
@@ -183,10 +187,10 @@ pub fn encode(body: &Body, order: &[BlockId], code: &mut Code) {
             out[start + displacement..][..4]
                 .copy_from_slice(&((target - end) as u32).to_le_bytes());
         }
-        handlers.extend(block.handler.map(|(handler, frame_size)| Handler {
+        handlers.extend(block.handler.map(|handler| Handler {
             return_offset: out.len() as u32,
             handler_offset: starts[handler] as u32,
-            frame_size,
+            frame_size: body.frame_bytes,
         }));
         jumps
             .into_iter()

@@ -7,11 +7,12 @@
 //!
 //! No register or slot has a different value anywhere afterwards, so the facts stay true.
 
-use iced_x86::{Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Mnemonic, Register};
 
 use super::body::{Body, Inst};
 use super::effects::{
-    Form, Machine, R15, REGISTERS, RSP, Registers, Slots, is_free_operand, number, renumber,
+    Form, Machine, R15, REGISTERS, RSP, Registers, Slots, is_free_operand, narrow_result, number,
+    renumber,
 };
 
 /// Deeply nested loops need more. Such a function starts each block knowing nothing.
@@ -55,7 +56,6 @@ fn solve(body: &Body) -> Option<Vec<Option<Known>>> {
         .blocks
         .iter()
         .filter_map(|block| block.handler)
-        .map(|(handler, _)| handler)
         .chain([0])
     {
         (entries[root], stale[root]) = (Some(Known::NOTHING), true);
@@ -247,17 +247,4 @@ impl Known {
             inst.replace(x86, machine);
         }
     }
-}
-
-/// The register whose upper half is zero if this instruction changes it.
-fn narrow_result(x86: &Instruction) -> Option<u8> {
-    let result = Some(x86.op0_register())
-        .filter(|_| x86.op_count() > 0 && x86.op0_kind() == OpKind::Register)?;
-    let narrow = match x86.mnemonic() {
-        Mnemonic::Movzx => result.size() >= 4,
-        // These may leave it as it is, or change it without its being their result.
-        Mnemonic::Bsf | Mnemonic::Bsr | Mnemonic::Cmpxchg => false,
-        _ => result.is_gpr32(),
-    };
-    number(result).filter(|_| narrow)
 }

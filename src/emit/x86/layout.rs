@@ -31,6 +31,7 @@ pub fn skip_empty_blocks(body: &mut Body) {
             Exit::Jump(next) | Exit::Branch { next, .. } => Exit::Jump(target[next]),
             other => other,
         };
+        block.handler = block.handler.map(|handler| target[handler]);
     }
     body.tables
         .iter_mut()

@@ -49,7 +49,7 @@ fn after(body: &Body, block: usize, entries: &[Live]) -> Live {
     // No register survives into a handler.
     let caught = body.blocks[block]
         .handler
-        .map_or(0, |(handler, _)| entries[handler].slots);
+        .map_or(0, |handler| entries[handler].slots);
     body.successors(block).fold(
         Live {
             registers: 0,

@@ -1,8 +1,8 @@
 //! What only x86-64 needs, being short of registers and having instructions of many lengths.
 //!
-//! [`pin_context`] keeps the context in `r15`. [`polish`] then works on the lowered code, where
-//! it can see what the register allocator has left behind: it decodes a function into blocks,
-//! removes the moves, spills and reloads that change nothing, and lays the rest out anew.
+//! [`pin_context`] keeps the context in `r15`. The machine passes then work on the lowered code,
+//! where they can see what the register allocator has left behind: [`rewrite`] decodes a function
+//! into blocks for them, and encodes the result.
 
 mod body;
 mod decode;
@@ -13,38 +13,50 @@ mod layout;
 mod liveness;
 mod peephole;
 mod pin;
+mod reallocate;
 
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::Function;
 
+pub use body::Body;
 pub use pin::pin_context;
+pub use reallocate::reallocate;
 
 use super::Code;
 
-/// Returns the number of instructions that it removed. Code that it does not fully understand
-/// stays as it is.
-pub fn polish(code: &mut Code, func: &Function, compiled: &CompiledCode) -> u64 {
+/// Code that the decoder does not fully understand stays as it is.
+pub fn rewrite(
+    code: &mut Code,
+    func: &Function,
+    compiled: &CompiledCode,
+    passes: impl FnOnce(&mut Body),
+) {
     let Some(mut body) = decode::decode(code, func, compiled) else {
-        return 0;
+        return;
     };
-    if !body.tables.is_empty() {
-        layout::skip_empty_blocks(&mut body);
-        layout::duplicate_dispatch(&mut body);
-    }
-    let before = body.instruction_count();
-    equalities::forward(&mut body);
-    liveness::sweep(&mut body);
-    let frame = compiled.buffer.frame_layout().expect("lowering records it");
-    for block in body
-        .blocks
-        .iter_mut()
-        .filter(|block| block.exit == body::Exit::Stop)
-    {
-        peephole::drop_stack_reset(block, frame.frame_to_fp_offset);
-    }
-    layout::skip_empty_blocks(&mut body);
-    let removed = before.saturating_sub(body.instruction_count());
+    code.frame_bytes -= u64::from(body.frame_bytes);
+    passes(&mut body);
+    // One more word, since a move between slots may go through the stack.
+    code.frame_bytes += u64::from(body.frame_bytes) + 8;
     let order = layout::order(&mut body);
     encode::encode(&body, &order, code);
-    removed as u64
+}
+
+/// Removes the moves, spills and reloads that change nothing, and the jumps that can be avoided.
+/// Returns the number of instructions that it removed.
+pub fn polish(body: &mut Body) -> u64 {
+    if !body.tables.is_empty() {
+        layout::skip_empty_blocks(body);
+        layout::duplicate_dispatch(body);
+    }
+    let before = body.instruction_count();
+    equalities::forward(body);
+    liveness::sweep(body);
+    for block in &mut body.blocks {
+        if block.exit == body::Exit::Stop {
+            peephole::drop_stack_reset(block, body.frame_bytes);
+        }
+    }
+    layout::skip_empty_blocks(body);
+    before.saturating_sub(body.instruction_count()) as u64
 }
