@@ -1,6 +1,6 @@
 //! Names the guest's frames. A trap only records addresses; the work here is done on request.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use crate::abi::code::Site;
 use crate::abi::info::FunctionName;
@@ -28,7 +28,9 @@ impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.name {
             // A module must not reach the terminal with control characters.
-            Some(name) => write!(f, "{}", name.replace(char::is_control, "\u{fffd}"))?,
+            Some(name) => name
+                .chars()
+                .try_for_each(|c| f.write_char(if c.is_control() { '\u{fffd}' } else { c }))?,
             None => write!(f, "function {}", self.function)?,
         }
         write!(f, " at {}:{:#x}", self.module, self.offset)

@@ -8,7 +8,7 @@ use crate::abi::TrapCode;
 use crate::abi::context::{Builtin, Builtins, Slot};
 use crate::exception::TagData;
 use crate::instance::InstanceData;
-use crate::unwind::{self, Position};
+use crate::unwind::{self, Position, Thrower};
 
 pub(crate) struct Table(pub Builtins);
 
@@ -175,11 +175,7 @@ extern "C" fn wait(
     expected: u64,
     timeout: i64,
 ) -> u64 {
-    let interrupt = instance
-        .store()
-        .interrupt
-        .get()
-        .map(|interrupt| &**interrupt);
+    let interrupt = instance.store().interrupt.get();
     match instance.memories[memory].wait(address, width, expected, timeout, interrupt) {
         Ok(woken) => woken as u64,
         Err(code) => (code as u64) << 32,
@@ -204,15 +200,17 @@ unsafe extern "C" fn throw(
     tag: &TagData,
     values: *const Slot,
 ) -> ! {
+    let store = instance.store();
     // SAFETY: compiled code passes its own frame pointer and a slot for each of the tag's
     // values, and this frame owns nothing.
     unsafe {
         let values = std::slice::from_raw_parts(values, tag.ty.params.len());
-        unwind::throw(instance.store(), Position::caller_of(frame), tag, values).take()
+        (Thrower::of(store).throw)(store, Position::caller_of(frame), tag, values).take()
     }
 }
 
 unsafe extern "C" fn rethrow(instance: &InstanceData, frame: usize, exnref: u64) -> ! {
+    let store = instance.store();
     // SAFETY: compiled code passes its own frame pointer, and this frame owns nothing.
-    unsafe { unwind::rethrow(instance.store(), Position::caller_of(frame), exnref).take() }
+    unsafe { (Thrower::of(store).rethrow)(store, Position::caller_of(frame), exnref).take() }
 }

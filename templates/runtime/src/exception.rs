@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::abi::{FuncType, ValType};
 use crate::func::{decode_all, encode_all};
 use crate::store::{Handle, StoreData, StoreId};
+use crate::unwind::Thrower;
 use crate::{AsStore, Trap, TrapKind, Val};
 
 /// Its address is the tag's identity.
@@ -30,10 +31,11 @@ impl Tag {
     }
 
     pub(crate) fn create(store: &StoreData, ty: FuncType) -> Self {
+        store.thrower.set(Some(Thrower::LINKED));
         let tag = Rc::new(TagData { ty });
         // SAFETY: the store keeps the tag from the next line on.
         let handle = unsafe { Handle::new(store, Rc::as_ptr(&tag)) };
-        store.tags.borrow_mut().push(tag);
+        store.kept.borrow_mut().push(tag);
         Self(handle)
     }
 
@@ -50,7 +52,7 @@ impl Tag {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exception {
     tag: Tag,
-    values: Vec<Val>,
+    pub(crate) values: Vec<Val>,
 }
 
 impl Exception {

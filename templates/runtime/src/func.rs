@@ -40,7 +40,7 @@ impl Func {
     /// # Errors
     /// If it belongs to another store.
     pub fn ty(self, store: &impl AsStore) -> Result<&'static FuncType, Trap> {
-        Ok(&self.reference(store.as_store())?.signature().ty)
+        Ok(self.reference(store.as_store())?.signature().ty)
     }
 
     /// Calls it as `fn(Params) -> Results`, for example `call::<(i32, i64), f32>`.
@@ -54,7 +54,7 @@ impl Func {
     ) -> Result<Results, Trap> {
         let store = store.as_store();
         let func = self.reference(store)?;
-        let ty = &func.signature().ty;
+        let ty = func.signature().ty;
         let same = |wasm: &[ValType], rust: &[ValType]| {
             wasm.iter().map(|ty| top(*ty)).eq(rust.iter().copied())
         };
@@ -80,7 +80,7 @@ impl Func {
     pub fn call_dynamic(self, store: &mut impl AsStore, params: &[Val]) -> Result<Vec<Val>, Trap> {
         let store = store.as_store();
         let func = self.reference(store)?;
-        let ty = &func.signature().ty;
+        let ty = func.signature().ty;
         let mut slots = encode_all(params, &ty.params, store)?;
         slots.resize(ty.params.len().max(ty.results.len()), Slot::uninit());
         // SAFETY: the slots hold checked arguments and have room for the results, which the call

@@ -32,7 +32,7 @@ impl Global {
     pub(crate) fn create(store: &StoreData, ty: GlobalType, value: &Val) -> Result<Self, Trap> {
         let cell = Rc::new(Cell::new(value.encode(ty.content, store)?));
         let storage = cell.as_ptr().cast();
-        store.globals.borrow_mut().push(cell);
+        store.kept.borrow_mut().push(cell);
         // SAFETY: the store now keeps the cell, which holds a value of this type.
         Ok(unsafe { Self::define(store, storage, ty) })
     }

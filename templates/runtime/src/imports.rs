@@ -1,6 +1,9 @@
 //! What an instance is linked to, and the rules for whether it fits.
 
+use std::mem::ManuallyDrop;
+
 use crate::abi::ExternType;
+use crate::instantiate::{LinkItem, link_item};
 use crate::store::StoreData;
 use crate::{Func, Global, Memory, SharedMemory, Table, Tag, Trap, TrapKind, Val};
 
@@ -111,10 +114,30 @@ impl Extern {
 ///
 /// A function that is not here goes to the host. A memory, table or tag that is not here is
 /// created for the instance.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Imports {
-    items: Vec<(String, String, Extern)>,
+    items: ManuallyDrop<Vec<(String, String, Extern)>>,
     pub(crate) create_none: bool,
+    /// Set with the first item, so that a program that gives none does not link it.
+    pub(crate) link_item: Option<LinkItem>,
+}
+
+/// Written out, because every crate that drops one would get its own copy of derived code.
+impl Drop for Imports {
+    #[inline(never)]
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        unsafe { ManuallyDrop::drop(&mut self.items) }
+    }
+}
+
+impl std::fmt::Debug for Imports {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Imports")
+            .field("items", &*self.items)
+            .field("create_none", &self.create_none)
+            .finish()
+    }
 }
 
 impl Imports {
@@ -128,6 +151,7 @@ impl Imports {
     pub fn with(mut self, module: &str, name: &str, item: impl Into<Extern>) -> Self {
         self.items
             .push((module.to_owned(), name.to_owned(), item.into()));
+        self.link_item = Some(link_item);
         self
     }
 

@@ -13,9 +13,9 @@ use crate::buffer::Dropped;
 use crate::global::read_bits;
 use crate::memory::LinearMemory;
 use crate::module::{Callable, Loaded};
-use crate::store::{Handle, StoreData};
+use crate::store::StoreData;
 use crate::table::{TableData, within};
-use crate::{Extern, Func, Global, Memory, SharedMemory, Table, Tag};
+use crate::{Extern, Func, Global, Tag};
 
 pub(crate) struct InstanceData {
     pub store: *const StoreData,
@@ -63,7 +63,7 @@ impl InstanceData {
 
     /// The type of the export at `position`, which is a function.
     pub fn export_type(&self, position: usize) -> &'static FuncType {
-        let info = &self.module.info;
+        let info = self.module.info;
         let Item::Func(index) = info.exports[position].item else {
             unreachable!("the binding calls only functions")
         };
@@ -75,16 +75,10 @@ impl InstanceData {
         match item {
             // SAFETY: the reference lies in this instance's context.
             Item::Func(index) => unsafe { Func::from_raw(store, self.reference(index)) }.into(),
-            Item::Table(index) => {
-                // SAFETY: the store owns every table of its instances.
-                Table(unsafe { Handle::new(store, Rc::as_ptr(&self.tables[index as usize])) })
-                    .into()
-            }
-            Item::Memory(index) => match &self.memories[index as usize] {
-                shared if shared.ty().shared => SharedMemory(shared.clone()).into(),
-                // SAFETY: the store owns every unshared memory of its instances.
-                memory => Memory(unsafe { Handle::new(store, Arc::as_ptr(memory)) }).into(),
-            },
+            // SAFETY: an instance has only its store's tables.
+            Item::Table(index) => unsafe { self.tables[index as usize].handle(store) }.into(),
+            // SAFETY: an instance's unshared memories are its store's.
+            Item::Memory(index) => unsafe { self.memories[index as usize].item(store) },
             Item::Global(index) => self.globals[index as usize].into(),
             Item::Tag(index) => self.tags[index as usize].into(),
         }

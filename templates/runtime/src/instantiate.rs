@@ -1,7 +1,9 @@
 //! Links a module, lays out its context and initialises it, in the specification's order.
 
+mod items;
 mod parts;
 
+pub(crate) use self::items::{LinkItem, link_item};
 use self::parts::Parts;
 use std::ptr::null_mut;
 use std::rc::Rc;
@@ -32,7 +34,7 @@ pub(crate) unsafe fn instantiate(
     host_fns: HostFns<'_>,
     imports: &Imports,
 ) -> Result<*const InstanceData, Error> {
-    store.admit(module)?;
+    store.admit(module);
     let mut parts = Parts::new(store, module);
     for import in &module.info.imports {
         parts.link(import, imports, host_fns)?;
@@ -128,7 +130,7 @@ fn copy_segments(instance: &InstanceData, first_memory_is_new: bool) -> Result<(
     let image = first_memory_is_new.then(|| {
         module
             .image
-            .get_or_init(|| Image::new(&module.info, &instance.memories[0]))
+            .get_or_init(|| Image::new(module.info, &instance.memories[0]))
     });
     // SAFETY: the memory is new, so nothing refers to its bytes.
     let mapped = image

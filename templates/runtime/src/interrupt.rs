@@ -3,13 +3,14 @@
 //! Interruptible code compares its stack pointer with the stack limit in every loop and before
 //! it calls, so raising that limit to the top of the address space stops it.
 
-use std::collections::BTreeMap;
+mod deadline;
+
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
-use std::thread::{self, Thread};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::Thread;
 use std::time::Instant;
 
-use crate::Error;
+pub use self::deadline::Deadline;
 use crate::instance::InstanceData;
 use crate::store::{StoreData, StoreId};
 
@@ -18,36 +19,10 @@ use crate::store::{StoreData, StoreId};
 pub struct InterruptHandle(Arc<Interrupt>);
 
 impl InterruptHandle {
-    pub(crate) fn new(interrupt: &Arc<Interrupt>) -> Self {
-        Self(interrupt.clone())
-    }
-
     /// Makes the running call fail with [`TrapKind::Interrupted`](crate::TrapKind::Interrupted),
     /// or the next one if none is running. A host function of yours is never cut short.
     pub fn interrupt(&self) {
         self.0.update(|state| state.requested = true);
-    }
-
-    /// Stops the running call at `deadline`, and every later one until the deadline is changed.
-    ///
-    /// # Errors
-    /// If the process's one timer thread cannot be started.
-    pub fn set_deadline(&self, deadline: Option<Instant>) -> Result<(), Error> {
-        let timer = deadline.map(|_| timer_thread()).transpose()?;
-        // Held throughout, so that the timer cannot act on the old deadline afterwards.
-        let mut deadlines = lock(&DEADLINES);
-        let id = Arc::as_ptr(&self.0).addr();
-        self.0.update(|state| {
-            if let Some(old) = std::mem::replace(&mut state.deadline, deadline) {
-                deadlines.remove(&(old, id));
-            }
-            state.expired = deadline.is_some_and(|deadline| deadline <= Instant::now());
-        });
-        if let Some((deadline, timer)) = deadline.zip(timer) {
-            deadlines.insert((deadline, id), Arc::downgrade(&self.0));
-            timer.unpark();
-        }
-        Ok(())
     }
 }
 
@@ -58,9 +33,9 @@ impl std::fmt::Debug for InterruptHandle {
 }
 
 #[derive(Default)]
-pub(crate) struct Interrupt {
+struct Interrupt {
     /// `requested || expired`, for a check without the lock.
-    pending: AtomicBool,
+    pending: Arc<AtomicBool>,
     state: Mutex<State>,
 }
 
@@ -153,36 +128,39 @@ impl Interrupt {
         }
     }
 
-    /// Stops the threads that a store leads, or takes it out of its group, as it is dropped.
-    pub fn retire(&self, store: StoreId) {
-        lock(&self.state).interrupt_followers(Some(store));
-        let group = lock(&self.state).group.take();
-        if let Some(group) = group {
-            let followers = &mut lock(&group.leader.0.state).followers;
-            followers.retain(|(_, follower)| !std::ptr::eq(&*follower.0, self));
-        }
-    }
-
-    pub fn watch(&self, instance: &InstanceData) {
-        self.update(|state| state.watched.push(instance.stack_limit()));
-    }
-
-    pub fn forget(&self, instance: &InstanceData) {
-        lock(&self.state)
-            .watched
-            .retain(|word| !std::ptr::eq(*word, instance.stack_limit()));
-    }
-
-    pub fn is_pending(&self) -> bool {
+    fn is_pending(&self) -> bool {
         self.pending.load(Ordering::Acquire)
     }
+}
 
-    /// Gives every instance a new stack limit, unless that would hide an interruption.
-    pub fn publish(&self, limit: usize) {
-        let state = lock(&self.state);
-        if !self.is_pending() {
-            state.set_limits(limit);
+/// A store's end of its [`InterruptHandle`]s.
+#[derive(Clone)]
+pub(crate) struct Interrupter {
+    /// The [`Interrupt`]'s, so that a call checks it without going through `control`.
+    pending: Arc<AtomicBool>,
+    control: Arc<dyn Control>,
+}
+
+impl Interrupter {
+    /// One that reaches the instances that `store` has so far.
+    pub fn new(store: &StoreData) -> Self {
+        let interrupt = Arc::<Interrupt>::default();
+        for instance in store.instances.borrow().iter() {
+            interrupt.watch(instance);
         }
+        Self {
+            pending: interrupt.pending.clone(),
+            control: interrupt,
+        }
+    }
+
+    pub fn handle(&self) -> InterruptHandle {
+        self.control.clone().handle()
+    }
+
+    #[inline]
+    pub fn is_pending(&self) -> bool {
+        self.pending.load(Ordering::Acquire)
     }
 
     /// Whether the call must stop. A request is used up by that; a passed deadline is not.
@@ -190,8 +168,50 @@ impl Interrupt {
     pub fn deliver(&self, store: &StoreData) -> bool {
         self.is_pending() && self.deliver_pending(store)
     }
+}
 
-    #[cold]
+impl std::ops::Deref for Interrupter {
+    type Target = dyn Control;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.control
+    }
+}
+
+/// An [`Interrupt`], behind a trait so that a program that asks for no handle does not link it.
+pub(crate) trait Control: Send + Sync {
+    fn handle(self: Arc<Self>) -> InterruptHandle;
+
+    fn watch(&self, instance: &InstanceData);
+
+    /// Gives every instance a new stack limit, unless that would hide an interruption.
+    fn publish(&self, limit: usize);
+
+    fn deliver_pending(&self, store: &StoreData) -> bool;
+
+    fn set_sleeper(&self, sleeper: Option<Thread>);
+
+    /// As `store` is dropped, stops the threads that it leads or takes it out of its group, and
+    /// lets go of its instances.
+    fn retire(&self, store: &StoreData);
+}
+
+impl Control for Interrupt {
+    fn handle(self: Arc<Self>) -> InterruptHandle {
+        InterruptHandle(self)
+    }
+
+    fn watch(&self, instance: &InstanceData) {
+        self.update(|state| state.watched.push(instance.stack_limit()));
+    }
+
+    fn publish(&self, limit: usize) {
+        let state = lock(&self.state);
+        if !self.is_pending() {
+            state.set_limits(limit);
+        }
+    }
+
     fn deliver_pending(&self, store: &StoreData) -> bool {
         let mut state = lock(&self.state);
         let requested = std::mem::take(&mut state.requested);
@@ -203,61 +223,20 @@ impl Interrupt {
         requested || state.expired || !crate::call::running_store().is_null()
     }
 
-    pub fn set_sleeper(&self, sleeper: Option<Thread>) {
+    fn set_sleeper(&self, sleeper: Option<Thread>) {
         lock(&self.state).sleeper = sleeper;
     }
-}
 
-impl Drop for Interrupt {
-    fn drop(&mut self) {
-        let deadline = lock(&self.state).deadline;
-        if let Some(deadline) = deadline {
-            lock(&DEADLINES).remove(&(deadline, std::ptr::from_mut(self).addr()));
+    fn retire(&self, store: &StoreData) {
+        lock(&self.state).interrupt_followers(Some(store.id));
+        let group = lock(&self.state).group.take();
+        if let Some(group) = group {
+            let followers = &mut lock(&group.leader.0.state).followers;
+            followers.retain(|(_, follower)| !std::ptr::eq(&*follower.0, self));
         }
-    }
-}
-
-static DEADLINES: Mutex<BTreeMap<(Instant, usize), Weak<Interrupt>>> = Mutex::new(BTreeMap::new());
-
-fn timer_thread() -> Result<&'static Thread, Error> {
-    static TIMER: OnceLock<std::io::Result<Thread>> = OnceLock::new();
-    let start = || {
-        thread::Builder::new()
-            .name("wasm-native deadlines".into())
-            .spawn(keep_time)
-    };
-    let timer = TIMER
-        .get_or_init(|| start().map(|handle| handle.thread().clone()))
-        .as_ref();
-    timer.map_err(|error| {
-        Error::Allocation(format!(
-            "cannot start the thread that keeps deadlines: {error}"
-        ))
-    })
-}
-
-fn keep_time() {
-    loop {
-        let mut deadlines = lock(&DEADLINES);
-        let first = deadlines
-            .first_key_value()
-            .map(|((deadline, _), _)| *deadline);
-        match first.map(|deadline| deadline.checked_duration_since(Instant::now())) {
-            Some(None) => {
-                let due = deadlines.pop_first().and_then(|(_, entry)| entry.upgrade());
-                due.iter()
-                    .for_each(|interrupt| interrupt.update(|state| state.expired = true));
-                // Before `due`, whose destructor may take this lock.
-                drop(deadlines);
-            }
-            Some(Some(wait)) => {
-                drop(deadlines);
-                thread::park_timeout(wait);
-            }
-            None => {
-                drop(deadlines);
-                thread::park();
-            }
+        for instance in store.instances.borrow().iter() {
+            let watched = &mut lock(&self.state).watched;
+            watched.retain(|word| !std::ptr::eq(*word, instance.stack_limit()));
         }
     }
 }

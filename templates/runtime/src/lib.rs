@@ -25,6 +25,7 @@ mod memory;
 mod module;
 #[doc(hidden)]
 pub mod raw;
+mod services;
 mod store;
 mod sys;
 mod table;

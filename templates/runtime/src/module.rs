@@ -1,5 +1,7 @@
 //! A compiled library, decoded once for the process.
 
+use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
 use crate::abi::code::{Array, Entry, Function, Handler, Library, Site, Variant};
@@ -8,6 +10,7 @@ use crate::abi::info::{Item, ModuleInfo};
 use crate::abi::wire::Wire;
 use crate::abi::{Cpu, ExternType, FuncType, VERSION};
 use crate::memory::Image;
+use crate::services::Services;
 use crate::{Error, sys};
 
 /// A library linked into this program.
@@ -15,7 +18,8 @@ pub struct Module {
     name: &'static str,
     library: *const Library,
     only: Option<Cpu>,
-    loaded: OnceLock<Result<Loaded, &'static str>>,
+    services: Services,
+    loaded: OnceLock<Result<&'static Loaded, &'static str>>,
 }
 
 // SAFETY: the library is immutable and lives as long as the process.
@@ -27,10 +31,24 @@ impl Module {
     /// # Safety
     /// `library` must be the symbol of a compiled library that is never unloaded.
     pub const unsafe fn new(name: &'static str, library: *const Library) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::with(name, library, Services::ALL) }
+    }
+
+    /// A module that brings no more of the runtime into the program than `services`.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    pub const unsafe fn with(
+        name: &'static str,
+        library: *const Library,
+        services: Services,
+    ) -> Self {
         Self {
             name,
             library,
             only: None,
+            services,
             loaded: OnceLock::new(),
         }
     }
@@ -50,12 +68,13 @@ impl Module {
         Ok(imports.map(|import| (import.module, import.name, &import.ty)))
     }
 
-    pub(crate) fn load(&self) -> Result<&Loaded, Error> {
-        let loaded = self.loaded.get_or_init(|| self.decode()).as_ref();
+    pub(crate) fn load(&self) -> Result<&'static Loaded, Error> {
+        let loaded = *self.loaded.get_or_init(|| self.decode());
         loaded.map_err(|reason| Error::Unsupported(format!("cannot run `{}`: {reason}", self.name)))
     }
 
-    fn decode(&self) -> Result<Loaded, &'static str> {
+    /// What it decodes is never freed, so that no program carries the code to do so.
+    fn decode(&self) -> Result<&'static Loaded, &'static str> {
         // SAFETY: `new`'s caller promised a library, and every version of one starts with this.
         if unsafe { self.library.cast::<u64>().read() } != VERSION {
             return Err("another version of the tool compiled it; run `cargo wasm-native`");
@@ -65,59 +84,73 @@ impl Module {
         let variant = (library.variants.get().iter())
             .find(|v| self.only.is_none_or(|cpu| cpu == v.cpu) && sys::cpu_has(v.cpu))
             .ok_or("this CPU lacks features that it was compiled for; see the `cpu` key")?;
-        let info = ModuleInfo::take(&mut library.info.get());
-        let layout = Layout::new(&info);
-        let counters = info.counters.as_ref().map_or(Ok(0), crate::counters::open);
-        let counters = counters.map_err(|_| "its profile's counters cannot be created; run it through `cargo wasm-native profile`")?;
-        let mut functions = std::borrow::Cow::Borrowed(variant.functions.get());
-        // A Mach-O linker may reorder functions.
+        let info: &ModuleInfo = leak(ModuleInfo::take(&mut library.info.get()));
+        let open = |counters| self.services.open_counters?(counters);
+        let counters = info.counters.as_ref().map_or(Some(0), open);
+        let counters = counters.ok_or(
+            "its profile's counters cannot be created; run it through `cargo wasm-native profile`",
+        )?;
+        let mut functions = variant.functions.get();
+        // A linker may reorder functions.
         if !functions.is_sorted_by_key(|function| function.start) {
-            functions = sorted(&functions).into();
+            functions = sorted(functions);
         }
         let signatures = (info.types.iter().zip(variant.entries.get()))
-            .map(|(ty, entry)| {
-                entry.map(|entry| Signature {
-                    entry,
-                    ty: ty.ty.clone(),
-                })
+            .map(|(ty, entry)| entry.map(|entry| Signature { entry, ty: &ty.ty }));
+        let exported = (info.exports.iter()).map(|export| {
+            let Item::Func(index) = export.item else {
+                return None;
+            };
+            let entry = variant.entries.get()[info.references[index as usize] as usize]?;
+            Some(Callable {
+                entry,
+                code: variant.references.get()[index as usize],
             })
-            .collect();
-        let exported = (info.exports.iter())
-            .map(|export| {
-                let Item::Func(index) = export.item else {
-                    return None;
-                };
-                let entry = variant.entries.get()[info.references[index as usize] as usize]?;
-                Some(Callable {
-                    entry,
-                    code: variant.references.get()[index as usize],
-                })
-            })
-            .collect();
-        let image = OnceLock::new();
-        Ok(Loaded {
+        });
+        Ok(leak(Loaded {
             name: self.name,
+            services: self.services,
             info,
-            layout,
+            layout: Layout::new(info),
             variant,
             functions,
-            signatures,
-            exported,
+            signatures: leak_all(signatures),
+            exported: leak_all(exported),
             counters,
-            image,
-        })
+            image: OnceLock::new(),
+        }))
     }
 }
 
-fn sorted(functions: &[Function]) -> Vec<Function> {
-    // A heap sorts with a fraction of the code that `sort` brings into every program.
-    let order: std::collections::BinaryHeap<_> =
-        functions.iter().map(|f| f.start).zip(0..).collect();
-    order
-        .into_sorted_vec()
-        .into_iter()
-        .map(|(_, index): (_, usize)| functions[index])
-        .collect()
+/// Unlike a plain `Box::leak`, this needs no code to drop the value if allocating fails.
+fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(ManuallyDrop::new(value)))
+}
+
+fn leak_all<T>(items: impl Iterator<Item = T>) -> &'static [T] {
+    let mut all = ManuallyDrop::new(Vec::new());
+    all.extend(items);
+    ManuallyDrop::into_inner(all).leak()
+}
+
+/// Sorts with C's `qsort`, because Rust's `sort` would bring kilobytes into every program.
+fn sorted(functions: &[Function]) -> &'static [Function] {
+    unsafe extern "C" fn compare(a: *const c_void, b: *const c_void) -> c_int {
+        // SAFETY: `qsort` passes two of the items.
+        let start = |item: *const c_void| unsafe { item.cast::<Function>().read_unaligned() }.start;
+        start(a).cmp(&start(b)) as c_int
+    }
+    let copy = functions.to_vec().leak();
+    // SAFETY: it is given the slice's own length and item size, and the items are `Copy`.
+    unsafe {
+        libc::qsort(
+            copy.as_mut_ptr().cast(),
+            copy.len(),
+            size_of::<Function>(),
+            Some(compare),
+        )
+    };
+    copy
 }
 
 impl<T> Array<T> {
@@ -131,7 +164,7 @@ impl<T> Array<T> {
 /// How the host calls a function of one type.
 pub(crate) struct Signature {
     pub entry: Entry,
-    pub ty: FuncType,
+    pub ty: &'static FuncType,
 }
 
 /// All that a call needs besides the context.
@@ -143,14 +176,15 @@ pub(crate) struct Callable {
 
 pub(crate) struct Loaded {
     pub name: &'static str,
-    pub info: ModuleInfo<'static>,
+    pub services: Services,
+    pub info: &'static ModuleInfo<'static>,
     pub layout: Layout,
     pub variant: &'static Variant,
     /// By ascending address.
-    functions: std::borrow::Cow<'static, [Function]>,
-    pub signatures: Vec<Option<Signature>>,
+    functions: &'static [Function],
+    pub signatures: &'static [Option<Signature>],
     /// For each export that is a function.
-    pub exported: Vec<Option<Callable>>,
+    pub exported: &'static [Option<Callable>],
     /// The address of instrumented code's counters.
     pub counters: usize,
     pub image: OnceLock<Option<Image>>,
@@ -216,5 +250,24 @@ impl Code {
             start + handler.handler_offset as usize,
             handler.frame_size as usize,
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn functions_are_sorted_by_address() {
+        let function = |(start, size)| Function {
+            start: std::ptr::without_provenance(start),
+            size,
+            sites: 0,
+            first_handler: 0,
+            handler_count: 0,
+        };
+        let functions = [(1 << 40, 3), (16, 1), (usize::MAX, 4), (1 << 31, 2)].map(function);
+        let sizes = sorted(&functions).iter().map(|function| function.size);
+        assert_eq!(Vec::from_iter(sizes), [1, 2, 3, 4]);
     }
 }

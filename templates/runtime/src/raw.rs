@@ -21,8 +21,9 @@ pub use crate::abi::code::Library;
 pub use crate::abi::context::{HostFn, Slot};
 pub use crate::abi::info::Item;
 pub use crate::instantiate::HostFns;
-pub use crate::interrupt::Group;
+pub use crate::interrupt::{Deadline, Group};
 pub use crate::module::Module;
+pub use crate::services::Services;
 pub use crate::store::StoreData;
 
 use crate::instance::InstanceData;
@@ -275,12 +276,12 @@ impl<H> Owned<H> {
         host: H,
         imports: Imports,
         limits: Limits,
-        deadline: Option<std::time::Instant>,
+        deadline: Option<Deadline>,
     ) -> Result<Self, Error> {
         let host = Rc::new(UnsafeCell::new(host));
         let mut store = Store::with_limits(limits);
-        if deadline.is_some() {
-            store.set_deadline(deadline)?;
+        if let Some(deadline) = deadline {
+            deadline.apply(&mut store)?;
         }
         // SAFETY: the caller's promise; the host outlives the store here and in `Self`.
         let instance = unsafe { recipe.make(&mut store, host.get(), &imports)? };
@@ -346,6 +347,7 @@ impl<H: Send + 'static> Linked<H> {
         host: H,
         imports: &Imports,
     ) -> Result<Self, Error> {
+        store.join(recipe.module.load()?)?;
         let host = store.adopt(host);
         // SAFETY: the caller's promise; the store keeps both the host and the instance.
         let instance = unsafe {

@@ -1,7 +1,9 @@
 //! The owner of instances and of everything that they share.
 
+use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -10,13 +12,13 @@ use std::time::Instant;
 
 use crate::abi::{FuncType, TypeId};
 use crate::call::{Activation, Failure};
-use crate::exception::TagData;
 use crate::exception_heap::ExceptionHeap;
 use crate::instance::InstanceData;
-use crate::interrupt::Interrupt;
+use crate::interrupt::Interrupter;
 use crate::memory::LinearMemory;
 use crate::module::{Code, Loaded};
 use crate::table::TableData;
+use crate::unwind::Thrower;
 use crate::{Error, InterruptHandle, Limits, Trap, TrapKind};
 
 /// Holds instances that are linked to each other, and frees them together.
@@ -24,9 +26,17 @@ use crate::{Error, InterruptHandle, Limits, Trap, TrapKind};
 /// Handles such as [`Func`](crate::Func) and [`Memory`](crate::Memory) are only names for things
 /// in a store, and each use checks that it is given the right one.
 pub struct Store {
-    data: Rc<StoreData>,
-    /// Dropped after the instances that point to them.
-    hosts: Vec<Rc<dyn std::any::Any + Send>>,
+    data: ManuallyDrop<Rc<StoreData>>,
+    /// Dropped after the instances, which point to its hosts.
+    /// It is a [`Linking`], erased so that a program with only private stores does not link it.
+    linking: Option<Box<dyn Any>>,
+}
+
+/// What a private store does without.
+#[derive(Default)]
+struct Linking {
+    hosts: Vec<Rc<dyn Any + Send>>,
+    types: BTreeMap<TypeId, &'static FuncType>,
 }
 
 // SAFETY: no `Rc` in a store is ever cloned out of it, its pointers lead only into itself, and
@@ -46,8 +56,8 @@ impl Store {
         let mut data = StoreData::default();
         (data.id, data.limits) = (id, limits);
         Self {
-            data: Rc::new(data),
-            hosts: Vec::new(),
+            data: ManuallyDrop::new(Rc::new(data)),
+            linking: None,
         }
     }
 
@@ -69,8 +79,50 @@ impl Store {
     pub(crate) fn adopt<H: Send + 'static>(&mut self, host: H) -> *mut H {
         let host = Rc::new(std::cell::UnsafeCell::new(host));
         let pointer = host.get();
-        self.hosts.push(host);
+        Linking::of(&mut self.linking).hosts.push(host);
         pointer
+    }
+
+    /// Prepares the store to run a module's code beside that of others.
+    pub(crate) fn join(&mut self, module: &'static Loaded) -> Result<(), Error> {
+        if self.data.has(module) {
+            return Ok(());
+        }
+        // The compiler has checked each module alone, so the first one skips this.
+        if let [first, others @ ..] = &self.data.modules.borrow()[..] {
+            let types = &mut Linking::of(&mut self.linking).types;
+            let unlisted = if others.is_empty() {
+                &first.info.types[..]
+            } else {
+                &[]
+            };
+            for entry in unlisted.iter().chain(&module.info.types) {
+                if **types.entry(entry.id).or_insert(&entry.ty) != entry.ty {
+                    return Err(Error::Unsupported(format!(
+                        "`{}` cannot join this store: its type {} has the id of another",
+                        module.name, entry.ty
+                    )));
+                }
+            }
+        }
+        self.data.add(module);
+        Ok(())
+    }
+}
+
+impl Linking {
+    fn of(erased: &mut Option<Box<dyn Any>>) -> &mut Self {
+        let linking = erased.get_or_insert_with(|| Box::<Self>::default());
+        linking.downcast_mut().expect("nothing else is put there")
+    }
+}
+
+/// Written out, because every crate that drops a store would get its own copy of derived code.
+impl Drop for Store {
+    #[inline(never)]
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        unsafe { ManuallyDrop::drop(&mut self.data) }
     }
 }
 
@@ -122,16 +174,17 @@ pub struct StoreData {
     pub(crate) stack_slack: Cell<usize>,
     pub(crate) raises_signals: Cell<bool>,
     pub(crate) failure: Cell<Option<Failure>>,
-    pub(crate) interrupt: OnceCell<Arc<Interrupt>>,
+    pub(crate) interrupt: OnceCell<Interrupter>,
+    /// Set with the first tag.
+    pub(crate) thrower: Cell<Option<Thrower>>,
     pub(crate) exceptions: RefCell<ExceptionHeap>,
     /// Changes only while no guest runs.
     modules: RefCell<Vec<&'static Loaded>>,
-    types: RefCell<BTreeMap<TypeId, &'static FuncType>>,
     pub(crate) instances: RefCell<Vec<Rc<InstanceData>>>,
     pub(crate) memories: RefCell<Vec<Arc<LinearMemory>>>,
     pub(crate) tables: RefCell<Vec<Rc<TableData>>>,
-    pub(crate) globals: RefCell<Vec<Rc<Cell<u128>>>>,
-    pub(crate) tags: RefCell<Vec<Rc<TagData>>>,
+    /// Tags and the host's globals, which only have to stay alive.
+    pub(crate) kept: RefCell<Vec<Rc<dyn Any>>>,
 }
 
 impl StoreData {
@@ -142,62 +195,38 @@ impl StoreData {
             .find_map(|module| module.code_at(address))
     }
 
-    /// Prepares the store to run a module's code.
-    pub(crate) fn admit(&self, module: &'static Loaded) -> Result<(), Error> {
-        let mut modules = self.modules.borrow_mut();
-        if modules.iter().any(|known| std::ptr::eq(*known, module)) {
-            return Ok(());
+    /// Prepares the store to run its first module, or one that [`Store::join`] has let in.
+    pub(crate) fn admit(&self, module: &'static Loaded) {
+        if !self.has(module) {
+            assert!(
+                self.modules.borrow().is_empty(),
+                "a second module must join"
+            );
+            self.add(module);
         }
-        // The compiler has checked each module alone, so a private store skips this.
-        if let Some(first) = modules.first() {
-            let mut types = self.types.borrow_mut();
-            let unlisted = if modules.len() == 1 {
-                &first.info.types[..]
-            } else {
-                &[]
-            };
-            for entry in unlisted.iter().chain(&module.info.types) {
-                if **types.entry(entry.id).or_insert(&entry.ty) != entry.ty {
-                    return Err(Error::Unsupported(format!(
-                        "`{}` cannot join this store: its type {} has the id of another",
-                        module.name, entry.ty
-                    )));
-                }
-            }
-        }
-        modules.push(module);
+    }
+
+    fn has(&self, module: &Loaded) -> bool {
+        (self.modules.borrow().iter()).any(|known| std::ptr::eq(*known, module))
+    }
+
+    fn add(&self, module: &'static Loaded) {
+        self.modules.borrow_mut().push(module);
         self.stack_slack
             .set(self.stack_slack.get().max(module.variant.stack_slack));
         self.raises_signals
             .set(self.raises_signals.get() || module.info.guarded);
-        Ok(())
     }
 
     pub(crate) fn interrupt_handle(&self) -> InterruptHandle {
-        InterruptHandle::new(
-            self.interrupt
-                .get_or_init(|| self.watched_by(Arc::default())),
-        )
-    }
-
-    /// Lets `interrupt` reach the instances that exist so far.
-    pub(crate) fn watched_by(&self, interrupt: Arc<Interrupt>) -> Arc<Interrupt> {
-        self.instances
-            .borrow()
-            .iter()
-            .for_each(|instance| interrupt.watch(instance));
-        interrupt
+        (self.interrupt.get_or_init(|| Interrupter::new(self))).handle()
     }
 }
 
 impl Drop for StoreData {
     fn drop(&mut self) {
         if let Some(interrupt) = self.interrupt.get() {
-            interrupt.retire(self.id);
-            self.instances
-                .get_mut()
-                .iter()
-                .for_each(|instance| interrupt.forget(instance));
+            interrupt.retire(self);
         }
     }
 }

@@ -27,7 +27,7 @@ impl TableData {
         ty: TableType,
         fill: u64,
         allowance: Allowance,
-    ) -> Result<Table, Error> {
+    ) -> Result<Rc<Self>, Error> {
         let addressable = if ty.is_64 { u64::MAX } else { u32::MAX.into() };
         let limit = store.limits.table_entries;
         let table = Rc::new(Self {
@@ -46,10 +46,15 @@ impl TableData {
                 ty.minimum
             ))
         })?;
-        // SAFETY: the store keeps the table from the next line on.
-        let handle = unsafe { Handle::new(store, Rc::as_ptr(&table)) };
-        store.tables.borrow_mut().push(table);
-        Ok(Table(handle))
+        store.tables.borrow_mut().push(table.clone());
+        Ok(table)
+    }
+
+    /// # Safety
+    /// It must have been created for `store`.
+    pub unsafe fn handle(self: &Rc<Self>, store: &StoreData) -> Table {
+        // SAFETY: a store keeps its tables.
+        Table(unsafe { Handle::new(store, Rc::as_ptr(self)) })
     }
 
     /// Its type, with the current size as the minimum.
@@ -102,12 +107,14 @@ impl Table {
         fill: impl Into<Val>,
     ) -> Result<Self, Error> {
         let store = store.as_store();
-        TableData::create(
+        let table = TableData::create(
             store,
             ty,
             fill.into().encode(ValType::Ref(ty.element), store)? as u64,
             Allowance::new(store.limits.table_entries),
-        )
+        )?;
+        // SAFETY: it was just created for this store.
+        Ok(unsafe { table.handle(store) })
     }
 
     /// A view for reading it.

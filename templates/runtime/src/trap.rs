@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::fmt;
+use std::mem::ManuallyDrop;
 
 use crate::Exception;
 use crate::abi::TrapCode;
@@ -11,7 +12,16 @@ use crate::backtrace::{Frame, NativeFrame};
 ///
 /// The instance stays usable, but the guest's own data is as the trap left it.
 /// `{:#}` and `{:?}` print the backtrace too.
-pub struct Trap(Box<Details>);
+pub struct Trap(ManuallyDrop<Box<Details>>);
+
+/// Written out, because every crate that drops a trap would get its own copy of derived code.
+impl Drop for Trap {
+    #[inline(never)]
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        unsafe { ManuallyDrop::drop(&mut self.0) }
+    }
+}
 
 struct Details {
     kind: TrapKind,
@@ -22,7 +32,24 @@ struct Details {
 enum Cause {
     Kind,
     Host(Box<dyn Error + Send + Sync>),
-    Exception(Exception),
+    Exception(Box<dyn Uncaught>),
+}
+
+/// An [`Exception`], behind a trait so that a program without any links no code to print floats.
+trait Uncaught: Send + Sync {
+    fn exception(&self) -> &Exception;
+
+    fn values(&self) -> &dyn fmt::Debug;
+}
+
+impl Uncaught for Exception {
+    fn exception(&self) -> &Exception {
+        self
+    }
+
+    fn values(&self) -> &dyn fmt::Debug {
+        &self.values
+    }
 }
 
 /// The kind of a [`Trap`].
@@ -77,11 +104,11 @@ impl Trap {
 
     #[cold]
     fn new(kind: TrapKind, cause: Cause) -> Self {
-        Self(Box::new(Details {
+        Self(ManuallyDrop::new(Box::new(Details {
             kind,
             cause,
             frames: Vec::new(),
-        }))
+        })))
     }
 
     /// What went wrong.
@@ -100,18 +127,18 @@ impl Trap {
     /// The exception that nothing caught, if that is what happened.
     pub fn exception(&self) -> Option<&Exception> {
         match &self.0.cause {
-            Cause::Exception(exception) => Some(exception),
+            Cause::Exception(uncaught) => Some(uncaught.exception()),
             _ => None,
         }
     }
 
     /// The guest's functions that were running, innermost first, up to 128 of them.
     pub fn backtrace(&self) -> Vec<Frame> {
-        self.0
-            .frames
-            .iter()
-            .flat_map(NativeFrame::describe)
-            .collect()
+        self.frames().collect()
+    }
+
+    fn frames(&self) -> impl Iterator<Item = Frame> {
+        self.0.frames.iter().flat_map(NativeFrame::describe)
     }
 
     pub(crate) fn frames_mut(&mut self) -> &mut Vec<NativeFrame> {
@@ -119,8 +146,10 @@ impl Trap {
     }
 
     fn write_backtrace(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut frames = self.backtrace().into_iter().enumerate();
-        frames.try_for_each(|(depth, frame)| write!(f, "\n{depth:4}: {frame}"))
+        for (depth, frame) in self.frames().enumerate() {
+            write!(f, "\n{depth:4}: {frame}")?;
+        }
+        Ok(())
     }
 }
 
@@ -133,7 +162,7 @@ impl From<TrapKind> for Trap {
 /// Returned from a host function, this throws the exception in the guest.
 impl From<Exception> for Trap {
     fn from(exception: Exception) -> Self {
-        Self::new(TrapKind::Exception, Cause::Exception(exception))
+        Self::new(TrapKind::Exception, Cause::Exception(Box::new(exception)))
     }
 }
 
@@ -188,7 +217,7 @@ impl fmt::Display for Trap {
         match &self.0.cause {
             Cause::Kind => write!(f, "{}", self.0.kind)?,
             Cause::Host(error) => write!(f, "{error}")?,
-            Cause::Exception(exception) => write!(f, "{} {:?}", self.0.kind, exception.values())?,
+            Cause::Exception(uncaught) => write!(f, "{} {:?}", self.0.kind, uncaught.values())?,
         }
         if f.alternate() {
             self.write_backtrace(f)

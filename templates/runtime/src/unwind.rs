@@ -94,7 +94,9 @@ fn activation(store: &StoreData) -> &Activation {
 pub(crate) fn raise(store: &StoreData, from: Position, code: TrapCode) -> Exit {
     let kind = match code {
         TrapCode::Pending => match store.failure.take() {
-            Some(Failure::Trap(trap)) => return propagate(store, from, trap),
+            Some(Failure::Trap(trap)) => {
+                return (Thrower::of(store).propagate)(store, from, trap);
+            }
             panic => {
                 store.failure.set(panic);
                 return Exit::Host(activation(store).resume.get().cast());
@@ -106,6 +108,33 @@ pub(crate) fn raise(store: &StoreData, from: Position, code: TrapCode) -> Exit {
         code => TrapKind::of(code),
     };
     fail(store, from, kind.into())
+}
+
+/// How a store's exceptions travel. There are none without a tag, so only the code that creates
+/// one mentions [`Self::LINKED`], and other programs do not link it.
+#[derive(Clone, Copy)]
+pub(crate) struct Thrower {
+    pub throw: fn(&StoreData, Position, &TagData, &[Slot]) -> Exit,
+    pub rethrow: fn(&StoreData, Position, u64) -> Exit,
+    propagate: fn(&StoreData, Position, Trap) -> Exit,
+}
+
+impl Thrower {
+    pub const LINKED: Self = Self {
+        throw,
+        rethrow,
+        propagate,
+    };
+
+    const WITHOUT_TAGS: Self = Self {
+        throw: |_, _, _, _| unreachable!("a throw names one of the store's tags"),
+        rethrow: |store, from, _null| fail(store, from, TrapKind::NullReference.into()),
+        propagate: fail,
+    };
+
+    pub fn of(store: &StoreData) -> Self {
+        store.thrower.get().unwrap_or(Self::WITHOUT_TAGS)
+    }
 }
 
 /// Passes on what a host function returned. Only this store's exceptions can be caught.
@@ -130,15 +159,17 @@ fn fail(store: &StoreData, from: Position, mut trap: Trap) -> Exit {
     let walked = from
         .walk(store)
         .take(MAX_FRAMES.saturating_sub(frames.len()));
-    frames.extend(walked.map(|(at, code)| NativeFrame {
-        module: code.module,
-        address: at.address,
-    }));
+    for (at, code) in walked {
+        frames.push(NativeFrame {
+            module: code.module,
+            address: at.address,
+        });
+    }
     store.failure.set(Some(Failure::Trap(trap)));
     Exit::Host(activation(store).resume.get().cast())
 }
 
-pub(crate) fn throw(store: &StoreData, from: Position, tag: &TagData, values: &[Slot]) -> Exit {
+fn throw(store: &StoreData, from: Position, tag: &TagData, values: &[Slot]) -> Exit {
     let exnref = store.exceptions.borrow_mut().allocate(tag, values);
     match exnref {
         Some(exnref) => rethrow(store, from, exnref),
@@ -157,7 +188,7 @@ fn find_handler(store: &StoreData, from: Position) -> Option<(usize, usize, usiz
     })
 }
 
-pub(crate) fn rethrow(store: &StoreData, from: Position, exnref: u64) -> Exit {
+fn rethrow(store: &StoreData, from: Position, exnref: u64) -> Exit {
     let handler = find_handler(store, from);
     if store.exceptions.borrow().wants_collection() {
         collect(store, exnref, handler.map(|(_, _, stack)| stack));

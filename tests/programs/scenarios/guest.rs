@@ -40,7 +40,15 @@ impl Setup {
     pub fn create(self, name: &'static str) -> Result<Instance, Error> {
         let recipe = recipe(name);
         // SAFETY: the guests import only a function of this type.
-        unsafe { Owned::new(&recipe, self.host, self.imports, self.limits, self.deadline) }
+        unsafe {
+            Owned::new(
+                &recipe,
+                self.host,
+                self.imports,
+                self.limits,
+                self.deadline.map(Into::into),
+            )
+        }
     }
 }
 

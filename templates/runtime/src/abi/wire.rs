@@ -1,6 +1,9 @@
 //! The pointer-free encoding of a library's metadata.
 //!
-//! Only the compiler writes it, so decoding treats a malformed input as a bug and panics.
+//! Only the compiler writes it, so decoding treats a malformed input as a bug and panics. It then
+//! leaks what it has decoded, since the code to free each partial value would be in every program.
+
+use std::mem::ManuallyDrop;
 
 pub trait Wire<'a>: Sized {
     fn put(&self, out: &mut Vec<u8>);
@@ -17,6 +20,7 @@ impl Wire<'_> for u64 {
         out.push(rest as u8);
     }
 
+    #[inline(never)]
     fn take(input: &mut &[u8]) -> Self {
         let (mut value, mut shift) = (0, 0);
         loop {
@@ -57,6 +61,7 @@ impl<'a> Wire<'a> for &'a [u8] {
         out.extend_from_slice(self);
     }
 
+    #[inline(never)]
     fn take(input: &mut &'a [u8]) -> Self {
         let len = u64::take(input) as usize;
         let (bytes, rest) = input.split_at(len);
@@ -70,6 +75,7 @@ impl<'a> Wire<'a> for &'a str {
         self.as_bytes().put(out);
     }
 
+    #[inline(never)]
     fn take(input: &mut &'a [u8]) -> Self {
         std::str::from_utf8(Wire::take(input)).expect("the compiler writes UTF-8")
     }
@@ -95,12 +101,10 @@ impl<'a, T: Wire<'a>> Wire<'a> for Vec<T> {
     }
 
     fn take(input: &mut &'a [u8]) -> Self {
-        let len = u64::take(input);
-        let mut items = Vec::with_capacity(len as usize);
-        for _ in 0..len {
-            items.push(T::take(input));
-        }
-        items
+        let len = u64::take(input) as usize;
+        let mut items = ManuallyDrop::new(Vec::new());
+        items.extend((0..len).map(|_| T::take(input)));
+        ManuallyDrop::into_inner(items)
     }
 }
 
@@ -113,7 +117,8 @@ macro_rules! wire {
             }
 
             fn take(input: &mut &$a [u8]) -> Self {
-                Self { $($field: $crate::abi::wire::Wire::take(input)),* }
+                $(let $field = std::mem::ManuallyDrop::new($crate::abi::wire::Wire::take(input));)*
+                Self { $($field: std::mem::ManuallyDrop::into_inner($field)),* }
             }
         }
     };

@@ -1,4 +1,4 @@
-//! Resolves a module's imports, and creates what it defines.
+//! Links a module's host functions, and creates what it defines.
 
 use super::HostFns;
 use std::cell::Cell;
@@ -6,35 +6,37 @@ use std::ptr::{null, null_mut};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::abi::context::{FuncRef, ImportedFunc};
+use crate::abi::context::ImportedFunc;
 use crate::abi::info::Import;
-use crate::abi::{ExternType, FuncType, MemoryType};
+use crate::abi::{ExternType, FuncType, MemoryType, TableType};
 use crate::global::{read_bits, write_bits};
 use crate::instance::{Constants, InstanceData};
 use crate::limits::Allowance;
 use crate::memory::LinearMemory;
 use crate::module::Loaded;
+use crate::services::required;
 use crate::store::StoreData;
 use crate::table::TableData;
-use crate::{Bounds, Error, Extern, Global, Imports, Memory, SharedMemory, Table, Tag, Trap};
+use crate::{Bounds, Error, Global, Imports, Memory, Tag};
 
 /// An instance's index spaces, while they are being filled.
-pub(super) struct Parts<'a> {
-    store: &'a StoreData,
-    module: &'static Loaded,
+pub(crate) struct Parts<'a> {
+    pub store: &'a StoreData,
+    pub module: &'static Loaded,
     pub funcs: Vec<(ImportedFunc, &'static FuncType)>,
-    memories: Vec<Arc<LinearMemory>>,
-    tables: Vec<Rc<TableData>>,
-    globals: Vec<Global>,
-    tags: Vec<Tag>,
+    pub memories: Vec<Arc<LinearMemory>>,
+    pub tables: Vec<Rc<TableData>>,
+    pub globals: Vec<Global>,
+    pub tags: Vec<Tag>,
     /// What was created for imports, so that a name imported twice gives one item.
-    created: Imports,
+    pub created: Imports,
     pub first_memory_is_new: bool,
     memory_bytes: Allowance,
     table_entries: Allowance,
 }
 
 impl<'a> Parts<'a> {
+    #[inline]
     pub fn new(store: &'a StoreData, module: &'static Loaded) -> Self {
         Self {
             store,
@@ -57,159 +59,69 @@ impl<'a> Parts<'a> {
         imports: &Imports,
         host_fns: HostFns<'_>,
     ) -> Result<(), Error> {
-        let store = self.store;
-        let refuse = |reason| Error::Import {
-            module: import.module,
-            name: import.name,
-            reason,
-        };
-        let missing = || {
-            refuse(format!(
-                "nothing was given for this {}; pass it in `Imports`",
-                import.ty
-            ))
-        };
-        let given = [&self.created, imports]
-            .into_iter()
-            .find_map(|set| set.get(import.module, import.name));
-        let item = match (given.cloned(), &import.ty) {
-            (Some(item), ty) => item.check(store, ty).map(|()| item).map_err(refuse)?,
-            (None, ExternType::Func(ty)) => {
-                let host = Some(host_fns(self.funcs.len()).ok_or_else(missing)?);
-                self.funcs.push((
-                    ImportedFunc {
-                        host,
-                        code: null(),
-                        context: null_mut(),
-                    },
-                    ty,
-                ));
+        if let Some(link_item) = imports.link_item.or(self.module.services.link_item) {
+            if link_item(self, import, imports)? {
                 return Ok(());
             }
-            (None, _) if imports.create_none => return Err(missing()),
-            (None, ExternType::Memory(ty)) => {
-                let item = self.create_memory(*ty, 0)?;
-                self.remember(import, item)
-            }
-            (None, ExternType::Table(ty)) if ty.element.nullable => {
-                let table = TableData::create(store, *ty, 0, self.table_entries.clone())?;
-                self.remember(import, table.into())
-            }
-            (None, ExternType::Tag(ty)) => {
-                self.remember(import, Tag::create(store, ty.clone()).into())
-            }
-            (None, _) => return Err(missing()),
+        }
+        let ExternType::Func(ty) = &import.ty else {
+            return required(None);
         };
-        match (item, &import.ty) {
-            (Extern::Func(func), ExternType::Func(ty)) => {
-                let FuncRef { code, context, .. } = *func.reference(store)?;
-                self.funcs.push((
-                    ImportedFunc {
-                        host: None,
-                        code,
-                        context,
-                    },
-                    ty,
-                ));
-            }
-            (Extern::Value(value), ExternType::Global(ty)) => {
-                let global = Global::create(store, *ty, &value)?;
-                self.remember(import, global.into());
-                self.globals.push(global);
-            }
-            (Extern::Global(global), _) => self.globals.push(global),
-            (Extern::Tag(tag), _) => self.tags.push(tag),
-            (Extern::Table(table), _) => self.add_table(table)?,
-            (memory, _) => self.add_memory(memory)?,
-        }
-        let unguarded =
-            |memory: &Arc<LinearMemory>| memory.ty().can_be_guarded() && !memory.guarded;
-        if self.module.info.guarded && self.memories.last().is_some_and(unguarded) {
-            return Err(refuse("the memory has no guard pages; declare this module with `bounds = \"explicit\"` too".into()));
-        }
+        let func = ImportedFunc {
+            host: Some(host_fns(self.funcs.len()).ok_or_else(|| missing(import))?),
+            code: null(),
+            context: null_mut(),
+        };
+        self.funcs.push((func, ty));
         Ok(())
     }
 
-    fn remember(&mut self, import: &Import<'_>, item: Extern) -> Extern {
-        self.created =
-            std::mem::take(&mut self.created).with(import.module, import.name, item.clone());
-        item
-    }
-
-    fn create_memory(&mut self, ty: MemoryType, context_bytes: usize) -> Result<Extern, Error> {
+    pub fn create_memory(
+        &mut self,
+        ty: MemoryType,
+        context_bytes: usize,
+    ) -> Result<Arc<LinearMemory>, Error> {
         let bounds = if self.module.info.guarded {
             Bounds::Guard
         } else {
             Bounds::Explicit
         };
-        let memory = Arc::new(LinearMemory::new(
-            ty,
-            bounds,
-            self.memory_bytes.clone(),
-            context_bytes,
-        )?);
+        let memory = LinearMemory::new(ty, bounds, self.memory_bytes.clone(), context_bytes)?;
         self.first_memory_is_new |= self.memories.is_empty();
-        Ok(if ty.shared {
-            SharedMemory(memory).into()
-        } else {
-            Memory::adopt(self.store, memory).into()
-        })
+        if ty.shared {
+            return Ok(required(self.module.services.share_memory)?(memory));
+        }
+        let memory = Arc::new(memory);
+        Memory::adopt(self.store, memory.clone());
+        Ok(memory)
     }
 
-    fn add_memory(&mut self, item: Extern) -> Result<(), Trap> {
-        let memory = match item {
-            Extern::SharedMemory(memory) => memory.0,
-            other => {
-                let wanted = Memory::try_from(other)?.0.pointer(self.store)?;
-                let memories = self.store.memories.borrow();
-                memories
-                    .iter()
-                    .rfind(|memory| Arc::as_ptr(memory) == wanted)
-                    .expect("the store owns it")
-                    .clone()
-            }
-        };
-        self.memories.push(memory);
-        Ok(())
+    pub fn create_table(&self, ty: TableType) -> Result<Rc<TableData>, Error> {
+        TableData::create(self.store, ty, 0, self.table_entries.clone())
     }
 
-    fn add_table(&mut self, table: Table) -> Result<(), Trap> {
-        let wanted = table.0.pointer(self.store)?;
-        let tables = self.store.tables.borrow();
-        self.tables.push(
-            tables
-                .iter()
-                .rfind(|table| Rc::as_ptr(table) == wanted)
-                .expect("the store owns it")
-                .clone(),
-        );
-        Ok(())
+    pub fn create_tag(&self, ty: &FuncType) -> Result<Tag, Error> {
+        Ok(required(self.module.services.create_tag)?(self.store, ty))
     }
 
     /// Creates what the module defines.
     pub fn assemble(&mut self, host: *mut ()) -> Result<InstanceData, Error> {
         let (store, module) = (self.store, self.module);
-        let (info, layout) = (&module.info, &module.layout);
+        let (info, layout) = (module.info, &module.layout);
         for ty in &info.memories {
             let holds_context = layout.holds_memory && self.memories.is_empty();
             let memory = self.create_memory(*ty, if holds_context { layout.size } else { 0 })?;
-            self.add_memory(memory)?;
+            self.memories.push(memory);
         }
         // Tables are filled last, once nothing can fail that would free the context they name.
         let first_table = self.tables.len();
         for table in &info.tables {
-            self.add_table(TableData::create(
-                store,
-                table.ty,
-                0,
-                self.table_entries.clone(),
-            )?)?;
+            self.tables.push(self.create_table(table.ty)?);
         }
-        self.tags.extend(
-            info.tags
-                .iter()
-                .map(|ty| Tag::create(store, info.types[*ty as usize].ty.clone())),
-        );
+        for ty in &info.tags {
+            self.tags
+                .push(self.create_tag(&info.types[*ty as usize].ty)?);
+        }
         let mut storage = vec![
             0u128;
             if layout.holds_memory {
@@ -267,7 +179,7 @@ impl<'a> Parts<'a> {
         Ok(InstanceData {
             store,
             module,
-            exported: &module.exported,
+            exported: module.exported,
             context,
             _context_storage: storage,
             host,
@@ -282,4 +194,20 @@ impl<'a> Parts<'a> {
             dropped_elements: vec![Cell::new(false); info.elements.len()],
         })
     }
+}
+
+pub(super) fn refusal(import: &Import<'static>, reason: String) -> Error {
+    Error::Import {
+        module: import.module,
+        name: import.name,
+        reason,
+    }
+}
+
+pub(super) fn missing(import: &Import<'static>) -> Error {
+    let ty = &import.ty;
+    refusal(
+        import,
+        format!("nothing was given for this {ty}; pass it in `Imports`"),
+    )
 }

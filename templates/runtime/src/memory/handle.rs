@@ -6,7 +6,7 @@ use super::{LinearMemory, MemoryMut, MemoryRef, Shared};
 use crate::abi::MemoryType;
 use crate::limits::Allowance;
 use crate::store::{Handle, StoreData};
-use crate::{Address, AsStore, Error, Limits, Trap};
+use crate::{Address, AsStore, Error, Extern, Limits, Trap};
 
 /// How the modules that import a memory catch an access outside it: their `bounds` key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,6 +17,18 @@ pub enum Bounds {
     Guard,
     /// Reserves only the memory's limit, and suits modules with `bounds = "explicit"`.
     Explicit,
+}
+
+impl LinearMemory {
+    /// # Safety
+    /// If it is unshared, `store` must have adopted it.
+    pub unsafe fn item(self: &Arc<Self>, store: &StoreData) -> Extern {
+        match self.is_shared() {
+            true => SharedMemory(self.clone()).into(),
+            // SAFETY: a store keeps the memories that it has adopted.
+            false => Memory(unsafe { Handle::new(store, Arc::as_ptr(self)) }).into(),
+        }
+    }
 }
 
 /// An unshared memory in a store.
@@ -78,12 +90,9 @@ impl SharedMemory {
     /// # Errors
     /// If it is too large, or `ty` is not valid.
     pub fn new(ty: MemoryType, bounds: Bounds, limits: Limits) -> Result<Self, Error> {
-        Ok(Self(Arc::new(LinearMemory::new(
-            MemoryType { shared: true, ..ty },
-            bounds,
-            Allowance::new(limits.memory_bytes),
-            0,
-        )?)))
+        let ty = MemoryType { shared: true, ..ty };
+        let allowance = Allowance::new(limits.memory_bytes);
+        Ok(Self(LinearMemory::new(ty, bounds, allowance, 0)?.share()))
     }
 
     /// A view that copies in and out. Other threads may be writing, so it has no slices.

@@ -23,36 +23,32 @@ impl Image {
     /// The active segments of memory 0, if they are large and their places known and in bounds.
     /// Every new `memory` of a module has the same size.
     pub fn new(info: &ModuleInfo<'_>, memory: &LinearMemory) -> Option<Self> {
-        let mut segments = Vec::new();
-        for segment in &info.data {
-            let Some(place) = &segment.active else {
-                continue;
-            };
+        let active = || {
+            (info.data.iter())
+                .filter_map(|segment| Some((segment.active.as_ref()?, segment.contents)))
+        };
+        let (mut start, mut end, mut data_bytes) = (usize::MAX, 0, 0);
+        for (place, bytes) in active() {
             // Another index may name the same imported memory, and then order matters.
             let offset = place.constant_offset().filter(|_| place.target == 0)?;
-            memory.locate(offset, segment.contents.len() as u64).ok()?;
-            segments.push((offset as usize, segment.contents));
+            memory.locate(offset, bytes.len() as u64).ok()?;
+            start = start.min(offset as usize);
+            end = end.max(offset as usize + bytes.len());
+            data_bytes += bytes.len();
         }
-        let data_bytes: usize = segments.iter().map(|(_, bytes)| bytes.len()).sum();
         if data_bytes < LEAST_BYTES {
             return None;
         }
         let page = sys::page_size();
-        let start = segments
-            .iter()
-            .map(|(offset, _)| offset / page * page)
-            .min()?;
-        let end = segments
-            .iter()
-            .map(|(offset, bytes)| offset + bytes.len())
-            .max()?;
+        let start = start / page * page;
         let length = end.next_multiple_of(page) - start;
         if length / MOST_SPREAD > data_bytes {
             return None;
         }
         let file = sys::anonymous_file(length as u64)?;
-        for (offset, bytes) in segments {
-            file.write_all_at(bytes, (offset - start) as u64).ok()?;
+        for (place, bytes) in active() {
+            file.write_all_at(bytes, place.constant_offset()? - start as u64)
+                .ok()?;
         }
         Some(Self {
             file,

@@ -29,7 +29,8 @@ pub(crate) struct LinearMemory {
     /// Held while growing. Says whether huge pages have been asked for.
     growing: Mutex<bool>,
     pub(super) comparing: Mutex<Backoff>,
-    pub(super) waiters: Waiters,
+    /// Present in a shared memory.
+    pub(super) waiters: Option<Box<dyn Waiters>>,
 }
 
 // SAFETY: an unshared memory is used only by the holder of its store, and a shared one only
@@ -39,7 +40,8 @@ unsafe impl Send for LinearMemory {}
 unsafe impl Sync for LinearMemory {}
 
 impl LinearMemory {
-    /// Leaves `context_bytes` of zeroed room below the base, the header included.
+    /// Leaves `context_bytes` of zeroed room below the base, the header included. A memory of a
+    /// shared type must then go through [`Self::share`].
     pub fn new(
         ty: MemoryType,
         bounds: Bounds,
@@ -83,10 +85,8 @@ impl LinearMemory {
                 "cannot reserve {total} bytes for a {described}: {error}; to need less, {fix}"
             ))
         };
-        let mapping = Mapping::reserve(total).map_err(refused)?;
-        mapping
-            .open(0..prefix + initial as usize)
-            .map_err(refused)?;
+        let open = |mapping: Mapping| mapping.open(0..prefix + initial as usize).map(|()| mapping);
+        let mapping = Mapping::reserve(total).and_then(open).map_err(refused)?;
         let base = mapping.start().wrapping_add(prefix);
         let header = MemoryHeader {
             half_tables: 0.into(),
@@ -104,7 +104,7 @@ impl LinearMemory {
             mapping,
             growing: Mutex::new(false),
             comparing: Mutex::default(),
-            waiters: Waiters::default(),
+            waiters: None,
         })
     }
 

@@ -1,18 +1,33 @@
 //! `memory.atomic.wait` and `memory.atomic.notify`.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use super::LinearMemory;
 use crate::abi::TrapCode;
-use crate::interrupt::{Interrupt, lock};
+use crate::interrupt::{Interrupter, lock};
 
 /// Each waiting thread with its address, oldest first. Notifying a thread removes it.
 #[derive(Default)]
-pub(super) struct Waiters(Mutex<VecDeque<(u64, Thread)>>);
+struct Queue(Mutex<VecDeque<(u64, Thread)>>);
+
+/// A [`Queue`], behind a trait so that a program without shared memories does not link it.
+pub(super) trait Waiters: Send + Sync + RefUnwindSafe + UnwindSafe {
+    /// Sleeps if `is_expected`, which is asked while no thread can notify.
+    fn wait(
+        &self,
+        address: u64,
+        is_expected: &dyn Fn() -> bool,
+        timeout_nanos: i64,
+        interrupt: Option<&Interrupter>,
+    ) -> Result<Woken, TrapCode>;
+
+    fn notify(&self, address: u64, count: u32) -> u32;
+}
 
 /// The result of a wait, numbered as in the specification.
 pub(crate) enum Woken {
@@ -22,6 +37,11 @@ pub(crate) enum Woken {
 }
 
 impl LinearMemory {
+    pub fn share(mut self) -> Arc<Self> {
+        self.waiters = Some(Box::<Queue>::default());
+        Arc::new(self)
+    }
+
     /// `address` must be aligned to `width`, which is 4 or 8. A negative timeout never ends.
     pub fn wait(
         &self,
@@ -29,15 +49,13 @@ impl LinearMemory {
         width: u64,
         expected: u64,
         timeout_nanos: i64,
-        interrupt: Option<&Interrupt>,
+        interrupt: Option<&Interrupter>,
     ) -> Result<Woken, TrapCode> {
         let word = self.locate(address, width)?;
-        if !self.is_shared() {
-            return Err(TrapCode::WaitOnUnsharedMemory);
-        }
-        let mut waiters = lock(&self.waiters.0);
+        let waiters = self.waiters.as_ref();
+        let waiters = waiters.ok_or(TrapCode::WaitOnUnsharedMemory)?;
         // SAFETY: the word is accessible, and compiled code has checked its alignment.
-        let found = unsafe {
+        let found = || unsafe {
             match width {
                 4 => AtomicU32::from_ptr(word.cast())
                     .load(Ordering::SeqCst)
@@ -45,7 +63,24 @@ impl LinearMemory {
                 _ => AtomicU64::from_ptr(word.cast()).load(Ordering::SeqCst),
             }
         };
-        if found != expected {
+        waiters.wait(address, &|| found() == expected, timeout_nanos, interrupt)
+    }
+
+    pub fn notify(&self, address: u64, count: u32) -> u32 {
+        (self.waiters.as_ref()).map_or(0, |waiters| waiters.notify(address, count))
+    }
+}
+
+impl Waiters for Queue {
+    fn wait(
+        &self,
+        address: u64,
+        is_expected: &dyn Fn() -> bool,
+        timeout_nanos: i64,
+        interrupt: Option<&Interrupter>,
+    ) -> Result<Woken, TrapCode> {
+        let mut waiters = lock(&self.0);
+        if !is_expected() {
             return Ok(Woken::NotEqual);
         }
         waiters.push_back((address, thread::current()));
@@ -60,14 +95,29 @@ impl LinearMemory {
         outcome
     }
 
+    fn notify(&self, address: u64, count: u32) -> u32 {
+        let mut woken = 0;
+        lock(&self.0).retain(|(awaited, thread)| {
+            let wake = *awaited == address && woken < count;
+            if wake {
+                thread.unpark();
+                woken += 1;
+            }
+            !wake
+        });
+        woken
+    }
+}
+
+impl Queue {
     fn sleep(
         &self,
         deadline: Option<Instant>,
-        interrupt: Option<&Interrupt>,
+        interrupt: Option<&Interrupter>,
     ) -> Result<Woken, TrapCode> {
         let this_thread = thread::current().id();
         loop {
-            let mut waiters = lock(&self.waiters.0);
+            let mut waiters = lock(&self.0);
             let Some(place) = waiters
                 .iter()
                 .position(|(_, thread)| thread.id() == this_thread)
@@ -75,7 +125,7 @@ impl LinearMemory {
                 return Ok(Woken::Notified);
             };
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            let interrupted = interrupt.is_some_and(Interrupt::is_pending);
+            let interrupted = interrupt.is_some_and(Interrupter::is_pending);
             if interrupted || left == Some(Duration::ZERO) {
                 waiters.remove(place);
                 return if interrupted {
@@ -87,18 +137,5 @@ impl LinearMemory {
             drop(waiters);
             left.map_or_else(thread::park, thread::park_timeout);
         }
-    }
-
-    pub fn notify(&self, address: u64, count: u32) -> u32 {
-        let mut woken = 0;
-        lock(&self.waiters.0).retain(|(awaited, thread)| {
-            let wake = *awaited == address && woken < count;
-            if wake {
-                thread.unpark();
-                woken += 1;
-            }
-            !wake
-        });
-        woken
     }
 }

@@ -1,8 +1,6 @@
 //! What keeps each generated method to a line or two.
 
-use std::time::Instant;
-
-use super::{Access, Borrowed, Item, Linked, Owned, Recipe, data};
+use super::{Access, Borrowed, Deadline, Item, Linked, Owned, Recipe, data};
 use crate::func::MAX_VALUES;
 use crate::{
     Error, Extern, Global, Imports, Limits, MemoryMut, MemoryRef, Store, Table, TableMut, TableRef,
@@ -113,7 +111,7 @@ pub fn missing_import(title: &str) -> Trap {
 pub struct Settings {
     pub imports: Imports,
     pub limits: Option<Limits>,
-    pub deadline: Option<Instant>,
+    pub deadline: Option<Deadline>,
 }
 
 impl Settings {

@@ -31,16 +31,21 @@ pub(crate) fn handle_signals_on_this_thread() -> io::Result<()> {
 
 fn install() {
     for (signal, previous) in SIGNALS.into_iter().zip(&PREVIOUS) {
-        // SAFETY: a zeroed `sigaction` is valid, and `handle` has the form that `SA_SIGINFO` asks.
-        unsafe {
-            let mut action: sigaction = zeroed();
-            action.sa_sigaction = handle as *const () as usize;
-            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-            // One exchange, so that a second runtime that installs itself meanwhile is not lost.
-            let mut replaced = zeroed();
-            sigaction(signal, &action, &mut replaced);
-            previous.get_or_init(|| replaced);
-        }
+        previous.get_or_init(|| replace_action(signal));
+    }
+}
+
+#[inline(never)]
+fn replace_action(signal: c_int) -> sigaction {
+    // SAFETY: a zeroed `sigaction` is valid, and `handle` has the form that `SA_SIGINFO` asks.
+    unsafe {
+        let mut action: sigaction = zeroed();
+        action.sa_sigaction = handle as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        // One exchange, so that a second runtime that installs itself meanwhile is not lost.
+        let mut replaced = zeroed();
+        sigaction(signal, &action, &mut replaced);
+        replaced
     }
 }
 
