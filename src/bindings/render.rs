@@ -13,6 +13,8 @@ use super::imports::Imports;
 use super::renamed::{Extent, Renamed};
 use super::roles::Roles;
 use super::{BindingCrate, Files, Generated, Support, emscripten, exports, wrapper};
+use crate::abi::ExternType;
+use crate::wasm::{Import, Interface};
 
 macro_rules! sources {
     ($($name:literal),*) => {
@@ -70,6 +72,7 @@ pub fn binding_crate(request: &BindingCrate) -> Result<Generated, Vec<ConfigErro
         prefix => request.prefix,
         source => quoted(request.source),
         interruptible => interface.interruptible,
+        services => services(interface),
         wasi => builtins.uses_wasi(),
         emscripten,
         emscripten_files => builtins.emscripten().iter().any(emscripten::Builtin::needs_wasi),
@@ -96,6 +99,19 @@ pub fn binding_crate(request: &BindingCrate) -> Result<Generated, Vec<ConfigErro
     );
     files.retain(|_, text| !text.is_empty());
     Ok(Generated { files, support })
+}
+
+/// The methods of the runtime's `Services` that name what the module needs.
+fn services(interface: &Interface) -> Vec<&'static str> {
+    let is_item = |import: &Import| !matches!(import.ty, ExternType::Func(_));
+    [
+        ("tags", interface.has_tags),
+        ("shared_memory", interface.has_shared_memory),
+        ("imported_items", interface.imports.iter().any(is_item)),
+    ]
+    .into_iter()
+    .filter_map(|(service, is_needed)| is_needed.then_some(service))
+    .collect()
 }
 
 fn emscripten_layout(

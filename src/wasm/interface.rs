@@ -12,6 +12,9 @@ pub struct Interface {
     pub imports: Vec<Import>,
     pub exports: Vec<Export>,
     pub interruptible: bool,
+    /// Whether it defines or imports any. The binding links the runtime's code for them only then.
+    pub has_tags: bool,
+    pub has_shared_memory: bool,
     /// The index of the global that a typed call puts back after a trap.
     pub stack_pointer: Option<u32>,
 }
@@ -60,6 +63,8 @@ impl Module<'_> {
             imports: imports.collect(),
             exports: exports.collect(),
             interruptible: options.interruptible,
+            has_tags: !self.tags.is_empty(),
+            has_shared_memory: self.memories.iter().any(|memory| memory.shared),
             stack_pointer: self.stack_pointer(),
         }
     }

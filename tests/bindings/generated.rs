@@ -198,6 +198,28 @@ fn misuse_does_not_compile() {
 }
 
 #[test]
+fn a_program_links_only_the_runtime_that_it_uses() {
+    // Parts of the names of functions for deadlines, interruption, exceptions, printing their
+    // values, shared memories and imported items.
+    let optional = [
+        "keep_time",
+        "interrupt_followers",
+        "find_handler",
+        "flt2dec",
+        "wait5Queue",
+        "add_table",
+    ];
+    succeeds(&mut cargo("build --example lean --example full"));
+    let linked = |example: &str| {
+        let program = fs::read(WORKSPACE.join("target/debug/examples").join(example)).unwrap();
+        let text = String::from_utf8_lossy(&program);
+        Vec::from_iter(optional.into_iter().filter(|name| text.contains(name)))
+    };
+    assert_eq!(linked("full"), optional);
+    assert_eq!(linked("lean"), [""; 0]);
+}
+
+#[test]
 fn rustfmt_changes_nothing() {
     succeeds(cargo("fmt --check").args(generated_packages()));
 }

@@ -25,6 +25,7 @@ fn an_uncaught_exception_gives_its_tag_and_values() -> Outcome {
         let exception = trap.exception().unwrap();
         assert_eq!(exception.tag(), instance.failure());
         assert_eq!(exception.values(), [Val::I32(5), Val::F64(0.5)]);
+        assert_eq!(trap.to_string(), "uncaught exception [I32(5), F64(0.5)]");
     }
     assert_ne!(instance.failure(), Instance::new(Host)?.failure());
     Ok(())
