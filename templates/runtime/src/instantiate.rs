@@ -98,14 +98,15 @@ fn write_context(instance: &Rc<InstanceData>, funcs: &[(ImportedFunc, &FuncType)
             .references
             .iter()
             .zip(module.variant.references.get());
+        let (signatures, types) = (module.signatures, &module.info.types[..]);
         for ((ty, code), index) in references.zip(0..) {
-            let signature = module.signatures[*ty as usize]
+            let signature = signatures[*ty as usize]
                 .as_ref()
                 .expect("a reference has an entry");
             instance.reference(index).write(FuncRef {
                 code: *code,
                 context: instance.context,
-                type_id: module.info.types[*ty as usize].id.bits,
+                type_id: types[*ty as usize].id.bits,
                 signature: std::ptr::from_ref(signature).cast(),
             });
         }
