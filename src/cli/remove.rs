@@ -1,5 +1,7 @@
 //! `remove`: deletes declarations, their crates and the dependencies on them.
 
+use std::collections::BTreeSet;
+
 use super::session::Environment;
 use super::update::Update;
 use crate::workspace::cache::Access;
@@ -19,7 +21,7 @@ pub fn run(environment: &Environment, args: &Remove) -> Result<()> {
     let session = environment.session(Access::ReadWrite)?;
     let mut update = Update::plan(&session, &Vendoring::Keep, |editor| {
         let before = editor.workspace.clone();
-        for name in &args.names {
+        for name in BTreeSet::from_iter(&args.names) {
             // By its keys alone, so that a faulty declaration can be removed too.
             let edits = editor.edits.len();
             for manifest in before.manifests() {

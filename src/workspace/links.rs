@@ -224,18 +224,26 @@ impl Editor {
         Ok(())
     }
 
-    /// Removes every dependency on the crate `name`, the members' too.
+    /// Removes every dependency on the crate `name`, the members' too, and what features say of it.
     pub fn unlink(&mut self, name: &str) -> Result<()> {
         let before = self.workspace.clone();
         for entry in before.dependencies() {
-            if linked_name(&before, &entry).as_deref() == Some(name) {
-                self.remove(entry.manifest.folder(), &entry.keys)?;
+            if linked_name(&before, &entry).as_deref() != Some(name) {
+                continue;
+            }
+            let folder = entry.manifest.folder();
+            self.remove(folder, &entry.keys)?;
+            for keys in entry.features() {
+                self.edit(Action::Update, folder, &keys, |manifest| {
+                    manifest.without_elements(&keys, |value| entry.is_enabled_by(value))
+                })?;
             }
         }
         Ok(())
     }
 
-    /// Removes the dependencies on crates that are no longer declared, unless a member inherits one.
+    /// Removes the dependencies on crates that are no longer declared, unless a member inherits one
+    /// or a feature mentions it.
     pub fn unlink_undeclared(&mut self, declared: &[&str]) -> Result<()> {
         let before = self.workspace.clone();
         let mut mistakes = Mistakes::default();
@@ -248,10 +256,14 @@ impl Editor {
             {
                 continue;
             }
-            if entry.is_inherited() {
+            let used_at = match entry.features().next() {
+                Some(keys) => Some(entry.manifest.value_place(&keys)),
+                None => entry.is_inherited().then(|| entry.place()),
+            };
+            if let Some(place) = used_at {
                 mistakes.push(
                     Diagnostic::new(format!("the module `{name}` is used here but no longer declared"))
-                        .at(entry.place())
+                        .at(place)
                         .help(format!(
                             "declare it again, use its new name here, or run `cargo wasm-native remove {name}`"
                         )),

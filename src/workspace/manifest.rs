@@ -184,6 +184,25 @@ impl<'a> Dependency<'a> {
         self.item.get("workspace").is_some()
     }
 
+    /// Whether `value`, from a list in `[features]`, enables it or one of its features.
+    pub fn is_enabled_by(&self, value: &str) -> bool {
+        let named = match (value.strip_prefix("dep:"), value.split_once('/')) {
+            (Some(name), _) => name,
+            (_, Some((name, _))) => name.trim_end_matches('?'),
+            _ if self.manifest.get(&["features", value]).is_some() => return false,
+            _ => value,
+        };
+        named == self.name && !matches!(self.section, Section::Workspace | Section::Patch)
+    }
+
+    /// The keys of each feature that mentions it.
+    pub fn features(&self) -> impl Iterator<Item = [&'a str; 2]> {
+        let features = self.manifest.entries(&["features"]);
+        features
+            .map(|(name, _)| ["features", name])
+            .filter(|keys| (self.manifest.strings(keys)).any(|value| self.is_enabled_by(value)))
+    }
+
     pub fn package(&self) -> &'a str {
         self.field("package").unwrap_or(self.name)
     }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use toml_edit::{Item, Key, Value};
+use toml_edit::{Item, Key, RawString, Value};
 
 use super::diagnostic::Result;
 use super::manifest::Manifest;
@@ -47,6 +47,40 @@ impl Manifest {
             Some(last) => self.splice(last.end..last.end, &format!(", {}", Value::from(element))),
             None => self.with(keys, &Value::from_iter([element])),
         }
+    }
+
+    /// The manifest without the strings that `is_unwanted` picks from the array under `keys`.
+    pub fn without_elements(
+        &self,
+        keys: &[&str],
+        is_unwanted: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let mut manifest = self.clone();
+        while let Some(piece) = manifest.first_element(keys, &is_unwanted) {
+            manifest = manifest.splice(piece, "")?;
+        }
+        Ok(manifest)
+    }
+
+    /// The text of one element with its comma, or its line if it has that to itself.
+    fn first_element(&self, keys: &[&str], is_it: impl Fn(&str) -> bool) -> Option<Range<usize>> {
+        let mut elements = self.get(keys)?.as_array()?.iter();
+        let element = elements.find(|element| element.as_str().is_some_and(&is_it))?;
+        let (text, span) = (self.text(), element.span()?);
+        let padding = element.decor().suffix().and_then(RawString::span);
+        let comma = padding.map_or(span.end, |padding| padding.end);
+        let has_comma = text[comma..].starts_with(',');
+        let end = if has_comma { comma + 1 } else { span.end };
+
+        let lines = self.line_start(span.start)..self.line_end(end);
+        let before = text[lines.start..span.start].trim_end();
+        let after = text[end..lines.end].trim_start_matches([' ', '\t']);
+        Some(match before.strip_suffix(',') {
+            _ if before.is_empty() && after.starts_with(['#', '\r', '\n']) => lines,
+            _ if has_comma => span.start..lines.end - after.len(),
+            Some(kept) => lines.start + kept.len()..end,
+            None => span,
+        })
     }
 
     /// The manifest with the header `[keys]` and `lines` at its end.
@@ -181,6 +215,23 @@ mod tests {
         ] {
             let edited = manifest(before).with(&["a", "b", "k"], &1.into()).unwrap();
             assert_eq!(edited.text(), after);
+        }
+    }
+
+    #[test]
+    fn removes_elements_wherever_they_stand() {
+        for (before, after) in [
+            ("a = ['k']", "a = []"),
+            ("a = ['k', 'x', 'k', 'y', 'k']", "a = ['x', 'y']"),
+            ("a = [ 'x' , 'k' ]", "a = [ 'x'  ]"),
+            (
+                "a = [\r\n 'k', # c\r\n 'x', # d\r\n 'k'\r\n]",
+                "a = [\r\n 'x', # d\r\n]",
+            ),
+            ("a = [ 'k' # c, d\n, 'x'\n, 'k'\n]", "a = [ 'x'\n\n]"),
+        ] {
+            let edited = manifest(before).without_elements(&["a"], |it| it == "k");
+            assert_eq!(edited.unwrap().text(), after);
         }
     }
 
