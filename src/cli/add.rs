@@ -1,6 +1,6 @@
 //! `add`: declares a module.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use toml_edit::{InlineTable, Value};
 
 use super::session::{Environment, Session};
@@ -64,7 +64,7 @@ fn declare(session: &Session, editor: &mut Editor, name: &str, args: &Add) -> Re
     let folder = manifest.folder().to_owned();
     let path = match args.from {
         Some(_) => args.file.clone(),
-        None => files::relative(&session.environment.absolute(&args.file), &folder),
+        None => way_to(&session.environment.absolute(&args.file), &folder),
     };
     if let Some(existing) = Project::read(editor.workspace.clone())?.declaration(name) {
         if (
@@ -90,6 +90,13 @@ fn declare(session: &Session, editor: &mut Editor, name: &str, args: &Add) -> Re
     };
     editor.add(&folder, &level.keys(&["dependencies", name]), &value)?;
     Ok(level)
+}
+
+/// A shell's `$PWD` may lead to `folder` through a link, which other clones would not have.
+fn way_to(file: &Utf8Path, folder: &Utf8Path) -> Utf8PathBuf {
+    let real = folder.canonicalize().ok();
+    let is_folder = |above: &&Utf8Path| real.is_some() && above.canonicalize().ok() == real;
+    files::relative(file, file.ancestors().find(is_folder).unwrap_or(folder))
 }
 
 /// The package that `-p` names or that we are in, or else the workspace.
