@@ -6,9 +6,9 @@ use camino::Utf8PathBuf;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeString, DeTable, DeValue};
 
-use super::diagnostic::{Diagnostic, Error, Mistakes, Place, Result};
+use super::diagnostic::{Diagnostic, Error, Mistakes, Place, Result, UPDATE, nearest};
 use super::manifest::Manifest;
 use super::members::Workspace;
 use super::names;
@@ -19,17 +19,23 @@ use crate::{bindings, passes};
 /// Our key under `metadata`.
 pub const TOOL: &str = "wasm-native";
 
-const KEYS: &[&str] = &[
-    "path",
-    "package",
-    "sha256",
-    "license",
-    "exact",
-    "disable",
-    "bounds",
-    "interruptible",
-    "exports",
-    "cpu",
+/// Every key, with a value that shows its type.
+const KEYS: &[(&str, &str)] = &[
+    ("path", r#""wasm/NAME.wasm""#),
+    ("package", r#""NAME""#),
+    ("sha256", r#""HASH""#),
+    ("license", r#""MIT""#),
+    ("exact", "true"),
+    ("disable", r#"["NAME"]"#),
+    ("bounds", r#""explicit""#),
+    ("interruptible", "true"),
+    ("exports", r#"["NAME"]"#),
+    ("cpu", r#"["NAME"]"#),
+    ("rename", r#"{ OLD = "NEW" }"#),
+    ("missing-imports", r#""trap""#),
+    ("allocator", r#"{ alloc = "malloc", free = "free" }"#),
+    ("signatures", r#"{ NAME = "fn(text: &str) -> u32" }"#),
+    ("emscripten", r#""3.1.50""#),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +115,21 @@ fn located(manifest: &Manifest, error: &toml::de::Error) -> Diagnostic {
     Diagnostic::new(error.message()).at(manifest.place(error.span().unwrap_or_default()))
 }
 
+fn example(key: &str) -> Option<&'static str> {
+    Some(KEYS.iter().find(|(known, _)| *known == key)?.1)
+}
+
+/// Reads those of a declaration's entries that shape its crate.
+fn config<'a>(
+    entries: impl IntoIterator<Item = (Spanned<DeString<'a>>, Spanned<DeValue<'a>>)>,
+) -> std::result::Result<bindings::Config, toml::de::Error> {
+    let entries = entries.into_iter();
+    let table: DeTable = entries
+        .filter(|(key, _)| bindings::Config::KEYS.contains(&&**key.get_ref()))
+        .collect();
+    bindings::Config::deserialize(Spanned::new(0..0, table).into_deserializer())
+}
+
 impl Declaration {
     fn parse(
         manifest: &Manifest,
@@ -139,33 +160,28 @@ impl Declaration {
         match value.get_ref() {
             DeValue::String(_) => _ = mistakes.keep(this.set("path", value)),
             DeValue::Table(table) => {
-                let mut for_bindings = DeTable::new();
                 let mut has_unknown_key = false;
                 for (key, value) in table {
                     let word: &str = key.get_ref();
-                    if KEYS.contains(&word) {
+                    if example(word).is_some() {
                         mistakes.keep(this.set(word, value));
-                    } else if bindings::Config::KEYS.contains(&word) {
-                        for_bindings.insert(key.clone(), value.clone());
-                    } else {
-                        has_unknown_key = true;
-                        mistakes.push(
-                            Diagnostic::new(format!(
-                                "unknown key `{word}` in the declaration of `{name}`"
-                            ))
-                            .at(manifest.place(key.span()))
-                            .suggest(word, KEYS.iter().chain(bindings::Config::KEYS).copied()),
-                        );
+                        continue;
                     }
+                    has_unknown_key = true;
+                    let known = KEYS.iter().map(|(key, _)| *key);
+                    let message = format!("unknown key `{word}` in the declaration of `{name}`");
+                    let mut unknown = Diagnostic::new(message).at(manifest.place(key.span()));
+                    if nearest(word, known.clone()).is_none() {
+                        unknown =
+                            unknown.note(format!("if a later release has added it, {UPDATE}"));
+                    }
+                    mistakes.push(unknown.suggest(word, known));
                 }
                 if !table.contains_key("path") && !has_unknown_key {
                     mistakes.push(no_path);
                 }
-                let for_bindings = Spanned::new(value.span(), for_bindings).into_deserializer();
-                match bindings::Config::deserialize(for_bindings) {
-                    Ok(config) => this.config = config,
-                    Err(error) => mistakes.push(located(manifest, &error)),
-                }
+                // Its mistakes have been found key by key.
+                this.config = config(table.clone()).unwrap_or_default();
             }
             _ => mistakes.push(no_path),
         }
@@ -179,13 +195,18 @@ impl Declaration {
             key,
             value,
         };
+        field.check_type()?;
         match key {
             "path" => {
                 let is_path = |path: &str| !path.is_empty() && !path.contains(char::is_control);
                 let help = "give the file's path, with `/` between folders";
                 self.path = field.text(is_path, "this is not a path", help)?.into();
             }
-            "package" => self.package = Some(field.parse("\"NAME\"")?),
+            "package" => {
+                let is_name = |name: &str| !name.is_empty();
+                let help = "give a dependency's name, or `NAME@VERSION`";
+                self.package = Some(field.text(is_name, "this is not a package", help)?);
+            }
             "sha256" => {
                 let is_hash =
                     |hash: &str| hash.len() == 64 && hash.bytes().all(|b| b.is_ascii_hexdigit());
@@ -193,11 +214,11 @@ impl Declaration {
                 let hash = field.text(is_hash, "this is not a SHA-256 hash", help)?;
                 self.sha256 = Some(hash.to_ascii_lowercase());
             }
-            "license" => self.license = Some(field.parse("\"MIT\"")?),
-            "exact" => self.options.exact = field.parse("true")?,
-            "bounds" => self.options.bounds = field.parse("\"explicit\"")?,
-            "interruptible" => self.options.interruptible = field.parse("true")?,
-            "exports" => self.options.exports = Some(field.parse("[\"NAME\"]")?),
+            "license" => self.license = Some(field.parse()?),
+            "exact" => self.options.exact = field.parse()?,
+            "bounds" => self.options.bounds = field.parse()?,
+            "interruptible" => self.options.interruptible = field.parse()?,
+            "exports" => self.options.exports = Some(field.parse()?),
             "disable" => {
                 self.options.disable = field.choices("pass", &Vec::from_iter(passes::names()))?
             }
@@ -210,7 +231,10 @@ impl Declaration {
                     .filter(|cpu| chosen.contains(cpu.name()))
                     .collect();
             }
-            _ => unreachable!("every key in KEYS is handled"),
+            _ => {
+                let entry = (Spanned::new(value.span(), key.into()), value.clone());
+                config([entry]).map_err(|error| field.with_example(located(&manifest, &error)))?;
+            }
         }
         Ok(())
     }
@@ -271,11 +295,31 @@ struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    fn parse<T: Deserialize<'a>>(&self, example: &str) -> Result<T> {
+    fn example(&self) -> &'static str {
+        example(self.key).expect("a known key")
+    }
+
+    fn with_example(&self, mistake: Diagnostic) -> Diagnostic {
+        mistake.help(format!("write it like `{} = {}`", self.key, self.example()))
+    }
+
+    /// Serde would also take an array for a table, and a table for a choice of strings.
+    fn check_type(&self) -> Result<()> {
+        let example = DeValue::parse(self.example()).expect("the examples are TOML");
+        let [wanted, found] = [example.get_ref(), self.value.get_ref()].map(DeValue::type_str);
+        if wanted == found {
+            return Ok(());
+        }
+        let article = if wanted == "array" { "an" } else { "a" };
+        let mistake = Diagnostic::new(format!("`{}` must be {article} {wanted}", self.key));
+        Err(self
+            .with_example(mistake.at(self.manifest.place(self.value.span())))
+            .into())
+    }
+
+    fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
         let parsed = T::deserialize(self.value.clone().into_deserializer());
-        Ok(parsed.map_err(|error| {
-            located(self.manifest, &error).help(format!("write it like `{} = {example}`", self.key))
-        })?)
+        Ok(parsed.map_err(|error| self.with_example(located(self.manifest, &error)))?)
     }
 
     fn text(&self, is_valid: impl Fn(&str) -> bool, message: &str, help: &str) -> Result<String> {
@@ -290,7 +334,7 @@ impl<'a> Field<'a> {
 
     /// An array whose elements are all among `known`.
     fn choices(&self, noun: &str, known: &[&str]) -> Result<BTreeSet<String>> {
-        let chosen: Vec<Spanned<String>> = self.parse("[\"NAME\"]")?;
+        let chosen: Vec<Spanned<String>> = self.parse()?;
         let mut mistakes = Mistakes::default();
         for choice in chosen
             .iter()
@@ -303,5 +347,15 @@ impl<'a> Field<'a> {
             );
         }
         mistakes.or(chosen.into_iter().map(Spanned::into_inner).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_key_of_the_bindings_is_known() {
+        for key in crate::bindings::Config::KEYS {
+            assert!(super::example(key).is_some(), "{key}");
+        }
     }
 }

@@ -9,6 +9,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// The help for something that a later release has written.
+pub const UPDATE: &str = "update the tool with `cargo install cargo-wasm-native`";
+
 /// Every mistake that one run has found.
 #[derive(Debug)]
 pub struct Error(pub Vec<Diagnostic>);
@@ -58,6 +61,13 @@ impl Diagnostic {
 
     pub fn help(mut self, help: impl Display) -> Self {
         self.help = Some(help.to_string());
+        self
+    }
+
+    /// Takes over what a failed program has printed.
+    pub fn because(mut self, error: Error) -> Self {
+        self.notes
+            .extend(error.0.into_iter().flat_map(|cause| cause.notes));
         self
     }
 

@@ -3,7 +3,7 @@
 use cargo_metadata::semver::Version;
 
 use super::declaration::{Level, TOOL};
-use super::diagnostic::{Diagnostic, Mistakes, Result, nearest};
+use super::diagnostic::{Diagnostic, Mistakes, Result, UPDATE, nearest};
 use super::manifest::Manifest;
 use super::members::Workspace;
 use super::names;
@@ -45,6 +45,12 @@ impl Settings {
                             Diagnostic::new(format!("`{key}` holds for the whole workspace"))
                                 .at(manifest.key_place(&keys))
                                 .help("move it to `[workspace.metadata.wasm-native]` in the root manifest"),
+                        );
+                    } else if setting.is_some() {
+                        mistakes.push(
+                            Diagnostic::new(format!("`{key}` is set twice"))
+                                .at(manifest.key_place(&keys))
+                                .help("keep only the one in `[workspace.metadata.wasm-native]`"),
                         );
                     } else if let Some(value) = value {
                         *setting = Some(value.to_owned());
@@ -93,6 +99,8 @@ fn unknown_key(manifest: &Manifest, keys: &[&str]) -> Diagnostic {
         Diagnostic::new(format!("unknown key `{key}` in `[{table}]`")).at(manifest.key_place(keys));
     match nearest(key, ["dependencies", "prefix", "version"].into_iter()) {
         Some(known) => unknown.help(format!("did you mean `{known}`?")),
-        None => unknown.help(format!("declare modules under `[{table}.dependencies]`")),
+        None => unknown
+            .note(format!("if a later release has added it, {UPDATE}"))
+            .help(format!("declare modules under `[{table}.dependencies]`")),
     }
 }
