@@ -2,7 +2,10 @@
 //!
 //! Committed scripts outlive the tool that wrote them, so the command's flags must stay accepted.
 
-use std::{env, fs};
+use std::fs::File;
+use std::os::unix::fs::symlink;
+use std::time::SystemTime;
+use std::{env, fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -92,7 +95,7 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
             warning.message.replace('\n', " ")
         ));
     }
-    for path in watched(project, context, &module)? {
+    for path in watched(project, context, &module, request.out_dir)? {
         instructions.push(format!("cargo::rerun-if-changed={path}"));
     }
     if request.carried == Some(vendor::source(&module, &bindings).short()) {
@@ -133,13 +136,21 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
     Ok(instructions)
 }
 
-fn watched(project: &Project, context: &Context, module: &Module) -> Result<Vec<Utf8PathBuf>> {
+fn watched(
+    project: &Project,
+    context: &Context,
+    module: &Module,
+    out_dir: &Utf8Path,
+) -> Result<Vec<Utf8PathBuf>> {
     let path = &module.file.path;
     let changed = Cache::change_time(path).doing("read", path)?;
     let mut paths = vec![
         path.clone(),
         module.declaration.manifest.path().to_owned(),
-        module.profile.clone(),
+        match module.profile.exists() {
+            true => module.profile.clone(),
+            false => lookout(&module.profile, out_dir).doing("write to", out_dir)?,
+        },
         cache::tool_path()?,
         module.witness(&context.compiler.cache, Some(changed))?,
     ];
@@ -149,4 +160,17 @@ fn watched(project: &Project, context: &Context, module: &Module) -> Result<Vec<
     // Cargo would run the script every time for a missing file, and reads one line at a time.
     paths.retain(|path| path.exists() && !path.as_str().contains('\n'));
     Ok(paths)
+}
+
+/// A folder that changes, as Cargo sees it, once the missing file `awaited` appears. Cargo follows
+/// the links in a folder that it watches, and passes over those that lead nowhere.
+fn lookout(awaited: &Utf8Path, out_dir: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    let folder = out_dir.join("awaited");
+    let link = folder.join("profile");
+    fs::create_dir_all(&folder)?;
+    _ = fs::remove_file(&link);
+    symlink(awaited, link)?;
+    // Or Cargo would take our own writing for a change.
+    File::open(&folder)?.set_modified(SystemTime::UNIX_EPOCH)?;
+    Ok(folder)
 }

@@ -6,10 +6,10 @@ use std::io::ErrorKind;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cache::{Cache, Digest};
-use super::diagnostic::{Diagnostic, IoContext, Result, shown};
+use super::diagnostic::{Diagnostic, IoContext, Result, UPDATE, shown};
 use super::files;
 use super::module::ModuleFile;
-use crate::profile::Profile;
+use crate::profile::{self, Profile};
 
 pub fn beside(module: &Utf8Path) -> Utf8PathBuf {
     format!("{module}.profile").into()
@@ -22,6 +22,7 @@ pub fn load(path: &Utf8Path, module: &mut ModuleFile, cache: &Cache) -> Result<O
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other.doing("read", path)?,
     };
+    let mut help = "run `cargo wasm-native profile` again, or delete the file";
     let why = match Profile::from_json(&String::from_utf8_lossy(&bytes)) {
         Ok(profile) => {
             let question = (
@@ -37,22 +38,30 @@ pub fn load(path: &Utf8Path, module: &mut ModuleFile, cache: &Cache) -> Result<O
             }
             "it was made from other bytes of the module".to_owned()
         }
-        Err(error) => error.to_string(),
+        Err(error) => {
+            if let profile::Error::Version(_) = error {
+                help = UPDATE;
+            }
+            error.to_string()
+        }
     };
     let warning = Diagnostic::new(format!("ignoring `{}`: {why}", shown(path)));
-    Ok(Some(warning.help(
-        "run `cargo wasm-native profile` again, or delete the file",
-    )))
+    Ok(Some(warning.help(help)))
 }
 
-/// Refuses a file of the user's. A profile may be replaced even if a merge has mangled it.
+/// Refuses a file of the user's. A profile may be replaced even if it is cut short, or a merge has
+/// mangled it.
 pub fn check_replaceable(path: &Utf8Path) -> Result<()> {
+    const START: &str = r#"{"version":"#;
+    let is_profile = |text: &str| {
+        text.contains("\"sha256\"") || text.starts_with(START) || START.starts_with(text)
+    };
     match fs::read(path) {
-        Ok(bytes) if !String::from_utf8_lossy(&bytes).contains("\"sha256\"") => Err(
-            Diagnostic::new(format!("`{}` is in the way of a profile", shown(path)))
-                .help("move or delete it")
-                .into(),
-        ),
+        Ok(bytes) if !is_profile(&String::from_utf8_lossy(&bytes)) => Err(Diagnostic::new(
+            format!("`{}` is in the way of a profile", shown(path)),
+        )
+        .help("move or delete it")
+        .into()),
         _ => Ok(()),
     }
 }
