@@ -2,7 +2,7 @@
 
 use std::env;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::session::Environment;
 use crate::workspace::build_script::{self, CACHE_VARIABLE, Request};
@@ -11,7 +11,7 @@ use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::members::Workspace;
 use crate::workspace::ownership::GeneratedCrate;
 use crate::workspace::project::{Context, Project};
-use crate::workspace::toolchain;
+use crate::workspace::{toolchain, vendor};
 
 #[derive(clap::Args)]
 pub struct Link {
@@ -30,15 +30,24 @@ fn from_cargo(name: &str) -> Result<String> {
 }
 
 pub fn run(environment: &Environment, args: &Link) -> Result<()> {
+    let folder = Utf8PathBuf::from(from_cargo("CARGO_MANIFEST_DIR")?);
+    let carried = args
+        .carried
+        .as_ref()
+        .and_then(|_| vendor::leave_as_carried(&folder));
+    for instruction in carried.map_or_else(|| answer(environment, args, &folder), Ok)? {
+        environment.shell.print(instruction);
+    }
+    Ok(())
+}
+
+fn answer(environment: &Environment, args: &Link, folder: &Utf8Path) -> Result<Vec<String>> {
     let out_dir = Utf8PathBuf::from(from_cargo("OUT_DIR")?);
     let features = from_cargo("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
-    let generated = GeneratedCrate::at(from_cargo("CARGO_MANIFEST_DIR")?.as_str().into())
-        .ok_or_else(|| {
-            Diagnostic::new(
-                "this crate has been moved out of the workspace that declares its module",
-            )
+    let generated = GeneratedCrate::at(folder).ok_or_else(|| {
+        Diagnostic::new("this crate has been moved out of the workspace that declares its module")
             .help("run `cargo wasm-native vendor` there to get crates that stand alone")
-        })?;
+    })?;
 
     let toolchain = &environment.toolchain;
     let cache = env::var(CACHE_VARIABLE)
@@ -58,8 +67,5 @@ pub fn run(environment: &Environment, args: &Link) -> Result<()> {
         out_dir: &out_dir,
     };
     let project = Project::read(Workspace::load(&generated.root)?)?;
-    for instruction in build_script::answer(&project, &context, &request)? {
-        environment.shell.print(instruction);
-    }
-    Ok(())
+    build_script::answer(&project, &context, &request)
 }

@@ -36,6 +36,13 @@ pub fn parse_target(triple: &str) -> Result<Target> {
     Ok(triple.parse().map_err(Diagnostic::new)?)
 }
 
+pub fn parse_targets<'a>(triples: impl IntoIterator<Item = &'a String>) -> Result<Vec<Target>> {
+    triples
+        .into_iter()
+        .map(|triple| parse_target(triple))
+        .collect()
+}
+
 pub fn parse_cpu(target: &Target, name: &str) -> Result<Cpu> {
     let all = Cpu::all(target.arch());
     let unknown = || {

@@ -4,6 +4,7 @@
 //!
 //! ```text
 //! format 1
+//! tool VERSION                   the release that wrote it
 //! source DIGEST                  of all that the libraries were made from
 //! module CHECKSUM PATH           absent for a module inside another package
 //! library TRIPLE SYMBOL DIGEST   for lib/TRIPLE/libNAME.a, where NAME follows `link`
@@ -14,17 +15,21 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
 
+use camino::Utf8Path;
+
 use super::cache::Digest;
 use super::changes::Changes;
-use super::diagnostic::{Diagnostic, IoContext, Result, shown};
+use super::diagnostic::{Diagnostic, IoContext, Result, UPDATE, shown};
 use super::library::Compiler;
 use super::members::Workspace;
+use super::ownership::GeneratedCrate;
 use super::project::Module;
 use super::{files, ownership, toolchain};
 use crate::target::{Cpu, Target};
 
 const INDEX: &str = "lib/index.txt";
 const FORMAT: &str = "format 1";
+const TOOL: &str = concat!("tool ", env!("CARGO_PKG_VERSION"));
 
 pub enum Vendoring {
     /// Keep the crates as vendored as they are, and their libraries current.
@@ -44,9 +49,14 @@ impl Vendoring {
                 for path in indexes.filter(|path| ownership::is_generated(path)) {
                     let index = fs::read_to_string(&path).doing("read", &path)?;
                     if !index.lines().any(|line| line == FORMAT) {
-                        return Err(Diagnostic::new(format!("`{}` has a format that this version does not know", shown(&path)))
-                            .help("update with `cargo install cargo-wasm-native`, or run `cargo wasm-native vendor --target TARGET` again")
-                            .into());
+                        return Err(Diagnostic::new(format!(
+                            "`{}` has a format that this version does not know",
+                            shown(&path)
+                        ))
+                        .help(format!(
+                            "{UPDATE}, or run `cargo wasm-native vendor --target TARGET` again"
+                        ))
+                        .into());
                     }
                     let libraries = index
                         .lines()
@@ -59,11 +69,29 @@ impl Vendoring {
                 }
             }
         }
-        triples
-            .iter()
-            .map(|triple| toolchain::parse_target(triple))
-            .collect()
+        toolchain::parse_targets(&triples)
     }
+}
+
+/// The instructions for a script whose carried library we cannot judge, because another release
+/// vendored it or the crate has left its workspace. It must build as it would without the tool.
+pub fn leave_as_carried(folder: &Utf8Path) -> Option<Vec<String>> {
+    if GeneratedCrate::at(folder).is_none() {
+        return Some(Vec::new());
+    }
+    let index = fs::read_to_string(folder.join(INDEX)).ok()?;
+    if index.lines().any(|line| line == TOOL) {
+        return None;
+    }
+    let module = index.lines().find_map(|line| {
+        let (vendored, path) = line.strip_prefix("module ")?.split_once(' ')?;
+        Some((vendored, path, fs::read(folder.join(path)).ok()?))
+    });
+    let Some((vendored, path, file)) = module else {
+        return Some(Vec::new());
+    };
+    (u64::from_str_radix(vendored, 16) == Ok(checksum(&file)))
+        .then(|| vec![format!("cargo::rerun-if-changed={path}")])
 }
 
 /// FNV-1a without carriage returns, which Git may add to text. The build script has its twin.
@@ -103,7 +131,7 @@ pub fn carry(
     let old_index = fs::read_to_string(&index_path).unwrap_or_default();
     let link_name = module.link_name();
     let mut index = format!(
-        "{FORMAT}\nsource {}\nlink {link_name}\n",
+        "{FORMAT}\n{TOOL}\nsource {}\nlink {link_name}\n",
         source(module, bindings).short()
     );
     if module.declaration.package.is_none() {

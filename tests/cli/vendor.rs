@@ -47,3 +47,34 @@ pub fn vendored_crates_build_and_package_without_the_tool() {
             .contains("publish = false")
     );
 }
+
+pub fn crates_of_another_release_build_as_they_are() {
+    let scratch = Scratch::building();
+    scratch.write_program("foreign");
+    scratch.succeeds("cargo wasm-native vendor");
+    let release = concat!("tool ", env!("CARGO_PKG_VERSION"));
+    scratch.replace(
+        "wasm-native/foreign_wasm/lib/index.txt",
+        release,
+        "tool 99.0.0",
+    );
+    scratch.replace(
+        "wasm-native/foreign_wasm/build.rs",
+        "RUNTIME: &str = \"",
+        "RUNTIME: &str = \"0",
+    );
+    let path = "\"módule 1.wat\"";
+    let later = format!("{{ path = {path}, later-key = true }}");
+    scratch.replace("Cargo.toml", path, &later);
+    scratch.prints("cargo run", "1");
+
+    scratch.replace("Cargo.toml", &later, path);
+    scratch.write("módule 1.wat", answering(2));
+    scratch.fails("cargo run", "another version of `cargo wasm-native`");
+    scratch.prints("cargo wasm-native run", "2");
+
+    // Where `cargo vendor` puts them, in a workspace that has modules of its own.
+    scratch.succeeds("mv wasm-native vendor; mkdir wasm-native");
+    scratch.replace("Cargo.toml", "\"wasm-native/", "\"vendor/");
+    scratch.prints("cargo run", "2");
+}
