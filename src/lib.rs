@@ -15,4 +15,4 @@ pub mod profile;
 pub mod target;
 pub mod translate;
 pub mod wasm;
-pub mod workspace;
+mod workspace;

@@ -31,7 +31,7 @@ pub enum Error {
     Version(u32),
 }
 
-/// Names a module's file of counters, and ties a profile to the module.
+/// SHA-256, in hexadecimal. It names a module's file of counters, and ties a profile to the module.
 pub fn fingerprint(module: &[u8]) -> String {
     Sha256::digest(module)
         .iter()

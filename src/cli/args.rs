@@ -3,7 +3,8 @@
 use camino::Utf8PathBuf;
 use clap::builder::Styles;
 use clap::builder::styling::AnsiColor;
-use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{ArgAction, Args, ColorChoice, CommandFactory, Parser, Subcommand};
 
 use super::{add, clean, exec, inspect, link, profile, remove, vendor};
 
@@ -122,6 +123,13 @@ pub enum Jobs {
 enum Format {
     Human,
     Json,
+}
+
+/// Ends as clap does, for a mistake in the command line that it cannot find itself.
+pub fn refuse(why: &str) -> ! {
+    Cli::command()
+        .error(ErrorKind::ArgumentConflict, why)
+        .exit()
 }
 
 fn jobs(text: &str) -> Result<Jobs, &'static str> {

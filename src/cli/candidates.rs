@@ -24,11 +24,8 @@ pub fn show(session: &Session, project: &Project) -> Result<()> {
         .packages(&session.context())
         .all()
         .unwrap_or_else(|error| {
-            let mut warning = Diagnostic::new("could not look inside the dependencies");
-            warning
-                .notes
-                .extend(error.0.into_iter().flat_map(|cause| cause.notes));
-            shell.warning(&warning);
+            let warning = Diagnostic::new("could not look inside the dependencies");
+            shell.warning(&warning.because(error));
             Vec::new()
         });
     packages.sort_by(|a, b| (&a.name, &a.version).cmp(&(&b.name, &b.version)));

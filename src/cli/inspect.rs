@@ -4,6 +4,7 @@ use clap::ValueEnum;
 use indicatif::HumanBytes;
 use serde_json::json;
 
+use super::args::refuse;
 use super::session::Environment;
 use super::shell::{Shell, printable};
 use crate::compile::{self, Report};
@@ -43,15 +44,20 @@ enum Emit {
 }
 
 pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
+    if matches!(args.emit, Some(Emit::Asm)) && args.after.is_some() {
+        refuse(
+            "`--after` cannot be combined with `--emit asm`: there is machine code only at the end",
+        );
+    }
     let path = environment.absolute(args.module.as_str().into());
     if !names::is_well_formed(&args.module) || path.is_file() {
         // A file may lie outside any workspace, so nothing is stored for it.
         let compiler = environment.compiler(path.join(cache::FOLDER), Access::ReadOnly);
         let mut file = ModuleFile::open(&compiler, &path)?;
         let warning = profiles::load(&profiles::beside(&path), &mut file, &compiler.cache)?;
-        warning
-            .iter()
-            .for_each(|warning| environment.shell.warning(warning));
+        if let Some(warning) = &warning {
+            environment.shell.warning_aside(warning);
+        }
         let name = names::for_file(&path);
         let (target, cpus) = variants(environment, args, &compiler, None)?;
         let job = Job {
@@ -69,10 +75,9 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
         .declaration(&args.module)
         .ok_or_else(|| project.not_declared(&args.module))?;
     let module = project.open(declaration, &session.context())?;
-    module
-        .warning
-        .iter()
-        .for_each(|warning| environment.shell.warning(warning));
+    if let Some(warning) = &module.warning {
+        environment.shell.warning_aside(warning);
+    }
     let (target, cpus) = variants(environment, args, &session.compiler, Some(declaration))?;
     let job = Job {
         cpus,
@@ -113,9 +118,12 @@ fn show(shell: &Shell, args: &Inspect, compiler: &Compiler, job: &Job) -> Result
             .threads
             .run(|| job.with_request(|request| compile::dump(request, function, emit, after)))?;
         match shell.wants_json() {
-            true => {
-                shell.json(json!({ "function": function, "cpu": job.cpus[0].name(), "code": code }))
-            }
+            true => shell.json(json!({
+                "reason": "wasm-native-function",
+                "function": function,
+                "cpu": job.cpus[0].name(),
+                "code": code,
+            })),
             false => code.lines().for_each(|line| shell.print(line)),
         }
         return Ok(());
@@ -151,6 +159,7 @@ fn as_json(job: &Job, features: &[&str], report: &Report) -> serde_json::Value {
     let imports = facts.interface.imports.iter();
     let exports = facts.interface.exports.iter();
     json!({
+        "reason": "wasm-native-inspection",
         "name": job.name,
         "path": job.module.path,
         "bytes": facts.len,

@@ -29,7 +29,7 @@ use self::args::{Cli, Command};
 use self::forward::Forwarded;
 use self::session::Environment;
 use self::shell::Shell;
-use crate::workspace::diagnostic::{Diagnostic, Result};
+use crate::workspace::diagnostic::Result;
 
 /// As for Cargo's own errors.
 const FAILURE: u8 = 101;
@@ -49,20 +49,16 @@ pub fn main() -> ExitCode {
         .as_ref()
         .map_or(&args, |forwarded| &forwarded.ours);
     let cli = Cli::parse_from(["cargo wasm-native".into()].iter().chain(ours));
+    if cli.check && (forwarded.is_some() || cli.command.is_some()) {
+        args::refuse("`--check` cannot be combined with a command: run it by itself");
+    }
 
     let mut shell = Shell::new(&cli.flags);
-    let outcome =
-        Environment::load(&cli.flags, jobserver, &mut shell).and_then(
-            |environment| match &forwarded {
-                Some(forwarded) if !cli.check => cargo::run(&environment, forwarded),
-                None if !cli.check || cli.command.is_none() => run(&cli, &environment),
-                _ => Err(
-                    Diagnostic::new("`--check` cannot be combined with a command")
-                        .help("run `cargo wasm-native --check` by itself")
-                        .into(),
-                ),
-            },
-        );
+    let environment = Environment::load(&cli.flags, jobserver, &mut shell);
+    let outcome = environment.and_then(|environment| match &forwarded {
+        Some(forwarded) => cargo::run(&environment, forwarded),
+        None => run(&cli, &environment),
+    });
     outcome.unwrap_or_else(|error| {
         shell.error(&error);
         ExitCode::from(FAILURE)
@@ -79,7 +75,7 @@ fn run(cli: &Cli, environment: &Environment) -> Result<ExitCode> {
         Some(Command::Clean(args)) => clean::run(environment, args),
         Some(Command::Exec(args)) => exec::run(environment, args),
         Some(Command::Inspect(args)) => inspect::run(environment, args),
-        Some(Command::Profile(_)) => Err(profile::needs_command().into()),
+        Some(Command::Profile(_)) => profile::needs_command(),
         Some(Command::Vendor(args)) => vendor::run(environment, args),
         Some(Command::Link(args)) => link::run(environment, args),
         Some(

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::forward::Forwarded;
 use super::session::Environment;
 use super::update::Update;
-use super::{FAILURE, cargo};
+use super::{FAILURE, args, cargo};
 use crate::profile::COUNTS_VARIABLE;
 use crate::workspace::build_script::INSTRUMENT_VARIABLE;
 use crate::workspace::cache::Access;
@@ -21,25 +21,20 @@ pub struct Profile {
     command: Vec<String>,
 }
 
-pub fn needs_command() -> Diagnostic {
-    Diagnostic::new("`profile` needs a Cargo command that runs the modules")
-        .help("write `cargo wasm-native profile -- test`, or `run` or `bench`")
+pub fn needs_command() -> ! {
+    args::refuse(
+        "`profile` needs a Cargo command that runs the modules: write `profile -- test`, or `run` or `bench`",
+    )
 }
 
 pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode> {
     if !["run", "test", "bench"].contains(&forwarded.command) {
-        return Err(needs_command().into());
+        needs_command();
     }
     let shell = environment.shell;
     let session = environment.session(Access::ReadWrite)?;
     let mut update = Update::plan(&session, &Vendoring::Keep, |_| Ok(()))?;
-    if update.plans[0].modules.is_empty() {
-        return Err(
-            Diagnostic::new("no modules are declared, so there is nothing to profile")
-                .help("declare one with `cargo wasm-native add FILE`")
-                .into(),
-        );
-    }
+    update.require_modules("profile")?;
     // A dependency's modules keep the profiles that their own workspace gives them.
     for module in &mut update.plans[0].modules {
         profiles::check_replaceable(&module.profile)?;

@@ -77,10 +77,7 @@ impl<'a> Environment<'a> {
         if triples.is_empty() {
             triples.push(self.toolchain.host(cache)?);
         }
-        triples
-            .iter()
-            .map(|triple| toolchain::parse_target(triple))
-            .collect()
+        toolchain::parse_targets(&triples)
     }
 
     pub fn one_target(&self, cache: &Cache, command: &str) -> Result<Target> {

@@ -12,6 +12,9 @@ use serde_json::json;
 use super::args::Flags;
 use crate::workspace::diagnostic::{Diagnostic, Error, shown};
 
+/// New keys and reasons leave it as it is.
+const JSON_FORMAT: u32 = 1;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Verbosity {
     Quiet,
@@ -86,8 +89,9 @@ impl Shell {
     }
 
     /// A message for programs, if they asked for them.
-    pub fn json(&self, message: serde_json::Value) {
+    pub fn json(&self, mut message: serde_json::Value) {
         if self.wants_json {
+            message["format_version"] = JSON_FORMAT.into();
             _ = writeln!(io::stdout(), "{message}");
         }
     }
@@ -101,6 +105,13 @@ impl Shell {
     pub fn warning(&self, diagnostic: &Diagnostic) {
         if self.verbosity > Verbosity::Quiet {
             self.report(Level::WARNING, "warning", diagnostic);
+        }
+    }
+
+    /// A warning that adds nothing to stdout, for a command whose result is one JSON object.
+    pub fn warning_aside(&self, diagnostic: &Diagnostic) {
+        if self.verbosity > Verbosity::Quiet {
+            to_stderr(render(Level::WARNING, diagnostic, Renderer::styled()));
         }
     }
 

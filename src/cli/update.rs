@@ -66,6 +66,17 @@ impl<'a> Update<'a> {
         &self.plans[0].project
     }
 
+    /// Refuses to `verb` a workspace that declares nothing.
+    pub fn require_modules(&self, verb: &str) -> Result<()> {
+        if self.plans[0].modules.is_empty() {
+            let message = format!("no modules are declared, so there is nothing to {verb}");
+            return Err(Diagnostic::new(message)
+                .help("declare one with `cargo wasm-native add FILE`")
+                .into());
+        }
+        Ok(())
+    }
+
     pub fn apply(&mut self) -> Result<()> {
         if self.session.environment.flags.is_locked() {
             self.check_locked()?;
@@ -93,11 +104,8 @@ impl<'a> Update<'a> {
             .arg(workspace.root_manifest().path());
         cargo.args(environment.toolchain.offline.then_some("--offline"));
         if let Err(error) = toolchain::output(&mut cargo) {
-            let mut warning = Diagnostic::new(format!("could not update `{LOCKFILE}`"));
-            warning
-                .notes
-                .extend(error.0.into_iter().flat_map(|cause| cause.notes));
-            environment.shell.warning(&warning);
+            let warning = Diagnostic::new(format!("could not update `{LOCKFILE}`"));
+            environment.shell.warning(&warning.because(error));
         }
     }
 

@@ -4,7 +4,7 @@ use super::session::Environment;
 use super::shell::counted;
 use super::update::Update;
 use crate::workspace::cache::Access;
-use crate::workspace::diagnostic::{Diagnostic, Result};
+use crate::workspace::diagnostic::Result;
 use crate::workspace::toolchain;
 use crate::workspace::vendor::Vendoring;
 
@@ -14,7 +14,7 @@ pub struct Vendor {
     #[arg(long, conflicts_with_all = ["target", "more_targets"])]
     undo: bool,
     /// As in `--target x86_64 aarch64`.
-    #[arg(hide = true)]
+    #[arg(hide = true, requires = "target")]
     more_targets: Vec<String>,
 }
 
@@ -24,11 +24,7 @@ pub fn run(environment: &Environment, args: &Vendor) -> Result<()> {
     let targets = if args.undo {
         Vec::new()
     } else if !named.is_empty() {
-        let triples = environment.toolchain.triples(&named, session.cache())?;
-        triples
-            .iter()
-            .map(|triple| toolchain::parse_target(triple))
-            .collect::<Result<_>>()?
+        toolchain::parse_targets(&environment.toolchain.triples(&named, session.cache())?)?
     } else {
         match Vendoring::Keep.targets(&session.workspace()?)? {
             carried if carried.is_empty() => environment.targets(session.cache())?,
@@ -37,13 +33,7 @@ pub fn run(environment: &Environment, args: &Vendor) -> Result<()> {
     };
 
     let mut update = Update::plan(&session, &Vendoring::For(targets), |_| Ok(()))?;
-    if update.plans[0].modules.is_empty() {
-        return Err(
-            Diagnostic::new("no modules are declared, so there is nothing to vendor")
-                .help("declare one with `cargo wasm-native add FILE`")
-                .into(),
-        );
-    }
+    update.require_modules("vendor")?;
     update.apply()?;
     update.refresh_lockfile();
     let plan = &update.plans[0];

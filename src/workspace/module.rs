@@ -5,14 +5,13 @@ use std::io::ErrorKind;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use sha2::Digest as _;
 
 use super::cache::{Cache, Digest};
 use super::diagnostic::{Diagnostic, IoContext, Result, nearest, shown};
 use super::library::Compiler;
 use super::{files, vendor};
 use crate::options::Options;
-use crate::wasm;
+use crate::{profile, wasm};
 
 /// A file that holds a valid module.
 pub struct ModuleFile {
@@ -50,10 +49,7 @@ impl ModuleFile {
             })?;
             Ok(Facts {
                 binary: Digest::of_bytes(&binary),
-                sha256: sha2::Sha256::digest(&file)
-                    .iter()
-                    .map(|byte| format!("{byte:02x}"))
-                    .collect(),
+                sha256: profile::fingerprint(&file),
                 checksum: vendor::checksum(&file),
                 len: file.len() as u64,
                 interface: module.interface(&Options::default()),

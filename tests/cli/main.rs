@@ -78,6 +78,8 @@ fn main() {
         manifests::every_form_is_preserved,
         manifests::a_linked_manifest_keeps_its_link_and_mode,
         profile::a_profile_is_saved_used_and_outdated,
+        profile::plain_cargo_notices_a_profile_that_appears,
+        vendor::crates_of_another_release_build_as_they_are,
         vendor::vendored_crates_build_and_package_without_the_tool,
     ]);
     #[cfg(target_os = "linux")]

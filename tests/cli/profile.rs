@@ -20,10 +20,8 @@ pub fn a_profile_is_saved_used_and_outdated() {
     let unprofiled = library();
     scratch.prints("cargo wasm-native run", "777");
 
-    scratch.fails(
-        "cargo wasm-native profile -- build",
-        "needs a Cargo command",
-    );
+    let outcome = scratch.run("cargo wasm-native profile -- build");
+    assert_eq!(outcome.says("needs a Cargo command").status, Some(2));
     scratch.fails(
         "cargo wasm-native profile -- run --bin absent",
         "no profile was saved",
@@ -58,6 +56,33 @@ pub fn a_profile_is_saved_used_and_outdated() {
     let outcome = scratch.succeeds("cargo wasm-native run");
     assert_eq!(outcome.says("made from other bytes").stdout, "778\n");
 
+    for cut_short in ["", "{\"vers", "{\"version\":1,\"sha"] {
+        scratch.write(saved, cut_short);
+        scratch
+            .succeeds("cargo wasm-native profile -- run")
+            .says("it is not a profile")
+            .says("Saved");
+    }
     scratch.write(saved, "my notes");
     scratch.fails("cargo wasm-native profile -- run", "is in the way");
+}
+
+pub fn plain_cargo_notices_a_profile_that_appears() {
+    let scratch = Scratch::building();
+    scratch.write_program("awaiting");
+    scratch.succeeds("cargo wasm-native; cargo build");
+    scratch.succeeds("cargo build").omits("Compiling");
+
+    // Older than the build, as unpacking an archive leaves it.
+    scratch.write("módule 1.wat.profile", r#"{"version":2}"#);
+    scratch
+        .succeeds("touch -t 200001010000 *.profile; cargo build")
+        .says("it has format version 2");
+    scratch.succeeds("cargo build").omits("Compiling");
+
+    scratch
+        .succeeds("rm *.profile; cargo build")
+        .says("Compiling")
+        .omits("format version");
+    scratch.succeeds("cargo build").omits("Compiling");
 }

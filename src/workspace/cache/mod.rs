@@ -26,7 +26,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::collect::Removed;
 pub use self::digest::Digest;
 pub use self::entry::{Entry, Stored};
 use super::diagnostic::{Diagnostic, IoContext, Result};
