@@ -134,6 +134,10 @@ impl Pass {
         self.is_enabled(env.options) && (self.runs_on_glue || !env.plan.glue.contains(&function))
     }
 
+    pub fn works_on_machine_code(&self) -> bool {
+        matches!(self.stage, Machine(_))
+    }
+
     pub fn is_enabled(&self, options: &Options) -> bool {
         !options.disable.contains(self.name)
     }

@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use cargo_wasm_native::emit::POLISH;
+
 use cargo_wasm_native::passes;
 use cargo_wasm_native::target::Arch;
 use libtest_mimic::{Arguments, Trial};
@@ -107,8 +107,11 @@ fn run_shapes(platform: &Platform, effort: &Effort) -> Result<()> {
     findings.verdict()?;
     ensure!(findings.unjudged == 0, "wasmi must run every module");
     let idle = |name: &&str| findings.rewrites.get(*name).is_none_or(|count| *count == 0);
-    let applies = |name: &&str| *name != POLISH || platform.target.arch() == Arch::X86_64;
-    let idle: Vec<_> = passes::names().filter(applies).filter(idle).collect();
+    let is_x86 = platform.target.arch() == Arch::X86_64;
+    let applying = passes::PASSES
+        .iter()
+        .filter(|pass| is_x86 || !pass.works_on_machine_code());
+    let idle: Vec<_> = applying.map(|pass| pass.name).filter(idle).collect();
     ensure!(idle.is_empty(), "no generated shape made {idle:?} fire");
     Ok(())
 }

@@ -10,7 +10,7 @@
 use std::path::Path;
 
 use cargo_wasm_native::compile::{self, Emit, Request};
-use cargo_wasm_native::emit::POLISH;
+
 use cargo_wasm_native::options::{Bounds, Options};
 use cargo_wasm_native::target::{Cpu, Target};
 use cargo_wasm_native::{passes, profile, wasm};
@@ -19,7 +19,8 @@ use libtest_mimic::{Arguments, Failed, Trial};
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
     let mut trials = Vec::new();
-    for pass in passes::names() {
+    for row in passes::PASSES {
+        let pass = row.name;
         let files = root
             .join(pass)
             .read_dir()
@@ -27,14 +28,15 @@ fn main() {
         for file in files.map(|file| file.unwrap().path()) {
             if file.extension().is_some_and(|extension| extension == "wat") {
                 let name = format!("{pass}/{}", file.file_stem().unwrap().display());
-                trials.push(Trial::test(name, move || check(pass, &file)));
+                trials.push(Trial::test(name, move || check(row, &file)));
             }
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-fn check(pass: &str, file: &Path) -> Result<(), Failed> {
+fn check(row: &passes::Pass, file: &Path) -> Result<(), Failed> {
+    let pass = row.name;
     let text = std::fs::read_to_string(file)?;
     let mut options = Options {
         verify: true,
@@ -78,7 +80,7 @@ fn check(pass: &str, file: &Path) -> Result<(), Failed> {
         symbol: "golden",
     };
     let rewrites = compile::compile(&request, &|_| {})?.report.passes[pass];
-    let emit = if pass == POLISH {
+    let emit = if row.works_on_machine_code() {
         Emit::Asm
     } else {
         Emit::Clif

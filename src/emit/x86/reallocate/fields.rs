@@ -74,14 +74,15 @@ fn sets_condition(x86: &Instruction) -> bool {
     x86.condition_code() != ConditionCode::None && x86.op_count() == 1
 }
 
-/// The register and the bits, if the instruction only sets the one to the other.
-pub fn constant(x86: &Instruction) -> Option<(u8, u64)> {
+/// The register and the bits, if the instruction only sets the one to the other. Cranelift's zero
+/// may be the `xor` of an undefined register and a copy of it.
+pub fn constant(x86: &Instruction, mut are_equal: impl FnMut(u8, u8) -> bool) -> Option<(u8, u64)> {
     use Code::*;
     let register = allocatable(x86.op0_register())?;
     let bits = match x86.code() {
         Mov_r32_imm32 | Mov_rm32_imm32 | Mov_r64_imm64 | Mov_rm64_imm32 => x86.immediate(1),
         Xor_r32_rm32 | Xor_rm32_r32 | Xor_r64_rm64 | Xor_rm64_r64
-            if x86.op1_register() == x86.op0_register() =>
+            if are_equal(register, allocatable(x86.op1_register())?) =>
         {
             0
         }

@@ -115,7 +115,8 @@ impl Lifter<'_> {
             }
             return Some(());
         }
-        if let Some((register, bits)) = fields::constant(&inst.x86) {
+        let are_equal = |first: u8, second: u8| self.read(first.into()) == self.read(second.into());
+        if let Some((register, bits)) = fields::constant(&inst.x86, are_equal) {
             let role = Role::of_result(bits <= u32::MAX.into());
             let value = self.draft.add(Origin::Constant { block, bits }, role);
             self.add_op(None, Kind::Constant, &[], &[(Field::Operand(0), value)]);
