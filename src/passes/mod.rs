@@ -23,6 +23,9 @@ mod quick_glue;
 mod scalar_chain;
 mod scaled_index;
 mod simd_fuse;
+mod sweep;
+mod switches;
+mod thread_jumps;
 
 use cranelift_codegen::ir::Function;
 
@@ -89,6 +92,8 @@ pub const PASSES: &[Pass] = &[
     pass("frame-slots", Early(frame_slots::run)),
     pass("access-merge", Early(access_merge::run)).not_on_glue(),
     pass("simd-fuse", Early(simd_fuse::run)).not_on_glue(),
+    pass("thread-jumps", Early(thread_jumps::run)),
+    pass("switches", Early(switches::run)),
     pass("merge-checks", Late(merge_checks::run)),
     pass("scalar-chain", Late(scalar_chain::run)).not_on_glue(),
     pass("cold-paths", Late(cold_paths::run)).tidy(),
@@ -109,6 +114,9 @@ const ORDER: &[(&str, &str, &str)] = &[("profile", "inline", "hot calls are inli
     ("half-gather", "frame-slots", "it reads addresses and checks as the translator writes them"),
     ("access-merge", "simd-fuse", "a load that has been split no longer matches the store before it"),
     ("frame-slots", "access-merge", "a merged access may span slots that would move to registers apart"),
+    ("frame-slots", "thread-jumps", "a frame's address may not be merged with a copy of it"),
+    ("frame-slots", "switches", "a merged case would index the frame by a variable"),
+    ("thread-jumps", "switches", "a table is decided in one step"),
     ("merge-checks", "scalar-chain", "a range may rest on a check, so no check may be weakened afterwards"),
     ("merge-checks", "scaled-index", "a range may rest on a check, so no check may be weakened afterwards"),
     ("scaled-index", "outline", "a part knows nothing of its inputs' ranges"),

@@ -36,7 +36,7 @@ pub(super) enum Kind {
     Try(Try),
 }
 
-pub(super) fn block_args(values: &[Value]) -> Vec<BlockArg> {
+pub fn block_args(values: &[Value]) -> Vec<BlockArg> {
     values.iter().map(|value| BlockArg::Value(*value)).collect()
 }
 

@@ -32,6 +32,7 @@ pub mod traps;
 use cranelift_codegen::ir::{self, AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 
+pub use control::block_args;
 pub use function::Tally;
 pub use giants::{can_optimize, translate};
 pub use half_tables::{HalfTable, HalfTablePlan};

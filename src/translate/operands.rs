@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{
 
 use super::bitcast_flags;
 use super::function::Translator;
+use crate::passes::analysis;
 
 impl Translator<'_> {
     pub(super) fn type_of(&self, value: Value) -> Type {
@@ -74,13 +75,8 @@ impl Translator<'_> {
 
     /// An integer's value, zero-extended, if it is a constant.
     pub(super) fn known(&self, value: Value) -> Option<u64> {
-        match self.definition(value)? {
-            InstructionData::UnaryImm {
-                opcode: Opcode::Iconst,
-                imm,
-            } => Some(imm.bits() as u64 & (u64::MAX >> (64 - self.type_of(value).bits()))),
-            _ => None,
-        }
+        let func = &*self.builder.func;
+        analysis::constant(func, func.dfg.resolve_aliases(value))
     }
 
     pub(super) fn constant(&mut self, ty: Type, bits: u128) -> Value {

@@ -45,6 +45,7 @@ pub struct FunctionFacts {
     pub never_returns: bool,
     /// The functions that it names in `ref.func`.
     pub references: BTreeSet<u32>,
+    pub global_reads: u32,
     pub globals_written: BTreeSet<u32>,
     /// The tables that it uses other than by `call_indirect` and `table.size`.
     pub tables_accessed: BTreeSet<u32>,
@@ -236,6 +237,7 @@ impl FunctionFacts {
             Throw { .. } | ThrowRef | Rethrow { .. } => self.throws = true,
             Try { .. } | TryTable { .. } => self.catches = true,
             RefFunc { function_index } => self.references.extend([function_index]),
+            GlobalGet { .. } => self.global_reads += 1,
             GlobalSet { global_index } => self.globals_written.extend([global_index]),
             TableGet { table }
             | TableSet { table }

@@ -2,14 +2,14 @@
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, BlockArg, Function, Inst, InstBuilder, Type, Value, types::*};
+use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, Type, Value, types::*};
 
 use super::counted::{Carried, Counted};
 use super::linear::Linear;
 use crate::abi::context::MEMORY_LENGTH;
 use crate::passes::analysis::definition;
 use crate::passes::copy::Copier;
-use crate::translate::{Env, Region, glue};
+use crate::translate::{Env, Region, block_args, glue};
 
 /// The guard costs about as much as this many instructions of the body.
 const BREAK_EVEN: usize = 160;
@@ -86,7 +86,7 @@ pub fn insert(
     FuncCursor::new(func)
         .at_bottom(decline)
         .ins()
-        .jump(counted.block, &arguments(&initial));
+        .jump(counted.block, &block_args(&initial));
     let mut builder = Builder {
         cursor: FuncCursor::new(func).at_bottom(start),
         counted,
@@ -109,10 +109,6 @@ pub fn insert(
     );
 
     builder.fast_loop(version, &spans, iterations, &initial);
-}
-
-fn arguments(values: &[Value]) -> Vec<BlockArg> {
-    values.iter().map(|value| BlockArg::Value(*value)).collect()
 }
 
 impl Builder<'_> {
@@ -323,7 +319,7 @@ impl Builder<'_> {
             .chain(own.iter().map(|param| initial[*param]))
             .collect();
         let [body, done] = [(); 2].map(|()| self.cursor.func.dfg.make_block());
-        self.cursor.ins().jump(body, &arguments(&entering));
+        self.cursor.ins().jump(body, &block_args(&entering));
         self.start_block(body);
         let dfg = &mut self.cursor.func.dfg;
         let params: Vec<Value> = entering
@@ -355,7 +351,7 @@ impl Builder<'_> {
         let repeats = self.cursor.ins().icmp(IntCC::NotEqual, next[0], end);
         self.cursor
             .ins()
-            .brif(repeats, body, &arguments(&next), done, &[]);
+            .brif(repeats, body, &block_args(&next), done, &[]);
 
         self.start_block(done);
         let resumed = counted
@@ -376,6 +372,6 @@ impl Builder<'_> {
                 _ => self.copier.value(carried.param),
             });
         let resumed: Vec<Value> = resumed.collect();
-        self.cursor.ins().jump(counted.block, &arguments(&resumed));
+        self.cursor.ins().jump(counted.block, &block_args(&resumed));
     }
 }

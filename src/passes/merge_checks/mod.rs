@@ -19,12 +19,12 @@ mod check;
 mod plan;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{Function, Inst, InstBuilder, TrapCode};
+use cranelift_codegen::ir::{Function, InstBuilder, TrapCode};
 
 use self::plan::Group;
 use super::Unit;
-use super::analysis::{instructions, is_pure, use_counts};
-use crate::translate::{Env, Region};
+use super::sweep::sweep;
+use crate::translate::Env;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
     let (env, func) = (unit.env, &mut *unit.func);
@@ -80,38 +80,4 @@ fn write(env: &Env<'_>, func: &mut Function, group: &Group) {
         trap_if_outside(&mut cursor, &check.moved());
     }
     cursor.ins().jump(rest, &[]);
-}
-
-/// Removes what only the old checks used. Lowering would keep their loads, and would count their
-/// arithmetic as users.
-fn sweep(func: &mut Function) {
-    let mut uses = use_counts(func);
-    let mut unvisited: Vec<Inst> = instructions(func).collect();
-    while let Some(inst) = unvisited.pop() {
-        let is_dead = func.layout.inst_block(inst).is_some()
-            && func
-                .dfg
-                .inst_results(inst)
-                .iter()
-                .all(|result| uses[*result] == 0)
-            && (is_pure(func, inst) || reads_limit(func, inst));
-        if is_dead {
-            func.layout.remove_inst(inst);
-            for value in func.dfg.inst_values(inst) {
-                uses[value] -= 1;
-                unvisited.extend(
-                    func.dfg
-                        .value_def(value)
-                        .inst()
-                        .filter(|_| uses[value] == 0),
-                );
-            }
-        }
-    }
-}
-
-fn reads_limit(func: &Function, inst: Inst) -> bool {
-    let flags = func.dfg.insts[inst].memflags_data(&func.dfg);
-    flags.is_some_and(|flags| flags.readonly() && flags.notrap())
-        || Region::of(func, inst) == Some(Region::MemoryLength)
 }

@@ -1,0 +1,43 @@
+//! Removes what only deleted instructions used. Lowering would keep their loads, and would count
+//! their arithmetic as users.
+
+use cranelift_codegen::ir::{Function, Inst};
+
+use super::analysis::{instructions, is_pure, use_counts};
+use crate::translate::Region;
+
+pub fn sweep(func: &mut Function) {
+    let mut uses = use_counts(func);
+    let mut unvisited: Vec<Inst> = instructions(func).collect();
+    while let Some(inst) = unvisited.pop() {
+        let is_dead = func.layout.inst_block(inst).is_some()
+            && func
+                .dfg
+                .inst_results(inst)
+                .iter()
+                .all(|result| uses[*result] == 0)
+            && (is_pure(func, inst) || reads_context(func, inst));
+        if is_dead {
+            func.layout.remove_inst(inst);
+            for value in func.dfg.inst_values(inst) {
+                uses[value] -= 1;
+                unvisited.extend(
+                    func.dfg
+                        .value_def(value)
+                        .inst()
+                        .filter(|_| uses[value] == 0),
+                );
+            }
+        }
+    }
+}
+
+fn reads_context(func: &Function, inst: Inst) -> bool {
+    let flags = func.dfg.insts[inst].memflags_data(&func.dfg);
+    flags.is_some_and(|flags| flags.readonly() && flags.notrap())
+        || (func.dfg.insts[inst].opcode().can_load()
+            && matches!(
+                Region::of(func, inst),
+                Some(Region::MemoryLength | Region::Global(_))
+            ))
+}
