@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use super::accessors::{self, Item};
 use super::code::{Function, call_result, tuple, typed_params};
 use super::config::{Config, ConfigError};
-use super::names::{self, Claim, Companion, INSTANCE_METHODS, Scope};
+use super::names::{self, Claim, Companion, FUTURE_METHODS, INSTANCE_METHODS, Scope};
 use super::renamed::{Export, Renamed};
 use super::roles::Roles;
 use super::wrapper::Wrapper;
@@ -28,7 +28,7 @@ pub fn methods(
         ExternType::Table(_) => roles.table == Some(index),
         _ => false,
     };
-    let mut scope = Scope::of_functions(&[INSTANCE_METHODS, reserved]);
+    let mut scope = Scope::of_functions(&[INSTANCE_METHODS, FUTURE_METHODS, reserved]);
     let mut functions = Vec::new();
 
     let needs_name = |export: &&Export| {

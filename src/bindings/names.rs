@@ -19,6 +19,15 @@ pub const INSTANCE_METHODS: &str = "as_context as_store borrow borrow_mut buffer
     host_and_memory host_mut interrupt_handle into into_host memory memory_handle memory_mut new \
     reset set_deadline table table_mut try_into";
 
+/// Kept for methods that a later release may add, since that must not rename an export. They are
+/// no names that a library is likely to export.
+pub const FUTURE_METHODS: &str = "as_context_mut buffer_uninit call_async fuel instance_limits \
+    into_store restore_snapshot set_fuel set_instance_limits take_snapshot try_clone";
+
+/// The same for types. They are no likely names of an import module.
+const FUTURE_TYPES: &str = "AnyRef ArrayRef ArrayType ContRef EqRef Fuel I31 InstancePool \
+    Snapshot StructRef StructType TagType";
+
 /// The types and traits that a binding defines, re-exports or takes from the prelude.
 const TYPES: &str = "Abort Address AsRef AsStore Borrowed Bounds Buffer Builder Builtins \
     Clone Context Copy Default Err Error Exception ExitStatus ExnRef Extern ExternRef ExternType \
@@ -76,7 +85,7 @@ impl Scope {
     }
 
     pub fn of_traits() -> Self {
-        Self::new(&[TYPES], Self::import_trait)
+        Self::new(&[TYPES, FUTURE_TYPES], Self::import_trait)
     }
 
     fn new(reserved: &[&'static str], spell: fn(&Self, &str, usize) -> Option<String>) -> Self {
@@ -207,7 +216,7 @@ mod tests {
     use super::*;
 
     fn methods(names: &[&str]) -> Vec<String> {
-        Scope::of_functions(&[INSTANCE_METHODS]).assign(names.iter().copied())
+        Scope::of_functions(&[INSTANCE_METHODS, FUTURE_METHODS]).assign(names.iter().copied())
     }
 
     /// Users' code spells these, so they may never change.
@@ -219,6 +228,7 @@ mod tests {
             ("_start", "start"),
             ("type", "type_"),
             ("reset", "reset_"),
+            ("take_snapshot", "take_snapshot_"),
             ("9lives", "n_9lives"),
             ("", "unnamed"),
             ("größe", "gr_e"),

@@ -33,6 +33,7 @@ wire!('a, enum ValType { 0 = I32, 1 = I64, 2 = F32, 3 = F64, 4 = V128, 5 = Ref(t
 
 /// The type of a reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct RefType {
     /// Whether it may be null.
     pub nullable: bool,
@@ -66,9 +67,18 @@ impl RefType {
     /// `exnref`.
     pub const EXN: Self = Self::nullable(HeapType::Exn);
 
-    const fn nullable(heap: HeapType) -> Self {
+    /// A reference to `heap`, or null.
+    pub const fn nullable(heap: HeapType) -> Self {
         Self {
             nullable: true,
+            heap,
+        }
+    }
+
+    /// A reference to `heap` that is never null.
+    pub const fn non_null(heap: HeapType) -> Self {
+        Self {
+            nullable: false,
             heap,
         }
     }
@@ -97,6 +107,7 @@ impl ValType {
 
 /// The type of a function, or the values of an exception.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct FuncType {
     /// What it takes.
     pub params: Vec<ValType>,
