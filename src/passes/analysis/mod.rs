@@ -7,7 +7,7 @@ mod ranges;
 mod values;
 
 pub use access::{Access, AccessKind, accessed_bytes};
-pub use checks::{BoundsCheck, Limit, header_field, is_bounds_trap, length_of, only_reads};
+pub use checks::{BoundsCheck, Limit, is_bounds_trap, least_length, only_reads};
 pub use flow::{Flow, instructions, successors};
 pub use ranges::{Range, Ranges};
 pub use values::{

@@ -6,12 +6,14 @@
 
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, InstructionData, Value, types};
+use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, InstructionData, types};
 use smallvec::SmallVec;
 
 use super::frame::Frame;
 use super::slots::Slots;
-use crate::passes::analysis::{Access, BoundsCheck, Flow, Limit, only_reads};
+use crate::passes::analysis::{
+    Access, BoundsCheck, Flow, Limit, is_bounds_trap, least_length, only_reads,
+};
 use crate::passes::pieces::before;
 use crate::translate::Env;
 
@@ -36,8 +38,7 @@ impl Reach {
 enum Probe {
     /// And how far its address lies from the index's.
     Load(Inst, i64),
-    /// And the memory's length, as it reads it.
-    Check(Inst, Value),
+    Check(Inst, BoundsCheck),
 }
 
 #[derive(Clone, Default)]
@@ -75,10 +76,13 @@ pub fn keep_traps(env: &Env<'_>, func: &mut Function, flow: &Flow, frame: &Frame
                     extent: extent.into(),
                 };
                 match check.limit {
-                    Limit::Length { .. } if known.absorb(func, reach) => {
+                    // Such a check cannot be written as `absorb` does.
+                    Limit::Length(_)
+                        if check.extent > least_length(env, 0) || !is_bounds_trap(func, inst) => {}
+                    Limit::Length(_) if known.absorb(func, reach) => {
                         func.layout.remove_inst(inst);
                     }
-                    Limit::Length { length, .. } => known.add(reach, Probe::Check(inst, length)),
+                    Limit::Length(_) => known.add(reach, Probe::Check(inst, check)),
                     Limit::Reservation(_) if known.covers(reach) => func.layout.remove_inst(inst),
                     Limit::Reservation(_) => {}
                 }
@@ -137,16 +141,13 @@ impl Known {
                     *offset = ((reach.extent - 1 - added) as i32).into();
                 }
             }
-            Probe::Check(trap, length) => {
-                let failed = func
-                    .dfg
-                    .value_def(func.dfg.inst_args(trap)[0])
-                    .unwrap_inst();
-                let index = func.dfg.inst_args(failed)[0];
+            Probe::Check(trap, check) => {
                 let mut cursor = before(func, trap);
                 // The check that this stands in for took as much from the length without wrapping.
-                let last = cursor.ins().iadd_imm_s(length, -reach.extent);
-                let outside = cursor.ins().icmp(IntCC::UnsignedGreaterThan, index, last);
+                let last = cursor.ins().iadd_imm_s(check.bound, -reach.extent);
+                let outside = cursor
+                    .ins()
+                    .icmp(IntCC::UnsignedGreaterThan, check.wide_index, last);
                 func.dfg.inst_args_mut(trap)[0] = outside;
             }
         }

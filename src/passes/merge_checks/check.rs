@@ -1,26 +1,15 @@
-//! The bounds checks that the translator writes, read back from the IR and written anew.
+//! A bounds check with its index taken apart, and how to write it anew.
 
 use cranelift_codegen::cursor::FuncCursor;
-use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
-    Function, Inst, InstBuilder, InstructionData, Opcode, TrapCode, Value,
+    Function, Inst, InstBuilder, Value,
     types::{I32, I64},
 };
 
 use crate::abi::context::{MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
-use crate::passes::analysis::{
-    constant, definition, header_field, length_of, operands, split_constant,
-};
+use crate::passes::analysis::{BoundsCheck, Limit, constant, split_constant};
 use crate::translate::{Env, POINTER, Region, glue};
-
-/// What an index is compared with.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Limit {
-    /// `index + extent` may not exceed this memory's length.
-    Length(u32),
-    /// The index must lie below what this 64-bit memory reserves, or below what all of them do.
-    Reservation(Option<u32>),
-}
 
 #[derive(Clone, Copy)]
 pub struct Check {
@@ -38,75 +27,22 @@ pub struct Check {
 
 impl Check {
     pub fn of(env: &Env<'_>, func: &Function, inst: Inst) -> Option<Self> {
-        let InstructionData::CondTrap {
-            opcode,
-            arg,
-            code: TrapCode::HEAP_OUT_OF_BOUNDS,
-        } = func.dfg.insts[inst]
-        else {
-            return None;
-        };
-        let (
-            _,
-            InstructionData::IntCompare {
-                cond, args: [x, y], ..
+        let check = BoundsCheck::of(env, func, inst)?;
+        let (root, start) = split_constant(
+            func,
+            match check.limit {
+                Limit::Length(_) => check.index,
+                Limit::Reservation(_) => check.wide_index,
             },
-        ) = definition(func, arg)?
-        else {
-            return None;
-        };
-        let (index, bound, inclusive) = match if opcode == Opcode::Trapnz {
-            cond
-        } else {
-            cond.complement()
-        } {
-            _ if func.dfg.value_type(x) != I64 => return None,
-            IntCC::UnsignedGreaterThan => (x, y, 0),
-            IntCC::UnsignedLessThan => (y, x, 0),
-            IntCC::UnsignedGreaterThanOrEqual => (x, y, 1),
-            IntCC::UnsignedLessThanOrEqual => (y, x, 1),
-            _ => return None,
-        };
-        let (bound, added) = split_constant(func, bound);
-        let (limit, extent) = if let Some(memory) = length_of(env, func, bound) {
-            // Taking more from the length could wrap.
-            let taken =
-                Some(added.wrapping_neg()).filter(|taken| *taken <= minimum(env, memory))?;
-            (Limit::Length(memory), taken.checked_add(inclusive)?)
-        } else if added == 0 && constant(func, bound) == Some(RESERVED_BYTES - 1 + inclusive) {
-            (Limit::Reservation(None), 0)
-        } else {
-            let memory = header_field(env, func, bound, MEMORY_RESERVED)
-                .filter(|_| (added, inclusive) == (0, 1))?;
-            (Limit::Reservation(Some(memory)), 0)
-        };
-        let (root, start) = match constant(func, index) {
-            Some(known) => (None, known),
-            None => Some(split_constant(func, index)).map(|(root, start)| (Some(root), start))?,
-        };
-        let check = Self {
-            limit,
-            root,
-            start,
-            extent,
-            index: Some(index),
-            bound,
-        };
-        let narrow = root
-            .and_then(|root| operands(func, root, Opcode::Uextend))
-            .filter(|[narrow]| func.dfg.value_type(*narrow) == I32);
-        Some(match (limit, narrow) {
-            (Limit::Length(_), Some([narrow])) if start.max(extent) < 1 << 62 => {
-                let (inner, added) = split_constant(func, narrow);
-                Self {
-                    index: root,
-                    root: Some(inner),
-                    start: added,
-                    extent: start + extent,
-                    ..check
-                }
-            }
-            _ => check,
+        );
+        let known = constant(func, check.wide_index);
+        Some(Self {
+            limit: check.limit,
+            root: known.is_none().then_some(root),
+            start: known.unwrap_or(start),
+            extent: check.extent,
+            index: Some(check.wide_index),
+            bound: check.bound,
         })
     }
 
@@ -185,12 +121,6 @@ impl Check {
             }
         }
     }
-}
-
-/// A memory never has fewer bytes.
-pub fn minimum(env: &Env<'_>, memory: u32) -> u64 {
-    let ty = env.module.memories[memory as usize];
-    ty.bytes(ty.minimum)
 }
 
 fn base(env: &Env<'_>, cursor: &mut FuncCursor<'_>, memory: u32) -> Value {

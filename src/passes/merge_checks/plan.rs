@@ -3,9 +3,9 @@
 use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Opcode, Value};
 use rustc_hash::FxHashMap;
 
-use super::check::{Check, Limit, minimum};
+use super::check::Check;
 use crate::abi::context::RESERVED_BYTES;
-use crate::passes::analysis::{Flow, Ranges, home, is_pure, operands};
+use crate::passes::analysis::{Flow, Limit, Ranges, home, is_pure, least_length, operands};
 use crate::translate::{Env, RESERVATION_SLACK};
 
 /// How far apart the indices of one group may lie.
@@ -149,7 +149,7 @@ impl Planner<'_> {
             && match check.limit {
                 Limit::Length(memory) => high
                     .checked_add(check.extent)
-                    .is_some_and(|end| end <= minimum(self.env, memory)),
+                    .is_some_and(|end| end <= least_length(self.env, memory)),
                 Limit::Reservation(_) => high < RESERVED_BYTES,
             }
     }
@@ -204,7 +204,7 @@ impl Planner<'_> {
         if let Limit::Length(memory) = check.limit {
             extent = low.extent.max(high.extent.saturating_add(distance));
             // A 64-bit check takes the extent from the length, which must not wrap.
-            if mask == u64::MAX && extent > minimum(self.env, memory) {
+            if mask == u64::MAX && extent > least_length(self.env, memory) {
                 return false;
             }
             // No 64-bit memory comes near the largest index.
