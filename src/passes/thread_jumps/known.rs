@@ -151,11 +151,19 @@ impl Known {
                 learn(x, Fact::IsNot(0));
                 learn(y, Fact::IsNot(0));
             }
-            Some((_, Opcode::Select, &[condition, x, y]))
-                if truth == Some(true) && constant(func, y) == Some(0) =>
-            {
-                learn(condition, Fact::IsNot(0));
-                return learn(x, fact);
+            Some((_, Opcode::Select, &[condition, x, y])) => {
+                let is_ruled_out = |arm| {
+                    constant(func, arm)
+                        .zip(truth)
+                        .is_some_and(|(arm, truth)| (arm != 0) != truth)
+                };
+                if is_ruled_out(y) {
+                    learn(condition, Fact::IsNot(0));
+                    return learn(x, fact);
+                } else if is_ruled_out(x) {
+                    learn(condition, Fact::Is(0));
+                    return learn(y, fact);
+                }
             }
             Some((_, Opcode::Iconst, _)) => return,
             _ => {}

@@ -7,6 +7,7 @@ mod accesses;
 mod addresses;
 mod arrays;
 mod control;
+mod decisions;
 mod frames;
 mod halves;
 mod vectors;
@@ -91,7 +92,7 @@ pub fn case(seed: u64) -> Case {
         name: format!("shapes-{seed}"),
         wasm,
         calls: writer.calls(),
-        observed: vec!["memory".into(), "sp".into()],
+        observed: vec!["memory".into(), "sp".into(), "mode".into()],
         ignored: writer.dead_frames(),
         configurations,
         oracle: match writer.shared {
@@ -117,10 +118,12 @@ impl Writer {
             (memory (export "memory") ADDR {minimum} {maximum} {shared})
             (global $sp (export "sp") {name} (mut ADDR) (ADDR.const 0))
             (global $fixed (mut i32) (i32.const 12))
+            (global $mode (export "mode") (mut i32) (i32.const 0))
             (table 4 funcref) (elem (i32.const 0) $twice $log $poke)
             (func $twice (param i32) (result i32) (i32.add (local.get 0) (local.get 0)))
             (func $poke (param ADDR i32) (i32.store8 (local.get 0) (local.get 1)))
             (func $unused)
+            (func $set_mode (param i32) (global.set $mode (i32.rem_u (local.get 0) (i32.const 3))))
             (func (export "set_sp") (param ADDR) (global.set $sp (local.get 0)))
             (func $noise (param $at ADDR) (param $end ADDR) (local $w i64)
               (loop $next
@@ -166,7 +169,9 @@ impl Writer {
     }
 
     fn statement(&mut self, depth: u32) -> String {
-        let text = match self.random.u8(..24) {
+        let text = match self.random.u8(..28) {
+            24 | 25 => self.switch(),
+            26 | 27 => self.retests(depth),
             0..10 if self.theme == Theme::Halves => self.half_shape(),
             0..5 if !self.tame => self.indexed_accesses(),
             5..8 if depth > 0 => self.counted_loop(depth - 1),

@@ -1,0 +1,9 @@
+;; With both ends decided, the middle is one range.
+(module (memory 1)
+  (func (export "f") (param $i i32) (param $p i32) (result i32)
+    (block (block (block (block 
+      (br_table 0 1 1 1 1 1 1 2 3 (local.get $i)))
+      (return (i32.clz (local.get $p))))
+      (return (i32.ctz (local.get $p))))
+      (return (i32.popcnt (local.get $p))))
+    unreachable))
