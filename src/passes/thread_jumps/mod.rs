@@ -51,7 +51,10 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         *func = original;
         return 0;
     }
-    sweep(func);
+    // Lowering drops unused arithmetic, but not the reads of globals that fed it.
+    if !tested.globals.is_empty() {
+        sweep(func);
+    }
     decided as u64
 }
 
