@@ -10,7 +10,7 @@ use cranelift_codegen::{CodegenError, CodegenResult, Context};
 
 use super::{Error, stack};
 use crate::emit::{self, Backend, Code};
-use crate::passes::{PASSES, Parts, Stage, Unit};
+use crate::passes::{PASSES, Parts, Stage, Unit, simplify};
 use crate::translate::{Env, Symbol, can_optimize, glue, translate, traps};
 
 pub const TRANSLATE: &str = "translate";
@@ -136,7 +136,10 @@ impl Pipeline<'_> {
             for (position, pass) in PASSES.iter().enumerate().skip(first_pass) {
                 if Some(position) == first_late {
                     self.step.set(OPTIMIZE);
-                    if can_optimize(self.env, index) && !self.env.plan.glue.contains(&index) {
+                    if can_optimize(self.env, index)
+                        && !self.env.plan.glue.contains(&index)
+                        && !simplify::applies(self.env, index, &self.context.func)
+                    {
                         self.optimize()?;
                     } else if self.env.facts.functions[index as usize].loops > 0 {
                         self.context.remove_constant_phis(self.env.isa)?;

@@ -107,7 +107,7 @@ impl Code {
             unwind: unwind.map(Unwind::Described),
         };
         if let Some(passes) = machine_passes.filter(|_| is_x86) {
-            x86::rewrite(&mut code, func, &compiled, passes);
+            x86::rewrite(&mut code, func, &compiled, backend.cpu, passes);
         }
         Ok(code)
     }

@@ -19,10 +19,13 @@ mod merge_checks;
 mod outline;
 pub mod pieces;
 mod place_loads;
+mod promote_globals;
 mod quick_glue;
 mod scalar_chain;
 mod scaled_index;
 mod simd_fuse;
+pub mod simplify;
+mod split_conditions;
 
 use cranelift_codegen::ir::Function;
 
@@ -87,17 +90,22 @@ pub const PASSES: &[Pass] = &[
     planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
     pass(half_gather::NAME, Early(half_gather::run)),
     pass("frame-slots", Early(frame_slots::run)),
+    pass("promote-globals", Early(promote_globals::run)).not_on_glue(),
     pass("access-merge", Early(access_merge::run)).not_on_glue(),
     pass("simd-fuse", Early(simd_fuse::run)).not_on_glue(),
+    
+    pass(simplify::NAME, Late(simplify::run)),
     pass("merge-checks", Late(merge_checks::run)),
     pass("scalar-chain", Late(scalar_chain::run)).not_on_glue(),
     pass("cold-paths", Late(cold_paths::run)).tidy(),
     pass("vectorize", Late(loops::vectorize)),
     pass("loop-pointers", Late(loops::use_pointers)),
+    pass("split-conditions", Late(split_conditions::run)).tidy(),
     pass("place-loads", Late(place_loads::run)).not_on_glue().tidy(),
     pass("scaled-index", Late(scaled_index::run)).not_on_glue(),
     pass("outline", Late(outline::run)),
     pass("reallocate", Machine(x86::reallocate)),
+    pass("arrange", Machine(x86::arrange)),
     pass("polish", Machine(x86::polish)),
 ];
 
@@ -108,6 +116,7 @@ const ORDER: &[(&str, &str, &str)] = &[("profile", "inline", "hot calls are inli
     ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
     ("half-gather", "frame-slots", "it reads addresses and checks as the translator writes them"),
     ("access-merge", "simd-fuse", "a load that has been split no longer matches the store before it"),
+    ("promote-globals", "simd-fuse", "a global must still be read whole"),
     ("frame-slots", "access-merge", "a merged access may span slots that would move to registers apart"),
     ("merge-checks", "scalar-chain", "a range may rest on a check, so no check may be weakened afterwards"),
     ("merge-checks", "scaled-index", "a range may rest on a check, so no check may be weakened afterwards"),

@@ -30,6 +30,8 @@ pub struct Block {
     /// Where the call that ends the block catches.
     pub handler: Option<BlockId>,
     pub is_cold: bool,
+    /// An estimate of its runs in one call, once `arrange` has made one.
+    pub frequency: f32,
 }
 
 impl Block {
@@ -39,6 +41,7 @@ impl Block {
             exit: Exit::Jump(to),
             handler: None,
             is_cold,
+            frequency: 0.0,
         }
     }
 }
@@ -98,22 +101,25 @@ impl Body {
         self.blocks.iter().map(|block| block.insts.len()).sum()
     }
 
-    /// Renames the successors of one block, without its handler.
+    /// Renames the targets of one block's jump or branch.
     fn map_successors(&mut self, block: BlockId, map: impl Fn(BlockId) -> BlockId) {
         match &mut self.blocks[block].exit {
             Exit::Jump(to) => *to = map(*to),
             Exit::Branch { taken, next, .. } => (*taken, *next) = (map(*taken), map(*next)),
-            Exit::Table(table) => self.tables[*table].iter_mut().for_each(|to| *to = map(*to)),
-            Exit::Stop => {}
+            Exit::Table(_) | Exit::Stop => {}
         }
     }
 
     /// No other block may share its table.
     pub fn redirect(&mut self, block: BlockId, old: BlockId, new: BlockId) {
-        self.map_successors(block, |to| if to == old { new } else { to });
+        let map = |to| if to == old { new } else { to };
+        self.map_successors(block, map);
+        if let Exit::Table(table) = self.blocks[block].exit {
+            self.tables[table].iter_mut().for_each(|to| *to = map(*to));
+        }
     }
 
-    /// Renumbers all the blocks. No two may share a table.
+    /// Renumbers all the blocks.
     pub fn reorder(&mut self, order: &[BlockId]) {
         let mut position = vec![0; order.len()];
         for (new, old) in order.iter().enumerate() {
@@ -121,6 +127,10 @@ impl Body {
         }
         let take = |old: &BlockId| std::mem::replace(&mut self.blocks[*old], Block::jump(0, false));
         self.blocks = order.iter().map(take).collect();
+        self.tables
+            .iter_mut()
+            .flatten()
+            .for_each(|to| *to = position[*to]);
         for block in 0..order.len() {
             self.map_successors(block, |to| position[to]);
             self.blocks[block].handler = self.blocks[block].handler.map(|to| position[to]);

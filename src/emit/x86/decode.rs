@@ -5,9 +5,7 @@ use std::ops::Range;
 
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::{Function, Opcode, Signature};
-use iced_x86::{
-    Decoder, DecoderOptions, EncodingKind, FlowControl, Instruction, Mnemonic, OpKind, Register,
-};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 use rustc_hash::FxHashMap;
 
 use super::body::{Block, Body, Exit, Inst, Reference};
@@ -15,6 +13,7 @@ use super::effects::{self, Callee, Machine, Passed};
 use crate::abi::code::Site;
 use crate::emit::{Code, cold};
 use crate::passes::analysis::instructions;
+use crate::target::Cpu;
 use crate::translate::Symbol;
 
 /// From this size up, the prologue touches the frame before the stack pointer has settled.
@@ -29,15 +28,12 @@ struct Reached {
     tables: BTreeMap<u64, Vec<u64>>,
 }
 
-pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<Body> {
+pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode, cpu: Cpu) -> Option<Body> {
     let reached = follow(code, func, compiled)?;
-    let has_avx = reached
-        .instructions
-        .iter()
-        .any(|x86| x86.encoding() == EncodingKind::VEX && x86.op0_register().is_xmm());
+
     let frame_bytes = compiled.buffer.frame_layout()?.frame_to_fp_offset;
     let spill_area = spill_area(func, compiled, &reached.instructions);
-    let mut machine = Machine::new(spill_area.clone().unwrap_or_default(), has_avx);
+    let mut machine = Machine::new(spill_area.clone().unwrap_or_default(), cpu);
     let first_cold = cold::first_offset(compiled);
     let starts = &reached.block_starts;
     let block_at = |offset: u64| starts.binary_search(&offset).ok();
@@ -133,6 +129,7 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<B
                 exit,
                 handler,
                 is_cold: start >= first_cold || x86.mnemonic() == Mnemonic::Ud2,
+                frequency: 0.0,
             });
             insts.clear();
         }

@@ -9,6 +9,7 @@ use iced_x86::{
 };
 
 use super::body::Inst;
+use crate::target::Cpu;
 
 /// A set of registers: the general ones by number, then the vector ones, then the flags.
 pub type Registers = u64;
@@ -209,15 +210,17 @@ pub struct Machine {
     /// The offsets from the stack pointer that only direct loads and stores reach, as far as
     /// [`Slots`] goes.
     spill_area: Range<u64>,
-    pub has_avx: bool,
+    has_avx: bool,
+    pub has_bmi2: bool,
 }
 
 impl Machine {
-    pub fn new(spill_area: Range<u64>, has_avx: bool) -> Self {
+    pub fn new(spill_area: Range<u64>, cpu: Cpu) -> Self {
         let mut machine = Self {
             factory: InstructionInfoFactory::new(),
             spill_area: spill_area.clone(),
-            has_avx,
+            has_avx: cpu == Cpu::X86_64V3,
+            has_bmi2: cpu == Cpu::X86_64V3,
         };
         machine.end_spill_area(spill_area.end);
         machine

@@ -1,80 +1,15 @@
 //! Writes blocks out again, with the shortest jumps, and moves all that describes the code along.
 
-use iced_x86::{ConditionCode, Encoder};
+use iced_x86::Encoder;
 
-use super::body::{BlockId, Body, Exit, Inst, Reference};
+use super::body::{BlockId, Body, Inst, Reference};
+use super::offsets::{LINE, Offsets, Placed};
 use crate::abi::code::{Handler, Site};
 use crate::emit::Code;
 use crate::emit::code::{Relocation, Unwind};
 
-/// Each round shortens the jumps that the one before has brought into reach.
-const ROUNDS: usize = 3;
 /// `int3`, between code and data.
 const PADDING: u8 = 0xcc;
-
-#[derive(Clone, Copy)]
-struct Jump {
-    condition: Option<ConditionCode>,
-    to: BlockId,
-    short: bool,
-}
-
-impl Jump {
-    fn length(self) -> usize {
-        if self.short {
-            2
-        } else {
-            5 + usize::from(self.condition.is_some())
-        }
-    }
-
-    fn write(self, out: &mut Vec<u8>, target: usize) {
-        let distance = target as i64 - (out.len() + self.length()) as i64;
-        // The enumeration is in the order of the encoding, after `None`.
-        match (
-            self.condition.map(|condition| condition as u8 - 1),
-            self.short,
-        ) {
-            (None, true) => out.push(0xeb),
-            (None, false) => out.push(0xe9),
-            (Some(condition), true) => out.push(0x70 + condition),
-            (Some(condition), false) => out.extend([0x0f, 0x80 + condition]),
-        }
-        match self.short {
-            true => out.push(i8::try_from(distance).expect("distances only shrink") as u8),
-            false => out.extend((distance as i32).to_le_bytes()),
-        }
-    }
-}
-
-fn opposite(condition: ConditionCode) -> ConditionCode {
-    ConditionCode::try_from(((condition as usize - 1) ^ 1) + 1).expect("conditions come in pairs")
-}
-
-fn jumps(exit: Exit, follower: Option<BlockId>) -> [Option<Jump>; 2] {
-    let jump = |condition, to| {
-        Some(Jump {
-            condition,
-            to,
-            short: false,
-        })
-    };
-    let unless_next = |to| jump(None, to).filter(|_| follower != Some(to));
-    match exit {
-        Exit::Jump(to) => [unless_next(to), None],
-        Exit::Branch {
-            condition,
-            taken,
-            next,
-        } if follower == Some(taken) => [jump(Some(opposite(condition)), next), None],
-        Exit::Branch {
-            condition,
-            taken,
-            next,
-        } => [jump(Some(condition), taken), unless_next(next)],
-        Exit::Table(_) | Exit::Stop => [None; 2],
-    }
-}
 
 /// An instruction's new length, and where in it a reference to data lies.
 #[derive(Clone, Copy)]
@@ -110,21 +45,21 @@ fn encode_instruction(encoder: &mut Encoder, inst: &Inst, original: &[u8]) -> En
 pub fn encode(body: &Body, order: &[BlockId], code: &mut Code) {
     let mut encoder = Encoder::new(64);
     let mut encoded = Vec::new();
-    let mut blocks: Vec<(usize, [Option<Jump>; 2])> = Vec::new();
-    for (position, block) in order.iter().map(|block| &body.blocks[*block]).enumerate() {
-        let first = encoded.len();
-        encoded.extend(
-            block
-                .insts
-                .iter()
-                .map(|inst| encode_instruction(&mut encoder, inst, &code.bytes)),
-        );
-        blocks.push((
-            encoded[first..].iter().map(|inst| inst.length).sum(),
-            jumps(block.exit, order.get(position + 1).copied()),
-        ));
+    let mut lengths = Vec::with_capacity(order.len());
+    for &block in order {
+        let (first, insts) = (encoded.len(), body.blocks[block].insts.iter());
+        encoded.extend(insts.map(|inst| encode_instruction(&mut encoder, inst, &code.bytes)));
+        lengths.push((block, encoded[first..].iter().map(|it| it.length).sum()));
     }
-    let (starts, code_end) = place(order, &mut blocks, body.blocks.len());
+    let offsets = Offsets::new(body, &lengths);
+    if offsets.aligns_loops() {
+        code.alignment = code.alignment.max(LINE as u32);
+    }
+    let Offsets {
+        placed,
+        starts,
+        end: code_end,
+    } = offsets;
     let mut data_end = code_end.next_multiple_of(4);
     let table_starts: Vec<usize> = (body.tables.iter())
         .map(|table| {
@@ -146,7 +81,9 @@ pub fn encode(body: &Body, order: &[BlockId], code: &mut Code) {
         Vec::with_capacity(constants_start + body.constants.len()),
     );
     let (mut sites, mut relocations, mut handlers) = (Vec::new(), Vec::new(), Vec::new());
-    for (block, (_, jumps)) in order.iter().map(|block| &body.blocks[*block]).zip(blocks) {
+    for Placed { block, jumps, .. } in placed {
+        pad(&mut out, starts[block]);
+        let block = &body.blocks[block];
         for (
             inst,
             Encoded {
@@ -215,35 +152,22 @@ pub fn encode(body: &Body, order: &[BlockId], code: &mut Code) {
     }
 }
 
-/// Shortens jumps, and returns where each block starts and where the last one ends.
-fn place(
-    order: &[BlockId],
-    blocks: &mut [(usize, [Option<Jump>; 2])],
-    count: usize,
-) -> (Vec<usize>, usize) {
-    let mut starts = vec![0; count];
-    let mut measure = |blocks: &[(usize, [Option<Jump>; 2])]| {
-        let mut offset = 0;
-        for (block, (length, jumps)) in order.iter().zip(blocks) {
-            starts[*block] = offset;
-            offset += length
-                + jumps
-                    .iter()
-                    .flatten()
-                    .map(|jump| jump.length())
-                    .sum::<usize>();
-        }
-        (starts.clone(), offset)
-    };
-    for _ in 0..ROUNDS {
-        let (starts, _) = measure(blocks);
-        for (block, (length, jumps)) in order.iter().zip(&mut *blocks) {
-            let mut end = starts[*block] + *length;
-            for jump in jumps.iter_mut().flatten() {
-                end += jump.length();
-                jump.short |= i8::try_from(starts[jump.to] as i64 - end as i64).is_ok();
-            }
-        }
+/// Fills up to `end` with as few instructions as possible that do nothing.
+fn pad(out: &mut Vec<u8>, end: usize) {
+    const NOPS: [&[u8]; 8] = [
+        &[0x90],
+        &[0x66, 0x90],
+        &[0x0f, 0x1f, 0],
+        &[0x0f, 0x1f, 0x40, 0],
+        &[0x0f, 0x1f, 0x44, 0, 0],
+        &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
+        &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
+        &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+    ];
+    const MOST_PREFIXES: usize = 3;
+    while out.len() < end {
+        let nop = NOPS[(end - out.len()).min(NOPS.len()) - 1];
+        out.resize((end - nop.len()).min(out.len() + MOST_PREFIXES), 0x66);
+        out.extend_from_slice(nop);
     }
-    measure(blocks)
 }

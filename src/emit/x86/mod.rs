@@ -4,13 +4,17 @@
 //! where they can see what the register allocator has left behind: [`rewrite`] decodes a function
 //! into blocks for them, and encodes the result.
 
+mod arrange;
 mod body;
 mod decode;
 mod effects;
 mod encode;
 mod equalities;
+mod graph;
 mod layout;
+mod lists;
 mod liveness;
+mod offsets;
 mod peephole;
 mod pin;
 mod reallocate;
@@ -18,20 +22,23 @@ mod reallocate;
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::Function;
 
+pub use arrange::arrange;
 pub use body::Body;
 pub use pin::pin_context;
 pub use reallocate::reallocate;
 
 use super::Code;
+use crate::target::Cpu;
 
 /// Code that the decoder does not fully understand stays as it is.
 pub fn rewrite(
     code: &mut Code,
     func: &Function,
     compiled: &CompiledCode,
+    cpu: Cpu,
     passes: impl FnOnce(&mut Body),
 ) {
-    let Some(mut body) = decode::decode(code, func, compiled) else {
+    let Some(mut body) = decode::decode(code, func, compiled, cpu) else {
         return;
     };
     code.frame_bytes -= u64::from(body.frame_bytes);

@@ -15,6 +15,16 @@ pub fn append(insts: &mut Vec<Inst>, mut inst: Inst, live: Live, machine: &mut M
     {
         (inst.x86, inst.changed) = (shorter, true);
     }
+    if let Some(x86) = zero_by_xor(&inst, live) {
+        inst.replace(x86, machine);
+    }
+    if machine.has_bmi2
+        && let [.., copy, shift] = &insts[..]
+        && let Some(x86) = rotate_field(copy, shift, &inst)
+    {
+        insts.truncate(insts.len() - 2);
+        insts.push(machine.inst(x86));
+    }
     if let Some(first) = insts
         .last_mut()
         .filter(|first| first.can_change() && inst.can_change())
@@ -22,8 +32,9 @@ pub fn append(insts: &mut Vec<Inst>, mut inst: Inst, live: Live, machine: &mut M
         if let Some(x86) = write_in_place(first, &inst, live) {
             return first.replace(x86, machine);
         }
-        if let Some(x86) =
-            read_from_slot(first, &inst, live).or_else(|| three_operands(first, &inst, live))
+        if let Some(x86) = read_from_slot(first, &inst, live)
+            .or_else(|| three_operands(first, &inst, live))
+            .or_else(|| store_constant(first, &inst, live))
         {
             insts.pop();
             inst.replace(x86, machine);
@@ -93,7 +104,7 @@ fn read_from_slot(first: &Inst, second: &Inst, live: Live) -> Option<Instruction
     })
 }
 
-/// `mov d, s; op d, constant` is one `lea` or `movzx`, if the flags are not needed.
+/// `mov d, s; op d, ..` is one `lea` or `movzx`, if the flags are not needed.
 fn three_operands(first: &Inst, second: &Inst, live: Live) -> Option<Instruction> {
     let (Form::Copy { to, from } | Form::Extend { to, from }) = first.effects.form else {
         return None;
@@ -107,12 +118,15 @@ fn three_operands(first: &Inst, second: &Inst, live: Live) -> Option<Instruction
     {
         return None;
     }
-    let constant = x86
-        .try_immediate(1)
-        .ok()
-        .filter(|_| !live.any_of(FLAGS) && RESERVED & 1 << from == 0)? as i32;
-    let source = renumber(Register::RAX, from);
+    let source = Some(renumber(Register::RAX, from))
+        .filter(|_| !live.any_of(FLAGS) && RESERVED & 1 << from == 0)?;
     let lea = |address| Instruction::with2(Code::Lea_r32_m, result, address).ok();
+    if let (Mnemonic::Add, Some(other)) = (x86.mnemonic(), number(x86.op1_register())) {
+        let other = renumber(Register::RAX, if other == to { from } else { other });
+        return lea(MemoryOperand::with_base_index(source, other))
+            .filter(|_| other != Register::RSP);
+    }
+    let constant = x86.try_immediate(1).ok()? as i32;
     match (x86.mnemonic(), constant) {
         (Mnemonic::Add, _) => lea(MemoryOperand::with_base_displ(source, constant.into())),
         (Mnemonic::Sub, _) => lea(MemoryOperand::with_base_displ(
@@ -128,6 +142,70 @@ fn three_operands(first: &Inst, second: &Inst, live: Live) -> Option<Instruction
         }
         _ => None,
     }
+}
+
+/// `mov r, 0` is `xor r, r`, if the flags are not needed.
+fn zero_by_xor(inst: &Inst, live: Live) -> Option<Instruction> {
+    let (x86, register) = (&inst.x86, inst.x86.op0_register());
+    (x86.code() == Code::Mov_r32_imm32 && x86.immediate32() == 0 && !live.any_of(FLAGS))
+        .then(|| Instruction::with2(Code::Xor_r32_rm32, register, register).ok())?
+}
+
+/// In `mov d, s; shr d, n; and d, mask`, one `rorx` does for the first two if the mask drops the
+/// bits that come round.
+fn rotate_field(copy: &Inst, shift: &Inst, mask: &Inst) -> Option<Instruction> {
+    let (Form::Copy { to, from } | Form::Extend { to, from }) = copy.effects.form else {
+        return None;
+    };
+    let result = renumber(Register::EAX, to);
+    let constant = |inst: &Inst, mnemonic| {
+        let applies = inst.x86.mnemonic() == mnemonic && inst.x86.op0_register() == result;
+        Some(
+            inst.x86
+                .try_immediate(1)
+                .ok()
+                .filter(|_| applies && to < 16)? as u32,
+        )
+    };
+    let (by, mask) = (
+        constant(shift, Mnemonic::Shr)?,
+        constant(mask, Mnemonic::And)?,
+    );
+    let source = renumber(Register::EAX, from);
+    (mask.leading_zeros() >= by)
+        .then(|| Instruction::with3(Code::VEX_Rorx_r32_rm32_imm8, result, source, by).ok())?
+}
+
+/// `mov t, constant; mov [..], t` stores the constant, if `t` is not needed.
+fn store_constant(first: &Inst, second: &Inst, live: Live) -> Option<Instruction> {
+    let (mut x86, register) = (second.x86, number(first.x86.op0_register())?);
+    let bits = match first.x86.code() {
+        Code::Mov_r32_imm32 => first.x86.immediate32(),
+        Code::Xor_r32_rm32 if first.x86.op0_register() == first.x86.op1_register() => 0,
+        _ => return None,
+    };
+    let (code, kind) = match x86.code() {
+        Code::Mov_rm8_r8 => (Code::Mov_rm8_imm8, OpKind::Immediate8),
+        Code::Mov_rm16_r16 => (Code::Mov_rm16_imm16, OpKind::Immediate16),
+        Code::Mov_rm32_r32 => (Code::Mov_rm32_imm32, OpKind::Immediate32),
+        Code::Mov_rm64_r64 if bits as i32 >= 0 => (Code::Mov_rm64_imm32, OpKind::Immediate32to64),
+        _ => return None,
+    };
+    let named = [x86.op1_register(), x86.memory_base(), x86.memory_index()].map(number);
+    let is_only_use = named.map(|it| it == Some(register)) == [true, false, false];
+    let keeps_flags = first.effects.changes & FLAGS == 0 || !live.any_of(FLAGS);
+    (x86.op0_kind() == OpKind::Memory
+        && is_only_use
+        && keeps_flags
+        && is_free_operand(&x86, 1)
+        && !live.any_of(1 << register))
+    .then(|| {
+        x86.set_code(code);
+        x86.set_op1_register(Register::None);
+        x86.set_op1_kind(kind);
+        x86.set_immediate_u32(1, bits);
+        x86
+    })
 }
 
 /// The same instruction in fewer bytes.

@@ -5,6 +5,7 @@ mod checks;
 mod flow;
 mod ranges;
 mod values;
+mod writes;
 
 pub use access::{Access, AccessKind, accessed_bytes};
 pub use checks::{BoundsCheck, Limit, header_field, is_bounds_trap, length_of, only_reads};
@@ -14,3 +15,4 @@ pub use values::{
     all_ones, constant, definition, home, is_pure, operands, split_constant, use_counts,
     with_constant,
 };
+pub use writes::{Versions, Writes};

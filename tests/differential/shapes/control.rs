@@ -2,7 +2,7 @@
 
 use super::{Writer, observe};
 
-const COMPARISONS: &[&str] = &[
+pub const COMPARISONS: &[&str] = &[
     "eq", "ne", "lt_u", "le_u", "gt_u", "ge_u", "lt_s", "le_s", "gt_s", "ge_s",
 ];
 

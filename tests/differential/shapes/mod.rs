@@ -9,6 +9,7 @@ mod arrays;
 mod control;
 mod frames;
 mod halves;
+mod scalars;
 mod vectors;
 
 use std::ops::Range;
@@ -80,6 +81,7 @@ pub fn case(seed: u64) -> Case {
         profile: profile.clone(),
         bounds,
         interruptible: seed.is_multiple_of(7),
+        disable: disabled_passes(),
         ..Options::default()
     };
     let mut configurations = vec![with(Bounds::Guard), with(Bounds::Explicit)];
@@ -91,7 +93,7 @@ pub fn case(seed: u64) -> Case {
         name: format!("shapes-{seed}"),
         wasm,
         calls: writer.calls(),
-        observed: vec!["memory".into(), "sp".into()],
+        observed: vec!["memory".into(), "sp".into(), "count".into(), "total".into()],
         ignored: writer.dead_frames(),
         configurations,
         oracle: match writer.shared {
@@ -99,6 +101,12 @@ pub fn case(seed: u64) -> Case {
             false => Oracle::Wasmi,
         },
     }
+}
+
+/// `FUZZ_DISABLE=PASS,...` helps to find the pass that is at fault.
+fn disabled_passes() -> std::collections::BTreeSet<String> {
+    let names = std::env::var("FUZZ_DISABLE").unwrap_or_default();
+    names.split_terminator(',').map(String::from).collect()
 }
 
 impl Writer {
@@ -116,6 +124,8 @@ impl Writer {
             (import "host" "log" (func $log (param i32) (result i32)))
             (memory (export "memory") ADDR {minimum} {maximum} {shared})
             (global $sp (export "sp") {name} (mut ADDR) (ADDR.const 0))
+            (global $count (export "count") (mut i64) (i64.const 0))
+            (global $total (export "total") (mut i64) (i64.const 5))
             (global $fixed (mut i32) (i32.const 12))
             (table 4 funcref) (elem (i32.const 0) $twice $log $poke)
             (func $twice (param i32) (result i32) (i32.add (local.get 0) (local.get 0)))
@@ -152,7 +162,7 @@ impl Writer {
             };
             let counters =
                 (0..self.loops).map(|n| format!("(local $i{n} ADDR) (local $end{n} ADDR)"));
-            let counters: String = counters.collect();
+            let counters = counters.collect::<String>() + &scalars::crowd_locals();
             text += &format!(
                 "(func (export \"f{number}\") {SIGNATURE} {LOCALS} {counters}\n{body} (local.get $hash))\n"
             );
@@ -167,6 +177,7 @@ impl Writer {
 
     fn statement(&mut self, depth: u32) -> String {
         let text = match self.random.u8(..24) {
+            _ if self.one_in(5) => self.scalar_shape(depth),
             0..10 if self.theme == Theme::Halves => self.half_shape(),
             0..5 if !self.tame => self.indexed_accesses(),
             5..8 if depth > 0 => self.counted_loop(depth - 1),

@@ -1,5 +1,5 @@
 ;; Moving this loop would only move the problem.
-;; with: eager
+;; with: eager -simplify
 (module (import "m" "other" (func $other))
   (func (export "f") (param $n i32) (param $x i32) (result i32)
     (loop

@@ -1,4 +1,5 @@
 ;; Addresses use r15 itself, a loaded index is not extended again, and the jump is short.
+;; with: -reallocate
 (module (memory 1)
   (func (export "f") (param $node i32) (result i32) (local $count i32)
     (loop $next

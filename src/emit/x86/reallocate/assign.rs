@@ -3,11 +3,11 @@
 
 use std::ops::Range;
 
+use super::super::graph::{Edge, Graph};
 use super::form::{
     ALLOCATABLE, Field, Form, Kind, Mask, Position, Value, clobbering, members, reading, writing,
 };
 use super::frame::Frame;
-use super::graph::{Edge, Graph};
 use super::homes::Homes;
 use super::liveness::Liveness;
 use super::moves::{Place, Step, sequence};

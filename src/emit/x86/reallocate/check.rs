@@ -2,9 +2,9 @@
 //! on entry, every operand is where its op looks for it, and every edge leaves what the next block
 //! expects. The sandbox rests on each value reaching its users, so this always runs.
 
+use super::super::graph::Graph;
 use super::assign::Assignment;
 use super::form::{Field, Form, Kind, Value, members};
-use super::graph::Graph;
 use super::moves::{Place, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::super::body::Inst;
+use super::super::graph::Edge;
 use super::fields;
-use super::graph::Edge;
 
 /// A set of general registers.
 pub type Mask = u16;

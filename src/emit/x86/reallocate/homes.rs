@@ -6,9 +6,9 @@
 use std::collections::BinaryHeap;
 
 use super::super::effects::CALLEE_SAVED;
+use super::super::graph::Graph;
+use super::super::lists::Lists;
 use super::form::{ALLOCATABLE, Field, Form, Kind, Mask, clobbering, members};
-use super::graph::Graph;
-use super::lists::Lists;
 use super::residency::{Event, Piece, PieceId, Residency};
 
 /// How many linked pieces have a say in a choice.

@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::super::body::{Body, Exit, Inst};
 use super::super::effects::{self, CALLEE_SAVED, Passed, R15, RBP, RSP, narrow_result};
+use super::super::graph::Graph;
 use super::fields::{self, Fields};
 use super::form::{ALLOCATABLE, Field, Form, Kind, Mask, Op, Operand, Origin, Value, members};
 use super::frame::{self, Frame};
-use super::graph::Graph;
 use super::simplify::{Draft, Role};
 
 /// A register's number, or 16 more than a word of the frame.

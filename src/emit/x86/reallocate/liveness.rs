@@ -4,11 +4,11 @@
 //! still there at its next use. It grows fastest where registers are short, and at a branch the
 //! chances are averaged, so a use in cold code or after a loop is far away.
 
+use super::super::graph::Graph;
+use super::super::lists::Lists;
 use super::form::{
     ALLOCATABLE, CAPACITY, Form, Kind, Origin, Position, Value, clobbering, writing,
 };
-use super::graph::Graph;
-use super::lists::Lists;
 
 const STEP: f32 = 0.002;
 const CROWDED_STEP: f32 = 0.03;

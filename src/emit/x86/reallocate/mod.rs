@@ -21,10 +21,10 @@ mod check;
 mod fields;
 mod form;
 mod frame;
-mod graph;
+
 mod homes;
 mod lift;
-mod lists;
+
 mod liveness;
 mod moves;
 mod rebuild;
@@ -33,9 +33,10 @@ mod simplify;
 mod variables;
 
 use super::body::{Block, Body};
+use super::graph::Graph;
 use assign::Slots;
 use frame::Frame;
-use graph::Graph;
+
 use liveness::Liveness;
 use moves::{Place, Step};
 use variables::Variables;

@@ -4,9 +4,9 @@ use iced_x86::{Code, Instruction, MemoryOperand, Register};
 
 use super::super::body::{Block, BlockId, Body, Exit, Inst};
 use super::super::effects::{Machine, renumber};
+use super::super::graph::Graph;
 use super::assign::Assignment;
 use super::form::{Form, Kind};
-use super::graph::Graph;
 use super::moves::{Place, Step};
 use super::{fields, frame};
 
@@ -31,8 +31,8 @@ pub fn rebuild(
     body.frame_bytes = frame_bytes;
     body.machine.end_spill_area(frame_bytes.into());
     let edge_steps = |edge: usize| &assignment.steps[assignment.edges[edge].clone()];
-    // With the block that each follows, and the block that it leads to.
-    let mut added = Vec::new();
+    // Of the blocks that are added.
+    let mut sources = Vec::new();
     for (position, &id) in graph.blocks.iter().enumerate() {
         let mut insts = std::mem::take(&mut body.blocks[id].insts);
         insts.clear();
@@ -58,45 +58,21 @@ pub fn rebuild(
             let to = graph.blocks[to];
             let mut between = Block::jump(to, body.blocks[id].is_cold || body.blocks[to].is_cold);
             writer.write(steps, false, &mut body.machine, &mut between.insts);
-            added.push((body.blocks.len(), id, to));
+            sources.push(id);
             body.blocks.push(between);
             body.redirect(id, to, body.blocks.len() - 1);
         }
         body.blocks[id].insts = insts;
     }
 
-    place(body, &added);
+    place(body, &sources);
 }
 
-/// Puts each new block where it takes no further jump if there is such a place, and else in the
-/// next gap after its source.
-fn place(body: &mut Body, added: &[(BlockId, BlockId, BlockId)]) {
-    let old = body.blocks.len() - added.len();
-    let mut falls_through: Vec<bool> = (0..old)
-        .map(|block| match body.blocks[block].exit {
-            Exit::Jump(next) => next == block + 1,
-            Exit::Branch { taken, next, .. } => [taken, next].contains(&(block + 1)),
-            Exit::Table(_) | Exit::Stop => false,
-        })
-        .collect();
-    for (_, from, _) in added.iter().filter(|(_, from, to)| *to == from + 1) {
-        falls_through[*from] |= !matches!(body.blocks[*from].exit, Exit::Table(_));
-    }
-    let mut gaps: Vec<usize> = (0..old).collect();
-    for block in (1..old).rev().filter(|block| falls_through[block - 1]) {
-        gaps[block - 1] = gaps[block];
-    }
-    // The old block that it follows, then its turn among those that do.
-    let mut keys: Vec<(usize, u8)> = (0..old).map(|block| (block, 0)).collect();
-    keys.extend(added.iter().map(|&(new, from, to)| match () {
-        () if to == from + 1 => (from, 2),
-        () if body.blocks[new].is_cold && !body.blocks[from].is_cold => (old, 1),
-        () if !std::mem::replace(&mut falls_through[to - 1], true) => (to - 1, 2),
-        () if to <= from => (from, 1),
-        () => (gaps[from], 1),
-    }));
+/// Puts each new block after its source, as Cranelift does with its own.
+fn place(body: &mut Body, sources: &[BlockId]) {
+    let old = body.blocks.len() - sources.len();
     let mut order: Vec<BlockId> = (0..body.blocks.len()).collect();
-    order.sort_by_key(|block| keys[*block]);
+    order.sort_by_key(|block| block.checked_sub(old).map_or(*block, |new| sources[new]));
     body.reorder(&order);
 }
 

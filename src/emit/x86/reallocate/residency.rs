@@ -9,11 +9,11 @@
 
 use smallvec::SmallVec;
 
+use super::super::graph::Graph;
 use super::fields;
 use super::form::{
     ALLOCATABLE, CAPACITY, Form, Kind, Mask, Position, Value, clobbering, reading, writing,
 };
-use super::graph::Graph;
 use super::liveness::{Liveness, distance};
 use super::variables::Variables;
 

@@ -4,11 +4,11 @@
 use std::ops::Range;
 
 use super::super::effects::{Machine, R15};
+use super::super::graph::Graph;
+use super::super::lists::Lists;
 use super::fields;
 use super::form::{Form, Kind, Origin, Value};
-use super::graph::Graph;
 use super::lift::UNDEFINED;
-use super::lists::Lists;
 
 /// Each round removes the phis that the one before has exposed. Any that remain only cost moves.
 const MOST_ROUNDS: usize = 12;
@@ -99,6 +99,9 @@ impl Draft {
     pub fn finish(mut self, graph: &Graph, machine: &mut Machine) -> Option<Form> {
         self.phis.sort_unstable();
         self.remove_trivial_phis(graph);
+        if self.remove_idle_cycles(graph) {
+            self.remove_trivial_phis(graph);
+        }
         if self.remove_extensions(graph) {
             self.remove_trivial_phis(graph);
         }
@@ -131,6 +134,43 @@ impl Draft {
             }
         }
         self.phis = phis;
+    }
+
+    /// In a loop with several entries, phis can pass one value among themselves. Returns whether
+    /// it removed any.
+    fn remove_idle_cycles(&mut self, graph: &Graph) -> bool {
+        if graph.is_reducible {
+            return false;
+        }
+        // What each phi has been seen to get: nothing yet, one value, or, as itself, several.
+        let mut seen: Vec<Option<Value>> = (0..self.roles.len() as Value).map(Some).collect();
+        self.phis
+            .iter()
+            .for_each(|(_, phi)| seen[*phi as usize] = None);
+        for _ in 0..MOST_ROUNDS {
+            let mut changed = false;
+            for index in 0..self.phis.len() {
+                let phi = self.phis[index].1;
+                let mut own = seen[phi as usize];
+                for position in self.arguments(graph, phi) {
+                    own = match (own, seen[self.argument(position) as usize]) {
+                        (Some(first), Some(second)) if first != second => Some(phi),
+                        (first, second) => first.or(second),
+                    };
+                }
+                changed |= std::mem::replace(&mut seen[phi as usize], own) != own;
+            }
+            if !changed {
+                let (before, mut phis) = (self.phis.len(), std::mem::take(&mut self.phis));
+                phis.retain(|&(_, phi)| {
+                    let other = seen[phi as usize].filter(|other| *other != phi);
+                    other.inspect(|other| self.replace(phi, *other)).is_none()
+                });
+                self.phis = phis;
+                return self.phis.len() < before;
+            }
+        }
+        false
     }
 
     /// Returns whether it removed any.

@@ -3,8 +3,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::super::graph::Graph;
 use super::form::{Form, Value};
-use super::graph::Graph;
 use super::liveness::{Liveness, Segment};
 
 /// Segments in ascending order, none of which overlap or touch.

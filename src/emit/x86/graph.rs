@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::super::body::{BlockId, Body};
+use super::body::{BlockId, Body};
 use super::lists::Lists;
 
 /// Beside an ordinary edge, one into cold code is taken this often.
@@ -22,6 +22,10 @@ pub struct Graph {
     /// Positions in `edges`.
     pub incoming: Lists<u32>,
     pub frequency: Vec<f32>,
+    /// How many loops lie around each block.
+    pub depth: Vec<u32>,
+    /// Whether every loop is entered only through its header.
+    pub is_reducible: bool,
     /// Where the call that ends each block catches.
     pub landings: Vec<Option<usize>>,
 }
@@ -74,6 +78,8 @@ impl Graph {
         let mut graph = Self {
             incoming: Lists::new(blocks.len(), &targets.collect::<Vec<_>>()),
             frequency: vec![0.0; blocks.len()],
+            depth: vec![0; blocks.len()],
+            is_reducible: true,
             landings: (blocks.iter())
                 .map(|block| Some(position[body.blocks[*block].handler?]))
                 .collect(),
@@ -82,6 +88,10 @@ impl Graph {
             first_edges,
         };
         let loops = graph.loops()?;
+        loops
+            .iter()
+            .flatten()
+            .for_each(|block| graph.depth[*block] += 1);
         graph.weigh_edges(&loops);
         graph.spread_frequencies(&loops);
         Some(graph)
@@ -116,7 +126,7 @@ impl Graph {
     }
 
     /// The blocks of each loop in order, so its header first. Inner loops come before outer ones.
-    fn loops(&self) -> Option<Vec<Vec<usize>>> {
+    fn loops(&mut self) -> Option<Vec<Vec<usize>>> {
         let mut spare = MOST_MEMBERSHIPS_PER_BLOCK * self.len();
         let (mut loops, mut found_for) = (Vec::new(), vec![usize::MAX; self.len()]);
         for header in (0..self.len()).rev() {
@@ -127,6 +137,7 @@ impl Graph {
             }
             let mut members = vec![header];
             while let Some(block) = pending.pop() {
+                self.is_reducible &= block >= header;
                 if block > header && std::mem::replace(&mut found_for[block], header) != header {
                     members.push(block);
                     pending.extend(self.edges_into(block).map(|edge| edge.from));
