@@ -110,8 +110,9 @@ fn sweep(func: &mut Function) {
     }
 }
 
+/// `half-gather` also writes to that region, and a store has no result to keep it alive.
 fn reads_limit(func: &Function, inst: Inst) -> bool {
     let flags = func.dfg.insts[inst].memflags_data(&func.dfg);
     flags.is_some_and(|flags| flags.readonly() && flags.notrap())
-        || Region::of(func, inst) == Some(Region::MemoryLength)
+        || (Region::of(func, inst) == Some(Region::MemoryLength) && !func.dfg.insts[inst].opcode().can_store())
 }
