@@ -32,12 +32,11 @@ pub fn sweep(func: &mut Function) {
     }
 }
 
+/// A store to one of these regions has no result to keep it alive.
 fn reads_context(func: &Function, inst: Inst) -> bool {
-    let flags = func.dfg.insts[inst].memflags_data(&func.dfg);
+    let (data, region) = (func.dfg.insts[inst], Region::of(func, inst));
+    let flags = data.memflags_data(&func.dfg);
     flags.is_some_and(|flags| flags.readonly() && flags.notrap())
-        || (func.dfg.insts[inst].opcode().can_load()
-            && matches!(
-                Region::of(func, inst),
-                Some(Region::MemoryLength | Region::Global(_))
-            ))
+        || (matches!(region, Some(Region::MemoryLength | Region::Global(_)))
+            && !data.opcode().can_store())
 }

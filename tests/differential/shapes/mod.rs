@@ -10,6 +10,7 @@ mod control;
 mod decisions;
 mod frames;
 mod halves;
+mod scalars;
 mod vectors;
 
 use std::ops::Range;
@@ -81,6 +82,7 @@ pub fn case(seed: u64) -> Case {
         profile: profile.clone(),
         bounds,
         interruptible: seed.is_multiple_of(7),
+        disable: disabled_passes(),
         ..Options::default()
     };
     let mut configurations = vec![with(Bounds::Guard), with(Bounds::Explicit)];
@@ -92,7 +94,7 @@ pub fn case(seed: u64) -> Case {
         name: format!("shapes-{seed}"),
         wasm,
         calls: writer.calls(),
-        observed: vec!["memory".into(), "sp".into(), "mode".into()],
+        observed: vec!["memory".into(), "sp".into(), "count".into(), "total".into(), "mode".into()],
         ignored: writer.dead_frames(),
         configurations,
         oracle: match writer.shared {
@@ -100,6 +102,12 @@ pub fn case(seed: u64) -> Case {
             false => Oracle::Wasmi,
         },
     }
+}
+
+/// `FUZZ_DISABLE=PASS,...` helps to find the pass that is at fault.
+fn disabled_passes() -> std::collections::BTreeSet<String> {
+    let names = std::env::var("FUZZ_DISABLE").unwrap_or_default();
+    names.split_terminator(',').map(String::from).collect()
 }
 
 impl Writer {
@@ -117,6 +125,8 @@ impl Writer {
             (import "host" "log" (func $log (param i32) (result i32)))
             (memory (export "memory") ADDR {minimum} {maximum} {shared})
             (global $sp (export "sp") {name} (mut ADDR) (ADDR.const 0))
+            (global $count (export "count") (mut i64) (i64.const 0))
+            (global $total (export "total") (mut i64) (i64.const 5))
             (global $fixed (mut i32) (i32.const 12))
             (global $mode (export "mode") (mut i32) (i32.const 0))
             (table 4 funcref) (elem (i32.const 0) $twice $log $poke)
@@ -155,7 +165,7 @@ impl Writer {
             };
             let counters =
                 (0..self.loops).map(|n| format!("(local $i{n} ADDR) (local $end{n} ADDR)"));
-            let counters: String = counters.collect();
+            let counters = counters.collect::<String>() + &scalars::crowd_locals();
             text += &format!(
                 "(func (export \"f{number}\") {SIGNATURE} {LOCALS} {counters}\n{body} (local.get $hash))\n"
             );
@@ -170,6 +180,7 @@ impl Writer {
 
     fn statement(&mut self, depth: u32) -> String {
         let text = match self.random.u8(..28) {
+            _ if self.one_in(5) => self.scalar_shape(depth),
             24 | 25 => self.switch(),
             26 | 27 => self.retests(depth),
             0..10 if self.theme == Theme::Halves => self.half_shape(),
