@@ -94,7 +94,13 @@ pub fn case(seed: u64) -> Case {
         name: format!("shapes-{seed}"),
         wasm,
         calls: writer.calls(),
-        observed: vec!["memory".into(), "sp".into(), "count".into(), "total".into(), "mode".into()],
+        observed: vec![
+            "memory".into(),
+            "sp".into(),
+            "count".into(),
+            "total".into(),
+            "mode".into(),
+        ],
         ignored: writer.dead_frames(),
         configurations,
         oracle: match writer.shared {
