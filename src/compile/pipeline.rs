@@ -137,7 +137,7 @@ impl Pipeline<'_> {
                 if Some(position) == first_late {
                     self.step.set(OPTIMIZE);
                     if can_optimize(self.env, index)
-                        && !self.env.plan.glue.contains(&index)
+                        && !self.env.plan.glue.contains_key(&index)
                         && !simplify::applies(self.env, index, &self.context.func)
                     {
                         self.optimize()?;

@@ -33,14 +33,14 @@ use self::Stage::{Early, Late, Machine};
 use crate::emit::x86;
 use crate::options::Options;
 use crate::target::Cpu;
-use crate::translate::{Env, Plan, Symbol, Tally};
+use crate::translate::{Env, Glue, Plan, Symbol, Tally};
 use crate::wasm::{Facts, Module};
 
 pub struct Pass {
     pub name: &'static str,
     pub stage: Stage,
-    /// Whether [`quick_glue`] lets it run.
-    runs_on_glue: bool,
+    /// The first kind of function, if any, on which it is not worth its time.
+    skips: Option<Glue>,
     /// Whether it may leave unreachable blocks or aliases of values behind.
     pub needs_tidying: bool,
 }
@@ -64,7 +64,7 @@ const fn pass(name: &'static str, stage: Stage) -> Pass {
     Pass {
         name,
         stage,
-        runs_on_glue: true,
+        skips: None,
         needs_tidying: true,
     }
 }
@@ -90,22 +90,22 @@ pub const PASSES: &[Pass] = &[
     planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
     pass(half_gather::NAME, Early(half_gather::run)),
     pass("frame-slots", Early(frame_slots::run)),
-    pass("promote-globals", Early(promote_globals::run)).not_on_glue(),
-    pass("access-merge", Early(access_merge::run)).not_on_glue(),
-    pass("simd-fuse", Early(simd_fuse::run)).not_on_glue(),
+    pass("promote-globals", Early(promote_globals::run)).skipping(Glue::Short),
+    pass("access-merge", Early(access_merge::run)).skipping(Glue::Short),
+    pass("simd-fuse", Early(simd_fuse::run)).skipping(Glue::Short),
     
-    pass(simplify::NAME, Late(simplify::run)),
+    pass(simplify::NAME, Late(simplify::run)).skipping(Glue::Long),
     pass("merge-checks", Late(merge_checks::run)),
-    pass("scalar-chain", Late(scalar_chain::run)).not_on_glue(),
+    pass("scalar-chain", Late(scalar_chain::run)).skipping(Glue::Short),
     pass("cold-paths", Late(cold_paths::run)).tidy(),
     pass("vectorize", Late(loops::vectorize)),
     pass("loop-pointers", Late(loops::use_pointers)),
-    pass("split-conditions", Late(split_conditions::run)).tidy(),
-    pass("place-loads", Late(place_loads::run)).not_on_glue().tidy(),
-    pass("scaled-index", Late(scaled_index::run)).not_on_glue(),
+    pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).tidy(),
+    pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).tidy(),
+    pass("scaled-index", Late(scaled_index::run)).skipping(Glue::Short),
     pass("outline", Late(outline::run)),
-    pass("reallocate", Machine(x86::reallocate)),
-    pass("arrange", Machine(x86::arrange)),
+    pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long),
+    pass("arrange", Machine(x86::arrange)).skipping(Glue::Long),
     pass("polish", Machine(x86::polish)),
 ];
 
@@ -129,8 +129,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Pass {
-    const fn not_on_glue(mut self) -> Self {
-        self.runs_on_glue = false;
+    const fn skipping(mut self, glue: Glue) -> Self {
+        self.skips = Some(glue);
         self
     }
 
@@ -140,7 +140,12 @@ impl Pass {
     }
 
     pub fn runs_on(&self, env: &Env<'_>, function: u32) -> bool {
-        self.is_enabled(env.options) && (self.runs_on_glue || !env.plan.glue.contains(&function))
+        let glue = env.plan.glue.get(&function);
+        self.is_enabled(env.options)
+            && self
+                .skips
+                .zip(glue)
+                .is_none_or(|(first, glue)| *glue < first)
     }
 
     pub fn works_on_machine_code(&self) -> bool {

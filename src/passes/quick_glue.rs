@@ -10,9 +10,10 @@
 
 use super::Program;
 use crate::options::Bounds;
-use crate::translate::Plan;
+use crate::translate::{Glue, Plan};
 
 const FEWEST_INSTRUCTIONS: u32 = 60;
+const LONG: u32 = 500;
 /// Glue has a call for this many instructions, or more often.
 const CALL_DISTANCE: u32 = 80;
 
@@ -52,7 +53,9 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
             .filter(|call| plan.inlined_calls.contains(&call.offset));
         computes[index as usize] |= inlined.any(|call| computes[call.callee as usize]);
         if looks_like_glue(program, plan, index) && !computes[index as usize] {
-            plan.glue.insert(index);
+            let is_long = function.instructions >= LONG;
+            plan.glue
+                .insert(index, if is_long { Glue::Long } else { Glue::Short });
         }
     }
 }

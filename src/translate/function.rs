@@ -62,7 +62,7 @@ pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Func
         throw_slots: None,
         watched_write: None,
         tally: Tally {
-            glue_functions: env.plan.glue.contains(&index).into(),
+            glue_functions: env.plan.glue.contains_key(&index).into(),
             ..Tally::default()
         },
     };

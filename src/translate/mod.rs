@@ -36,7 +36,7 @@ pub use function::Tally;
 pub use giants::{can_optimize, translate};
 pub use half_tables::{HalfTable, HalfTablePlan};
 pub use memory::RESERVATION_SLACK;
-pub use plan::{Plan, TableEntry};
+pub use plan::{Glue, Plan, TableEntry};
 pub use region::Region;
 pub use symbol::{Stub, Symbol};
 

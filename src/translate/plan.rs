@@ -26,12 +26,19 @@ pub struct Plan {
     pub thread_dispatch: bool,
     pub follow_profile: bool,
     /// The functions that are not worth optimising.
-    pub glue: BTreeSet<u32>,
+    pub glue: BTreeMap<u32, Glue>,
     /// Whether only the functions that something reaches are compiled.
     pub drop_dead_functions: bool,
     pub half_tables: super::HalfTablePlan,
     /// The position of each function that can be referred to at run time among all such.
     pub references: BTreeMap<u32, u32>,
+}
+
+/// A function that spends its time in calls. A long one does little of its code in each run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Glue {
+    Short,
+    Long,
 }
 
 impl Plan {

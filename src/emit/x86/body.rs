@@ -151,7 +151,10 @@ impl Body {
     /// Reachable blocks, each after its successors except along an edge that closes a cycle.
     pub fn post_order(&self) -> Vec<BlockId> {
         let edges = |block: BlockId| self.successors(block).chain(self.blocks[block].handler);
-        let (mut order, mut seen) = (Vec::new(), vec![false; self.blocks.len()]);
+        let (mut order, mut seen) = (
+            Vec::with_capacity(self.blocks.len()),
+            vec![false; self.blocks.len()],
+        );
         let mut path = vec![(0, edges(0))];
         seen[0] = true;
         while let Some((block, rest)) = path.last_mut() {

@@ -216,7 +216,8 @@ fn follow(code: &Code, func: &Function, compiled: &CompiledCode) -> Option<Reach
     }
     reached.block_starts.sort_unstable();
     reached.block_starts.dedup();
-    reached.instructions.sort_by_cached_key(Instruction::ip);
+    // They come in long runs, which this sort merges.
+    reached.instructions.sort_by_key(Instruction::ip);
     reached
         .instructions
         .is_sorted_by(|first, second| first.next_ip() <= second.ip())

@@ -48,7 +48,8 @@ pub fn pin_context(env: &Env<'_>, symbol: Symbol, func: &mut Function) {
     }
     if let Some(context) = context {
         // A shared read holds a register until `polish` frees it too late, but compiles faster.
-        let is_glue = matches!(symbol, Symbol::Function(index) if env.plan.glue.contains(&index));
+        let is_glue =
+            matches!(symbol, Symbol::Function(index) if env.plan.glue.contains_key(&index));
         let near = if is_glue { GLUE_NEAR } else { NEAR };
         read_register_at_each_use(func, context, near, calls.iter().map(|(_, passed)| *passed));
         func.dfg.remove_block_param(context);

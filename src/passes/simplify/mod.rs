@@ -49,7 +49,7 @@ pub fn applies(env: &Env<'_>, index: u32, func: &Function) -> bool {
     };
     !env.options.disable.contains(NAME)
         && can_optimize(env, index)
-        && (env.plan.glue.contains(&index) || !instructions(func).any(computes_vectors))
+        && (env.plan.glue.contains_key(&index) || !instructions(func).any(computes_vectors))
 }
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {

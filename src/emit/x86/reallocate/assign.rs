@@ -96,6 +96,7 @@ pub fn assign(
     let mut assigner = Assigner {
         done: Assignment {
             places: vec![Place::Constant(0); form.operands.len()],
+            steps: Vec::with_capacity(2 * form.ops.len()),
             ..Assignment::default()
         },
         form,

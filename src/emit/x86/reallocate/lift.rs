@@ -34,14 +34,15 @@ struct Lifter<'a> {
 
 /// `budget` bounds the work, which grows with blocks times live values.
 pub fn lift(body: &mut Body, graph: &Graph, frame: &Frame, budget: usize) -> Option<Form> {
+    let size = body.instruction_count() + graph.len();
     let mut lifter = Lifter {
         body,
         frame,
-        draft: Draft::default(),
+        draft: Draft::with_capacity(size),
         block: 0,
         current: vec![None; 16 + frame.old_words()],
         touched: Vec::new(),
-        exits: FxHashMap::default(),
+        exits: FxHashMap::with_capacity_and_hasher(16 * graph.len(), Default::default()),
         unresolved: Vec::new(),
     };
     lifter.draft.add(Origin::Unused, Role::Wide);
@@ -52,7 +53,7 @@ pub fn lift(body: &mut Body, graph: &Graph, frame: &Frame, budget: usize) -> Opt
         lifted?;
     }
     lifter.connect(graph, budget)?;
-    lifter.draft.finish(graph, &mut lifter.body.machine)
+    lifter.draft.finish(graph)
 }
 
 impl Lifter<'_> {

@@ -112,6 +112,9 @@ impl Planner<'_> {
     fn round(&mut self) -> Residency {
         self.plan.piece_of = vec![None; self.form.operands.len()];
         self.plan.slot_demand = vec![0.0; self.form.values.len()];
+        self.plan
+            .pieces
+            .reserve(self.form.ops.len() + CAPACITY * self.graph.len());
         self.plan.entries.reserve(self.graph.len());
         self.plan.exits.reserve(self.graph.len());
         for block in 0..self.graph.len() {

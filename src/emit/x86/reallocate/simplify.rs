@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::super::effects::{Machine, R15};
+use super::super::effects::R15;
 use super::super::graph::Graph;
 use super::super::lists::Lists;
 use super::fields;
@@ -32,7 +32,6 @@ impl Role {
     }
 }
 
-#[derive(Default)]
 pub struct Draft {
     pub form: Form,
     roles: Vec<Role>,
@@ -43,6 +42,20 @@ pub struct Draft {
 }
 
 impl Draft {
+    pub fn with_capacity(ops: usize) -> Self {
+        Self {
+            form: Form {
+                ops: Vec::with_capacity(ops + 16),
+                operands: Vec::with_capacity(3 * ops),
+                values: Vec::with_capacity(3 * ops),
+                ..Form::default()
+            },
+            roles: Vec::with_capacity(3 * ops),
+            replacements: Vec::with_capacity(3 * ops),
+            phis: Vec::new(),
+        }
+    }
+
     pub fn add(&mut self, origin: Origin, role: Role) -> Value {
         let value = self.roles.len() as Value;
         self.form.values.push(origin);
@@ -96,7 +109,7 @@ impl Draft {
     }
 
     /// `None` if the code reads a register that holds nothing, and so is not understood.
-    pub fn finish(mut self, graph: &Graph, machine: &mut Machine) -> Option<Form> {
+    pub fn finish(mut self, graph: &Graph) -> Option<Form> {
         self.phis.sort_unstable();
         self.remove_trivial_phis(graph);
         if self.remove_idle_cycles(graph) {
@@ -110,7 +123,7 @@ impl Draft {
                 self.form.operands[input].value = self.resolve(self.form.operands[input].value);
             }
         }
-        self.read_context_directly(graph, machine);
+        self.read_context_directly(graph);
         self.remove_unused(graph)
     }
 
@@ -219,7 +232,7 @@ impl Draft {
     }
 
     /// A copy of `r15` equals it up to the next call or write, along blocks with one predecessor.
-    fn read_context_directly(&mut self, graph: &Graph, machine: &mut Machine) {
+    fn read_context_directly(&mut self, graph: &Graph) {
         let Form {
             ops,
             operands,
@@ -241,9 +254,7 @@ impl Draft {
                     if copied_in[operands[input].value as usize] == stretch
                         && output.is_none_or(|output| output.field != field)
                     {
-                        let mut x86 = inst.x86;
-                        fields::set_register(&mut x86, field, R15);
-                        inst.replace(x86, machine);
+                        fields::set_register(&mut inst.x86, field, R15);
                         operands.swap(op.inputs.start, input);
                         op.inputs.start += 1;
                     }
