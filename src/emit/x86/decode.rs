@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::{Function, Opcode, Signature};
+use cranelift_codegen::isa::CallConv;
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 use rustc_hash::FxHashMap;
 
@@ -252,12 +253,14 @@ fn spill_area(
             Opcode::ReturnCall | Opcode::ReturnCallIndirect
         )
     };
+    // Only guest functions pop their arguments, which shows below how much room those take.
+    let is_unseen = |signature: &Signature| {
+        effects::may_return_in_memory(signature)
+            || (signature.call_conv != CallConv::Tail && passes_on_stack(signature))
+    };
     if frame.frame_to_fp_offset >= PROBED_FRAME
-        || func
-            .dfg
-            .signatures
-            .values()
-            .any(effects::may_return_in_memory)
+        || effects::may_return_in_memory(&func.signature)
+        || func.dfg.signatures.values().any(is_unseen)
         || (func
             .dfg
             .signatures

@@ -208,7 +208,7 @@ fn by_constant(
     let width = u64::from(ty.bits());
     Some(match opcode {
         Iadd | Isub | Bor | Bxor if known == 0 => x,
-        Ishl | Ushr | Sshr | Rotl | Rotr if known % width == 0 => x,
+        Ishl | Ushr | Sshr | Rotl | Rotr if known.is_multiple_of(width) => x,
         Band if bits.of(func, x) & !known == 0 => x,
         Band if known == 0xffff => swap_bytes(func, bits, inst)?,
         Band | Imul if known == 0 => number(&mut before(func, inst), ty, 0),
