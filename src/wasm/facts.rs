@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use wasmparser::{
-    FuncToValidate, FuncValidatorAllocations, FunctionBody, Operator, OperatorsReader,
+    FuncToValidate, FuncValidator, FuncValidatorAllocations, FunctionBody, Operator,
+    OperatorsReader, ValidatorResources, WasmFeatures,
 };
 
+use super::params::{ParamReads, ParamSet};
 use super::parse::blame_gc;
 use super::shape::{Depths, Shape};
 use super::{CallGraph, Error, FEATURES, Module, limits};
@@ -29,6 +31,8 @@ pub struct FunctionFacts {
     pub has_vectors_or_division: bool,
     /// Parameters included.
     pub locals: u32,
+    /// Those whose argument it cannot see.
+    pub unread_params: ParamSet,
     pub shape: Shape,
     pub loops: u32,
     /// Every direct call, in order.
@@ -110,8 +114,23 @@ impl Module<'_> {
             .sum()
     }
 
+    /// For the body of a defined function.
+    pub(super) fn validator(
+        &self,
+        index: u32,
+        features: WasmFeatures,
+    ) -> FuncValidator<&ValidatorResources> {
+        FuncToValidate {
+            resources: self.resources.as_ref().expect("they come with a body"),
+            index,
+            ty: self.declared_types[(index - self.imported_functions()) as usize],
+            features,
+        }
+        .into_validator(FuncValidatorAllocations::default())
+    }
+
     fn scan(&self, index: u32) -> Result<FunctionFacts, Error> {
-        let (Some(body), Some(resources)) = (self.body(index), &self.resources) else {
+        let Some(body) = self.body(index) else {
             return Ok(FunctionFacts {
                 calls_indirectly: true,
                 has_tail_call: true,
@@ -122,14 +141,7 @@ impl Module<'_> {
         limits::check(body.as_bytes().len(), limits::FUNCTION_BYTES, || {
             format!("the size in bytes of function {index}")
         })?;
-        let ty = self.declared_types[(index - self.imported_functions()) as usize];
-        let mut validator = FuncToValidate {
-            resources,
-            index,
-            ty,
-            features: FEATURES,
-        }
-        .into_validator(FuncValidatorAllocations::default());
+        let mut validator = self.validator(index, FEATURES);
         let mut reader = body.get_binary_reader();
         validator.read_locals(&mut reader)?;
         let mut operators = OperatorsReader::new(reader);
@@ -140,6 +152,7 @@ impl Module<'_> {
         // The height of the control stack inside each open loop.
         let mut loops: Vec<u32> = Vec::new();
         let mut leaves = false;
+        let mut params = ParamReads::new(self.function_type(index).params.len());
         while !operators.eof() {
             let (operator, offset) = operators.read_with_offset()?;
             let before = validator.control_stack_height();
@@ -150,6 +163,7 @@ impl Module<'_> {
             validator.op(offset, &operator)?;
             let height = validator.control_stack_height();
             leaves |= reachable && may_return(&operator, before);
+            params.note(&operator, before);
             loops.pop_if(|inside| *inside > height);
             if matches!(operator, Operator::Loop { .. }) {
                 loops.push(height);
@@ -166,6 +180,7 @@ impl Module<'_> {
         operators.finish()?;
         facts.shape.check(index)?;
         facts.never_returns = !leaves;
+        facts.unread_params = params.unread();
         Ok(facts)
     }
 }
