@@ -28,15 +28,7 @@ const DEEPEST: u32 = 6;
 pub fn run(program: &Program<'_>, plan: &mut Plan) {
     let Program { module, facts, .. } = *program;
     let graph = &facts.graph;
-    let mut needed_anyway = vec![false; facts.functions.len()];
-    let in_tables = plan.constant_tables.values().flatten().flatten().copied();
-    for function in plan
-        .referenced_functions(module, facts, program.options)
-        .into_iter()
-        .chain(in_tables)
-    {
-        needed_anyway[function as usize] = true;
-    }
+    let needed_anyway = plan.escaping(module, facts, program.options);
     // Locals count, since each must be zeroed.
     let mut size: Vec<u32> = facts
         .functions

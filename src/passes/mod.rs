@@ -10,6 +10,8 @@ mod cold_paths;
 mod const_globals;
 mod const_tables;
 mod copy;
+mod dead_params;
+mod devirtualize;
 mod frame_slots;
 pub mod half_gather;
 mod inline;
@@ -79,6 +81,8 @@ const fn planned(
 pub const PASSES: &[Pass] = &[
     planned("const-globals", const_globals::run, |tally| tally.folded_globals),
     planned("const-tables", const_tables::run, |tally| tally.constant_table_calls),
+    planned("devirtualize", devirtualize::run, |tally| tally.devirtualized_calls),
+    planned("dead-params", dead_params::run, |tally| tally.dropped_params),
     planned("small-copies", |_, plan| plan.inline_copy_bytes = 128, |tally| tally.inline_copies),
     planned("profile", |_, plan| plan.follow_profile = true, |tally| tally.profiled),
     planned("inline", inline::run, |tally| tally.inlined_calls),
@@ -105,6 +109,7 @@ pub const PASSES: &[Pass] = &[
 #[cfg(test)]
 #[rustfmt::skip]
 const ORDER: &[(&str, &str, &str)] = &[("profile", "inline", "hot calls are inlined"), ("inline", "quick-glue", "an inlined callee may need the optimiser"),
+    ("const-tables", "devirtualize", "it reads the tables' contents"),
     ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
     ("half-gather", "frame-slots", "it reads addresses and checks as the translator writes them"),
     ("access-merge", "simd-fuse", "a load that has been split no longer matches the store before it"),

@@ -9,10 +9,10 @@ use cranelift_codegen::ir::{
 use wasmparser::{BlockType, Operator};
 
 use super::function::Translator;
-use super::plan::TableEntry;
 use super::{POINTER, Region, Symbol, signature};
 use crate::abi::TrapCode;
 use crate::abi::context::FuncRef;
+use crate::wasm::ParamSet;
 
 #[derive(Clone, Copy)]
 pub(super) enum Callee {
@@ -21,7 +21,7 @@ pub(super) enum Callee {
 }
 
 /// A call's destination, once every check has passed.
-enum Target {
+pub(super) enum Target {
     Function(u32),
     Code {
         ty: u32,
@@ -104,10 +104,13 @@ impl Translator<'_> {
 
     fn call_target(&mut self, target: Target, in_tail_position: bool) {
         let module = self.env.module;
+        let mut dropped = ParamSet::default();
         let (callee, context, ty, may_throw) = match target {
             Target::Function(index) => {
-                let ty = module.function_type(index);
-                let callee = self.import_callee(Symbol::Function(index), || signature(ty));
+                let (ty, plan) = (module.function_type(index), self.env.plan);
+                let callee =
+                    self.import_callee(Symbol::Function(index), || plan.signature(module, index));
+                dropped = plan.dropped_params(index);
                 (
                     Callee::Direct(callee),
                     self.context,
@@ -128,7 +131,8 @@ impl Translator<'_> {
                 (Callee::Indirect(*known, code), context, ty, true)
             }
         };
-        let arguments = [vec![context], self.pop_canonical(ty.params.len())].concat();
+        let operands = self.pop_canonical(ty.params.len());
+        let arguments = Vec::from_iter(std::iter::once(context).chain(dropped.omit_from(operands)));
         if in_tail_position {
             match callee {
                 Callee::Direct(callee) => self.ins().return_call(callee, &arguments),
@@ -234,59 +238,5 @@ impl Translator<'_> {
         let differs = self.ins().icmp(IntCC::NotEqual, found, wanted);
         self.trap_if(differs, TrapCode::IndirectCallTypeMismatch);
         self.dereference(reference, ty)
-    }
-
-    fn look_up_constant(
-        &mut self,
-        table: u32,
-        entries: &[Option<u32>],
-        index: Value,
-        ty: u32,
-    ) -> Target {
-        let module = self.env.module;
-        let position = module.type_positions[ty as usize];
-        let known = self
-            .known(index)
-            .and_then(|index| *entries.get(usize::try_from(index).ok()?)?);
-        if let Some(function) =
-            known.filter(|function| module.functions[*function as usize] == position)
-        {
-            return Target::Function(function);
-        }
-        let index = self.widen(index);
-        let outside = self.ins().icmp_imm_u(
-            IntCC::UnsignedGreaterThanOrEqual,
-            index,
-            entries.len() as i64,
-        );
-        self.trap_if(outside, TrapCode::TableOutOfBounds);
-        let data = *self
-            .table_addresses
-            .entry(table)
-            .or_insert_with(|| Symbol::Table(table).import_data(self.builder.func));
-        let start = self.ins().symbol_value(POINTER, data);
-        // Scaled by 8 twice over, which an address mode can do once.
-        let doubled = self.ins().iadd(index, index);
-        let offset = self.ins().ishl_imm_u(doubled, 3);
-        let entry = self.ins().iadd(start, offset);
-        let flags = Region::constant_once_checked();
-        let found = self.ins().load(types::I32, flags, entry, TableEntry::TYPE);
-        let fits = self.ins().icmp_imm_u(
-            IntCC::Equal,
-            found,
-            i64::from(TableEntry::type_tag(Some(position))),
-        );
-        let (next, wrong) = (self.builder.create_block(), self.builder.create_block());
-        self.ins().brif(fits, next, &[], wrong, &[]);
-        self.builder.set_cold_block(wrong);
-        self.continue_in(wrong);
-        self.trap_unless(found, TrapCode::UninitializedElement);
-        self.trap(TrapCode::IndirectCallTypeMismatch);
-        self.continue_in(next);
-        Target::Code {
-            ty,
-            code: self.ins().load(POINTER, flags, entry, 0),
-            context: self.context,
-        }
     }
 }

@@ -9,7 +9,7 @@ use wasmparser::Operator;
 use super::control::Frame;
 use super::dispatch::Prefix;
 use super::locals::Local;
-use super::{Env, Region, Symbol, glue, ir_type, signature};
+use super::{Env, Region, Symbol, glue, ir_type};
 use crate::abi::context::Builtin;
 
 /// How often the translator carried out each part of its plan.
@@ -17,6 +17,8 @@ use crate::abi::context::Builtin;
 pub struct Tally {
     pub folded_globals: u64,
     pub constant_table_calls: u64,
+    pub devirtualized_calls: u64,
+    pub dropped_params: u64,
     pub inline_copies: u64,
     pub inlined_calls: u64,
     pub threaded_jumps: u64,
@@ -36,7 +38,7 @@ pub(super) enum Locals {
 }
 
 pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Function, Tally) {
-    let mut func = Symbol::Function(index).define(signature(env.module.function_type(index)));
+    let mut func = Symbol::Function(index).define(env.plan.signature(env.module, index));
     let mut scratch = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(&mut func, &mut scratch);
     let entry = builder.create_block();
@@ -48,7 +50,7 @@ pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Func
         env: *env,
         builder,
         context: params[0],
-        stack: params[1..].to_vec(),
+        stack: Vec::new(),
         frames: Vec::new(),
         reachable: true,
         offset: 0,
@@ -66,6 +68,7 @@ pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Func
             ..Tally::default()
         },
     };
+    translator.push_arguments(index, &params[1..]);
     translator.translate_body(index);
     if translator.reachable {
         let results = translator.pop_canonical(translator.stack.len());
@@ -110,6 +113,21 @@ pub(super) struct Body {
 }
 
 impl<'a> Translator<'a> {
+    /// Pushes what the function was `passed`, with a zero for each parameter that it was not.
+    fn push_arguments(&mut self, index: u32, passed: &[Value]) {
+        let (module, dropped) = (self.env.module, self.env.plan.dropped_params(index));
+        let mut passed = passed.iter().copied();
+        for (position, ty) in module.function_type(index).params.iter().enumerate() {
+            let argument = if dropped.contains(position) {
+                self.tally.dropped_params += 1;
+                self.constant(ir_type(*ty), 0)
+            } else {
+                passed.next().expect("the signature has the others")
+            };
+            self.push(argument);
+        }
+    }
+
     /// Replaces a function's arguments on the stack with its results.
     pub fn translate_body(&mut self, index: u32) {
         const VALID: &str = "the body was validated";

@@ -7,6 +7,7 @@
 mod atomics;
 mod bulk;
 mod calls;
+mod constant_tables;
 mod control;
 mod dispatch;
 mod exceptions;
@@ -36,7 +37,7 @@ pub use function::Tally;
 pub use giants::{can_optimize, translate};
 pub use half_tables::{HalfTable, HalfTablePlan};
 pub use memory::RESERVATION_SLACK;
-pub use plan::{Plan, TableEntry};
+pub use plan::{Callees, Plan, TableEntry};
 pub use region::Region;
 pub use symbol::{Stub, Symbol};
 

@@ -1,11 +1,14 @@
 //! The decisions that whole-module passes make and the translator carries out.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use cranelift_codegen::ir::Signature;
 
 use crate::abi::info::{ConstOp, Element, Item};
 use crate::options::Options;
 use crate::profile::Profile;
-use crate::wasm::{Facts, Module};
+use crate::wasm::{Facts, Module, ParamSet};
 
 /// The default plan translates every instruction as it stands.
 #[derive(Debug, Default)]
@@ -17,6 +20,10 @@ pub struct Plan {
     pub constant_tables: BTreeMap<u32, Vec<Option<u32>>>,
     /// Whether a call through one of those may end up in another instance.
     pub constant_tables_lead_out: bool,
+    /// What a call can reach, by such a table and the position of the called type.
+    pub callees: BTreeMap<(u32, u32), Callees>,
+    /// The parameters that each function is compiled and called without.
+    pub dead_params: BTreeMap<u32, ParamSet>,
     /// A copy or fill of a constant length up to this becomes loads and stores.
     pub inline_copy_bytes: u64,
     /// The offsets in the module of the calls that are replaced by their callee's body, wherever
@@ -34,7 +41,38 @@ pub struct Plan {
     pub references: BTreeMap<u32, u32>,
 }
 
+/// The entries of one type in a constant table.
+#[derive(Debug)]
+pub struct Callees {
+    /// Their indices, if no other entry lies between them.
+    pub run: Option<Range<u32>>,
+    /// Their function, if they all hold the same.
+    pub only: Option<u32>,
+}
+
 impl Plan {
+    pub fn dropped_params(&self, function: u32) -> ParamSet {
+        self.dead_params.get(&function).copied().unwrap_or_default()
+    }
+
+    /// How a function is defined and directly called.
+    pub fn signature(&self, module: &Module<'_>, function: u32) -> Signature {
+        let mut signature = super::signature(module.function_type(function));
+        let declared = signature.params.split_off(1);
+        (signature.params).extend(self.dropped_params(function).omit_from(declared));
+        signature
+    }
+
+    /// For each function, whether anything but a direct call can reach it.
+    pub fn escaping(&self, module: &Module<'_>, facts: &Facts, options: &Options) -> Vec<bool> {
+        let mut escapes = vec![false; module.functions.len()];
+        let in_tables = self.constant_tables.values().flatten().flatten().copied();
+        for function in in_tables.chain(self.referenced_functions(module, facts, options)) {
+            escapes[function as usize] = true;
+        }
+        escapes
+    }
+
     pub fn profile<'a>(&self, options: &'a Options) -> Option<&'a Profile> {
         options.profile.as_ref().filter(|_| self.follow_profile)
     }

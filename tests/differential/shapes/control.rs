@@ -37,6 +37,14 @@ impl Writer {
         match self.random.u8(..12) {
             0..3 => "(i32.store8 offset=1 (local.get $q) (local.get $x))".into(),
             3 => observe("i32", "(i32.div_u (global.get $fixed) (local.get $x))"),
+            4 if self.one_in(2) => observe(
+                "i32",
+                "(call $count_down (i64.load (local.get $q)) (i32.and (local.get $x) (i32.const 7))
+                   (local.get $t) (local.get $x))",
+            ),
+            5 if self.one_in(2) => "(call_indirect (param ADDR i32) (local.get $q) (local.get $x)
+                (i32.xor (i32.const 2) (i32.and (local.get $x) (i32.const 7))))"
+                .into(),
             4 => observe("i32", "(call $log (call $twice (local.get $x)))"),
             5 => "(call $poke (local.get $q) (local.get $x))".into(),
             6 => {

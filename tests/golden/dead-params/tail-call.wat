@@ -1,0 +1,6 @@
+;; A tail call leaves it out too.
+;; with: -inline
+(module (memory 1)
+  (func $g (param $a i32) (param $b i32) (result i32)
+    (local.get $b))
+  (func (export "f") (param i32 i32) (result i32) (return_call $g (local.get 0) (local.get 1))))
