@@ -5,6 +5,7 @@ mod data;
 mod dump;
 mod info;
 mod pipeline;
+mod polls;
 mod schedule;
 mod stack;
 

@@ -20,8 +20,7 @@ pub const FINAL: &str = "lower";
 
 /// A function and the parts that were split off it.
 pub struct Compiled {
-    /// Each with whether it checks the stack.
-    pub code: Vec<(Code, bool)>,
+    pub code: Vec<(Code, stack::Unchecked)>,
     /// By position in the pass table.
     pub rewrites: [u64; PASSES.len()],
 }
@@ -189,7 +188,7 @@ impl Pipeline<'_> {
     fn lower(&mut self, symbol: Symbol) -> CodegenResult<()> {
         self.step.set(FINAL);
         let func = &mut self.context.func;
-        let checks = stack::insert_checks(self.env, symbol, func);
+        let unchecked = stack::insert_checks(self.env, symbol, func);
         if !self.env.uses_signals() {
             traps::replace_with_calls(func);
         }
@@ -217,7 +216,7 @@ impl Pipeline<'_> {
             }
         });
         let code = Code::lower(env, self.backend, symbol, &mut self.context, machine_passes)?;
-        self.compiled.code.push((code, checks));
+        self.compiled.code.push((code, unchecked));
         Ok(())
     }
 }

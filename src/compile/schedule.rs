@@ -18,8 +18,7 @@ struct Work<'a> {
 #[derive(Default)]
 struct State {
     claimed: BTreeSet<Symbol>,
-    /// Each with whether it checks the stack.
-    done: BTreeMap<Symbol, (Code, bool)>,
+    done: BTreeMap<Symbol, (Code, stack::Unchecked)>,
     errors: BTreeMap<Symbol, Error>,
     rewrites: BTreeMap<usize, u64>,
     bodies: usize,

@@ -1,60 +1,112 @@
 //! Checks of the stack limit, which are also how a guest notices an interruption.
 //!
-//! A function checks only if it makes a *risky* call: an indirect one, or a direct one that could
+//! A function checks only on the way to a *risky* call: an indirect one, or a direct one that could
 //! close a cycle or lengthen a chain of unchecked calls too far. So every chain without a check
 //! is short and known, and the runtime keeps the limit higher by the deepest one's frames.
+//!
+//! A frame has one size from entry to return, so a check holds for all that it dominates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::entity::EntitySet;
+use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
     Block, Function, InstBuilder, InstructionData, MemFlagsData, SourceLoc,
 };
 use cranelift_codegen::isa::CallConv;
 
+use super::polls;
 use crate::abi::TrapCode;
 use crate::abi::context::STACK_LIMIT;
 use crate::emit::Code;
-use crate::passes::analysis::{Flow, instructions, successors};
+use crate::passes::analysis::{Flow, successors};
 use crate::translate::{Env, POINTER, Symbol, glue, traps};
 
 /// An unchecked chain stays within one band of this many levels of the call graph, and may then
 /// go on in the lowest band.
 const BAND: u32 = 8;
 
-/// Runs after every optimisation, so that none can move or merge what it adds. Returns whether
-/// the function checks.
-pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> bool {
+/// The guest functions that a function may call before it has checked. No such call is risky.
+pub enum Unchecked {
+    All,
+    Only(BTreeSet<Symbol>),
+}
+
+impl Unchecked {
+    fn includes(&self, callee: Symbol) -> bool {
+        match (self, callee) {
+            // Calls of stubs and helpers are still added after the checks.
+            (Self::All, _) | (_, Symbol::Stub(_) | Symbol::Helper(_)) => true,
+            (Self::Only(callees), _) => callees.contains(&callee),
+        }
+    }
+}
+
+/// Runs after every optimisation, so that none can move or merge what it adds.
+pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> Unchecked {
     let (Symbol::Function(index) | Symbol::Part { parent: index, .. }) = symbol else {
-        return false;
+        return Unchecked::All;
     };
     let location = SourceLoc::new(env.module.body_offset(index));
+    let entry = func.layout.entry_block().expect("it has a body");
+    let Calls { mut risky, safe } = Calls::of(env, symbol, func);
+    if !env.options.interruptible {
+        if risky.is_empty() {
+            return Unchecked::All;
+        }
+        // Glue is not worth a look at its control flow.
+        if risky[0] == entry || env.plan.glue.contains(&index) {
+            insert_check(func, entry, location);
+            return Unchecked::Only(BTreeSet::new());
+        }
+    }
+    let flow = Flow::new(func);
+    let mut checking = Vec::new();
     if env.options.interruptible {
-        for header in cycle_headers(func) {
-            insert_check(func, header, location, Check::Interruption);
-        }
+        checking = polls::blocks(func, &flow);
+        let polled = dominated(&flow, &checking);
+        risky.retain(|block| !polled.contains(*block));
     }
-    let checks = instructions(func).any(|inst| match func.dfg.insts[inst] {
-        InstructionData::Call { func_ref, .. } | InstructionData::TryCall { func_ref, .. } => {
-            is_risky(env, symbol, Symbol::callee(func, func_ref))
-        }
-        // The runtime's builtins live on the stack that is kept for the host.
-        _ => func
-            .dfg
-            .call_signature(inst)
-            .is_some_and(|callee| func.dfg.signatures[callee].call_conv == CallConv::Tail),
-    });
-    if checks {
-        insert_check(
-            func,
-            func.layout.entry_block().expect("it has a body"),
-            location,
-            Check::Depth,
-        );
+    checking.extend(last_block_before(func, &flow, &risky));
+    for block in &checking {
+        insert_check(func, *block, location);
     }
-    checks
+    let checked = dominated(&flow, &checking);
+    let early = safe.iter().filter(|(block, _)| !checked.contains(*block));
+    Unchecked::Only(early.map(|(_, callee)| *callee).collect())
+}
+
+/// The blocks of a function's calls to guest code, in layout order.
+#[derive(Default)]
+struct Calls {
+    risky: Vec<Block>,
+    safe: Vec<(Block, Symbol)>,
+}
+
+impl Calls {
+    fn of(env: &Env<'_>, caller: Symbol, func: &Function) -> Self {
+        let mut calls = Self::default();
+        for block in func.layout.blocks() {
+            for inst in func.layout.block_insts(block) {
+                match func.dfg.insts[inst] {
+                    InstructionData::Call { func_ref, .. }
+                    | InstructionData::TryCall { func_ref, .. } => {
+                        match Symbol::callee(func, func_ref) {
+                            callee if is_risky(env, caller, callee) => calls.risky.push(block),
+                            callee => calls.safe.push((block, callee)),
+                        }
+                    }
+                    // The runtime's builtins live on the stack that is kept for the host.
+                    InstructionData::CallIndirect { sig_ref, .. }
+                        if func.dfg.signatures[sig_ref].call_conv != CallConv::Tail => {}
+                    other if other.opcode().is_call() => calls.risky.push(block),
+                    _ => {}
+                }
+            }
+        }
+        calls
+    }
 }
 
 fn is_risky(env: &Env<'_>, caller: Symbol, callee: Symbol) -> bool {
@@ -75,59 +127,84 @@ fn is_risky(env: &Env<'_>, caller: Symbol, callee: Symbol) -> bool {
     }
 }
 
-/// A block on every cycle, reducible or not.
-fn cycle_headers(func: &Function) -> Vec<Block> {
-    let (mut seen, mut headers) = (EntitySet::new(), EntitySet::new());
-    for block in Flow::new(func).forward() {
-        seen.insert(block);
-        for header in successors(func, block).filter(|next| seen.contains(*next)) {
-            headers.insert(header);
+/// The reachable blocks that one of `roots` dominates.
+fn dominated(flow: &Flow, roots: &[Block]) -> EntitySet<Block> {
+    let mut blocks = EntitySet::new();
+    blocks.extend(roots.iter().copied());
+    for block in flow.forward() {
+        if (flow.dominators.idom(block)).is_some_and(|above| blocks.contains(above)) {
+            blocks.insert(block);
         }
     }
-    headers.iter().collect()
+    blocks
 }
 
-enum Check {
-    Depth,
-    Interruption,
+/// The nearest block that dominates all the reachable `blocks` and lies on no cycle.
+fn last_block_before(func: &Function, flow: &Flow, blocks: &[Block]) -> Option<Block> {
+    let tree = &flow.dominators;
+    let above = |block| tree.idom(block).expect("the entry will do");
+    let mut blocks = (blocks.iter().copied()).filter(|block| tree.is_reachable(*block));
+    let mut common = blocks.next()?;
+    for block in blocks {
+        while !tree.block_dominates(common, block) {
+            common = above(common);
+        }
+    }
+    let cyclic = possibly_cyclic(func, flow);
+    while cyclic.contains(common) {
+        common = above(common);
+    }
+    Some(common)
 }
 
-fn insert_check(func: &mut Function, block: Block, location: SourceLoc, check: Check) {
+/// The blocks that a backward edge spans, which includes every cycle, reducible or not.
+fn possibly_cyclic(func: &Function, flow: &Flow) -> EntitySet<Block> {
+    let mut position = SecondaryMap::new();
+    (flow.forward().enumerate()).for_each(|(number, block)| position[block] = number);
+    let (mut spanned, mut earliest) = (EntitySet::new(), usize::MAX);
+    for block in flow.forward().rev() {
+        earliest = successors(func, block).fold(earliest, |so_far, to| so_far.min(position[to]));
+        if earliest <= position[block] {
+            spanned.insert(block);
+        }
+    }
+    spanned
+}
+
+fn insert_check(func: &mut Function, block: Block, location: SourceLoc) {
     let context = glue::context(func);
     let mut cursor = FuncCursor::new(func)
         .with_srcloc(location)
         .at_first_insertion_point(block);
-    let stack = matches!(check, Check::Depth).then(|| cursor.ins().get_stack_pointer(POINTER));
+    let stack = cursor.ins().get_stack_pointer(POINTER);
     let limit = cursor
         .ins()
         .load(POINTER, MemFlagsData::trusted(), context, STACK_LIMIT);
-    let stop = match stack {
-        Some(stack) => cursor.ins().icmp(IntCC::UnsignedLessThan, stack, limit),
-        None => cursor.ins().icmp_imm_s(IntCC::Equal, limit, -1),
-    };
+    let stop = cursor.ins().icmp(IntCC::UnsignedLessThan, stack, limit);
     cursor
         .ins()
         .trapnz(stop, traps::to_ir(TrapCode::StackLimit));
 }
 
 /// The most stack that can be used from one passed check, or from the host, up to the next.
-pub fn slack(functions: &BTreeMap<Symbol, (Code, bool)>) -> u64 {
+pub fn slack(functions: &BTreeMap<Symbol, (Code, Unchecked)>) -> u64 {
     fn depth(
         symbol: Symbol,
-        functions: &BTreeMap<Symbol, (Code, bool)>,
+        functions: &BTreeMap<Symbol, (Code, Unchecked)>,
         known: &mut BTreeMap<Symbol, u64>,
     ) -> u64 {
-        let Some((code, checks)) = functions.get(&symbol) else {
+        let Some((code, unchecked)) = functions.get(&symbol) else {
             return 0;
         };
         if let Some(depth) = known.get(&symbol) {
             return *depth;
         }
         // Unchecked calls form no cycle and no long chain, so this recursion is shallow.
-        let unchecked = code.relocations.iter().filter(|_| !checks);
+        let callees = code.relocations.iter().map(|call| call.target);
         let total = code.frame_bytes
-            + unchecked
-                .map(|call| depth(call.target, functions, known))
+            + callees
+                .filter(|callee| unchecked.includes(*callee))
+                .map(|callee| depth(callee, functions, known))
                 .max()
                 .unwrap_or(0);
         known.insert(symbol, total);

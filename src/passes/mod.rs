@@ -29,6 +29,7 @@ mod simd_fuse;
 use cranelift_codegen::ir::Function;
 
 use self::Stage::{Early, Late, Machine};
+pub use self::loops::is_batched_loop;
 use crate::emit::x86;
 use crate::options::Options;
 use crate::target::Cpu;

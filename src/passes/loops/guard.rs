@@ -2,7 +2,9 @@
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, BlockArg, Function, Inst, InstBuilder, Type, Value, types::*};
+use cranelift_codegen::ir::{
+    Block, BlockArg, Function, Inst, InstBuilder, SourceLoc, Type, Value, types::*,
+};
 
 use super::counted::{Carried, Counted};
 use super::linear::Linear;
@@ -13,6 +15,16 @@ use crate::translate::{Env, Region, glue};
 
 /// The guard costs about as much as this many instructions of the body.
 const BREAK_EVEN: usize = 160;
+
+/// In interruptible code a fast loop does at most this many of the original's iterations, and then
+/// starts over at its guard. The poll there serves for both.
+const BATCH: i64 = 1 << 12;
+/// The location of such a loop's branch. It lies in the module's header, so no other has it.
+const BATCHED: u32 = 1;
+
+pub fn is_batched_loop(func: &Function, block: Block) -> bool {
+    (func.layout.last_inst(block)).is_some_and(|last| func.srcloc(last).bits() == BATCHED)
+}
 
 /// One way to write the fast loop.
 pub trait Version {
@@ -51,6 +63,8 @@ pub struct Builder<'a> {
     pub base: Value,
     /// Enters the original loop at its first iteration.
     decline: Block,
+    /// The guard's first block, if the fast loop runs in batches.
+    restart: Option<Block>,
 }
 
 pub fn insert(
@@ -93,8 +107,13 @@ pub fn insert(
         copier,
         base: context,
         decline,
+        restart: env.options.interruptible.then_some(start),
     };
-    let iterations = builder.iterations(version.iterations());
+    let mut iterations = builder.iterations(version.iterations());
+    if builder.restart.is_some() {
+        let batch = builder.number(I64, BATCH);
+        iterations = builder.cursor.ins().umin(iterations, batch);
+    }
     if !(counted.memory == 0 && env.layout.holds_memory) {
         builder.base = builder.cursor.ins().load(
             I64,
@@ -353,9 +372,7 @@ impl Builder<'_> {
             .collect();
         next.extend(own_params.map(|param| self.copier.value(param)));
         let repeats = self.cursor.ins().icmp(IntCC::NotEqual, next[0], end);
-        self.cursor
-            .ins()
-            .brif(repeats, body, &arguments(&next), done, &[]);
+        let latch = (self.cursor.ins()).brif(repeats, body, &arguments(&next), done, &[]);
 
         self.start_block(done);
         let resumed = counted
@@ -375,7 +392,13 @@ impl Builder<'_> {
                 }
                 _ => self.copier.value(carried.param),
             });
-        let resumed: Vec<Value> = resumed.collect();
-        self.cursor.ins().jump(counted.block, &arguments(&resumed));
+        let resumed = arguments(&resumed.collect::<Vec<_>>());
+        let Some(restart) = self.restart else {
+            self.cursor.ins().jump(counted.block, &resumed);
+            return;
+        };
+        self.cursor.func.set_srcloc(latch, SourceLoc::new(BATCHED));
+        let was_full = (self.cursor.ins()).icmp_imm_u(IntCC::Equal, iterations, BATCH);
+        (self.cursor.ins()).brif(was_full, restart, &resumed, counted.block, &resumed);
     }
 }

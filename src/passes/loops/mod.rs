@@ -27,6 +27,7 @@ use super::Unit;
 use super::analysis::{Flow, successors, with_constant};
 use counted::Counted;
 use guard::Version;
+pub use guard::is_batched_loop;
 
 /// In one function. Each version adds blocks, and the register allocator is not linear in them.
 const MOST_LOOPS: usize = 200;
