@@ -11,8 +11,9 @@
 //! leads nowhere, so it is in no loop and stays behind. An exception's edge is an exit like any
 //! other, and a call without one unwinds through both frames. Stack slots stay in the parent.
 //!
-//! Declines in a function that is not giant, for a loop that is most of its function, and for
-//! one too small for what has to be passed in and out. It then tries the loops inside that one.
+//! Declines in a function that is not giant, for a loop that is most of its function, for one
+//! that a profile shows to be hot, and for one too small for what has to be passed in and out.
+//! It then tries the loops inside that one.
 
 mod boundary;
 mod copy;
@@ -34,6 +35,8 @@ const GIANT: usize = 40_000;
 const SMALLEST_LOOP: usize = 40;
 /// With this many loops, compile time matters more than the cost of a call.
 const CROWD_OF_LOOPS: usize = 2_500;
+/// A loop is hot once one of its branches has run this often.
+const HOT: u64 = 1_000;
 /// Inputs or outputs past this many go through the stack.
 const IN_REGISTERS: usize = 5;
 /// What a loop must hold for each of those.
@@ -63,6 +66,9 @@ fn outline(unit: &mut Unit<'_>, func: &mut Function, size: usize) -> u64 {
     } else {
         SMALLEST_LOOP
     };
+    let profile = unit.env.plan.profile(unit.env.options);
+    let runs = (profile.filter(|_| nest.len() < CROWD_OF_LOOPS)).map(|it| nest.runs(func, it));
+    let is_hot = |candidate: usize| runs.as_ref().is_some_and(|runs| runs[candidate] >= HOT);
     let rank = |candidate| (nest.size(candidate), Reverse(candidate));
     let mut candidates: BinaryHeap<_> = nest.inside(None).map(rank).collect();
     let (mut moved, mut budget) = (0, MOST_VISITS * size);
@@ -70,7 +76,7 @@ fn outline(unit: &mut Unit<'_>, func: &mut Function, size: usize) -> u64 {
         if own_size < smallest {
             break;
         }
-        if own_size <= (size / 2).min(budget) {
+        if own_size <= (size / 2).min(budget) && !is_hot(candidate) {
             budget -= own_size;
             let body = nest.body(func, &flow, candidate);
             let boundary = Boundary::new(func, &body, &uses);

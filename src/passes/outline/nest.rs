@@ -5,6 +5,7 @@ use cranelift_codegen::ir::{Block, Function, Opcode};
 use rustc_hash::FxHashSet;
 
 use crate::passes::analysis::{Flow, successors};
+use crate::profile::Profile;
 
 /// Loops are numbered in the order of their headers, so each comes before those inside it.
 pub struct Nest {
@@ -72,6 +73,19 @@ impl Nest {
     /// Its instructions, those of the loops inside it included.
     pub fn size(&self, number: usize) -> usize {
         self.loops[number].size
+    }
+
+    /// For each loop, how often its busiest branch ran, those of the loops inside it included.
+    pub fn runs(&self, func: &Function, profile: &Profile) -> Vec<u64> {
+        let mut runs = vec![0; self.len()];
+        for (number, node) in self.loops.iter().enumerate().rev() {
+            let own = (node.own_blocks.iter())
+                .filter_map(|block| func.layout.last_inst(*block))
+                .map(|branch| profile.count(func.srcloc(branch).bits()));
+            let inner = node.inner.iter().map(|inner| runs[*inner]);
+            runs[number] = own.chain(inner).max().unwrap_or(0);
+        }
+        runs
     }
 
     /// The loops directly inside a loop, or inside the function.
