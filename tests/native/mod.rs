@@ -13,6 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
 use cargo_wasm_native::options::Options;
+use cargo_wasm_native::profile::{self, Profile};
 use cargo_wasm_native::target::{Cpu, Target};
 use cargo_wasm_native::{compile, passes, wasm};
 
@@ -77,4 +78,15 @@ pub fn without_passes(options: Options) -> Options {
         disable: passes::names().map(String::from).collect(),
         ..options
     }
+}
+
+/// Counts that no run produced. Whatever a profile says, results must not change.
+pub fn made_up_profile(wasm: &[u8], seed: u64) -> Profile {
+    const COUNTS: [u64; 5] = [0, 0, 1, 50, 1_000_000];
+    let mut random = fastrand::Rng::with_seed(seed);
+    let count = |offset| format!("\"{offset}\":{}", COUNTS[random.usize(..COUNTS.len())]);
+    let counts = (0..wasm.len()).map(count).collect::<Vec<_>>().join(",");
+    let sha256 = profile::fingerprint(wasm);
+    let json = format!(r#"{{"version":1,"sha256":"{sha256}","counts":{{{counts}}}}}"#);
+    Profile::from_json(&json).expect("it has the format")
 }

@@ -15,18 +15,17 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
-use cargo_wasm_native::options::Options;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use native::Platform;
-use script::Outcome;
+use script::{Outcome, Settings};
 use skip::Skip;
 
 const FAILURES_SHOWN: usize = 12;
 
 struct Suite {
     platform: Platform,
-    options: Options,
+    settings: Settings,
     outcomes: Mutex<BTreeMap<String, Outcome>>,
 }
 
@@ -34,7 +33,7 @@ fn main() -> Result<ExitCode> {
     let words = env::var("WAST_OPTIONS").unwrap_or_default();
     let suite = Arc::new(Suite {
         platform: Platform::from_env()?,
-        options: script::with_options(Options::default(), &words)?,
+        settings: Settings::default().with(&words)?,
         outcomes: Mutex::default(),
     });
     let trials = scripts()?.into_iter().map(|(name, path)| {
@@ -78,7 +77,7 @@ fn scripts() -> Result<Vec<(String, PathBuf)>> {
 
 impl Suite {
     fn run(&self, name: String, path: &Path) -> Result<Completion, Failed> {
-        let outcome = script::run(path, &self.platform, &self.options);
+        let outcome = script::run(path, &self.platform, &self.settings);
         let outcome = outcome.unwrap_or_else(|error| Outcome {
             failures: vec![format!("{}: {error:#}", path.display())],
             ..Outcome::default()
@@ -103,7 +102,7 @@ impl Suite {
             "/tests/spec/wrong.wast"
         ));
         let assertions = std::fs::read_to_string(path)?.matches("(assert_").count();
-        let outcome = script::run(path, &self.platform, &self.options)?;
+        let outcome = script::run(path, &self.platform, &self.settings)?;
         assert_eq!((outcome.passed, outcome.failures.len()), (0, assertions));
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use cargo_wasm_native::options::{Bounds, Options};
+use cargo_wasm_native::wasm;
 use rayon::prelude::*;
 
 use crate::native::protocol::{Command, Reply};
@@ -20,30 +21,48 @@ pub struct Outcome {
     pub skipped: BTreeMap<Skip, usize>,
 }
 
-/// Adds what the words of `WAST_OPTIONS` ask for.
-pub fn with_options(mut options: Options, words: &str) -> Result<Options> {
-    for word in words.split_terminator(',') {
-        match word {
-            "no-passes" => options = native::without_passes(options),
-            "explicit" => options.bounds = Bounds::Explicit,
-            "interruptible" => options.interruptible = true,
-            "outline" => options.outline_eagerly = true,
-            "exact" => options.exact = true,
-            _ => bail!(
-                "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible, \
-                 outline and exact, with commas between"
-            ),
-        }
-    }
-    Ok(options)
+/// How every module is compiled.
+#[derive(Clone, Default)]
+pub struct Settings {
+    options: Options,
+    makes_up_profile: bool,
 }
 
-pub fn run(path: &Path, platform: &Platform, options: &Options) -> Result<Outcome> {
+impl Settings {
+    /// Adds what the words of `WAST_OPTIONS` ask for.
+    pub fn with(mut self, words: &str) -> Result<Self> {
+        for word in words.split_terminator(',') {
+            match word {
+                "no-passes" => self.options = native::without_passes(self.options),
+                "explicit" => self.options.bounds = Bounds::Explicit,
+                "interruptible" => self.options.interruptible = true,
+                "outline" => self.options.outline_eagerly = true,
+                "exact" => self.options.exact = true,
+                "profile" => self.makes_up_profile = true,
+                _ => bail!(
+                    "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible, \
+                     outline, exact and profile, with commas between"
+                ),
+            }
+        }
+        Ok(self)
+    }
+
+    fn options(&self, file: &[u8], seed: u64) -> Options {
+        let binary = self.makes_up_profile.then(|| wasm::to_binary(file).ok());
+        Options {
+            profile: (binary.flatten()).map(|binary| native::made_up_profile(&binary, seed)),
+            ..self.options.clone()
+        }
+    }
+}
+
+pub fn run(path: &Path, platform: &Platform, settings: &Settings) -> Result<Outcome> {
     let plan = plan::read(path)?;
-    let options = &with_options(options.clone(), &plan.options)?;
+    let settings = settings.clone().with(&plan.options)?;
     let compile = |(index, file): (usize, &Vec<u8>)| {
-        let symbol = plan::symbol(index);
-        native::compile(file, options, &platform.target, &platform.cpus, &symbol)
+        let (symbol, options) = (plan::symbol(index), settings.options(file, index as u64));
+        native::compile(file, &options, &platform.target, &platform.cpus, &symbol)
     };
     let libraries: Vec<_> =
         native::on_compiler_threads(|| plan.modules.par_iter().enumerate().map(compile).collect());

@@ -14,11 +14,10 @@ mod vectors;
 use std::ops::Range;
 
 use cargo_wasm_native::options::{Bounds, Options};
-use cargo_wasm_native::profile::{self, Profile};
 
 use crate::case::{Call, Case, Oracle};
 use crate::native::protocol::Value;
-use crate::native::without_passes;
+use crate::native::{made_up_profile, without_passes};
 
 const END: i64 = 6 << 16;
 const FUNCTIONS: usize = 6;
@@ -74,7 +73,7 @@ pub fn case(seed: u64) -> Case {
     };
     let text = writer.module(seed % GIANT_EVERY == 1);
     let wasm = wat::parse_str(&text).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-    let profile = seed.is_multiple_of(5).then(|| writer.profile(&wasm));
+    let profile = seed.is_multiple_of(5).then(|| made_up_profile(&wasm, seed));
     let with = |bounds| Options {
         exact,
         profile: profile.clone(),
@@ -120,6 +119,13 @@ impl Writer {
             (table 4 funcref) (elem (i32.const 0) $twice $log $poke)
             (func $twice (param i32) (result i32) (i32.add (local.get 0) (local.get 0)))
             (func $poke (param ADDR i32) (i32.store8 (local.get 0) (local.get 1)))
+            (func $count_down (param $idle i64) (param $n i32) (param $reused i32) (param $sum i32) (result i32)
+              (local.set $reused (i32.sub (local.get $n) (i32.const 1)))
+              (if (i32.and (local.get $n) (i32.const 4)) (then (local.set $sum (i32.const 1))))
+              (if (result i32) (local.get $n)
+                (then (return_call $count_down (i64.const 0) (local.get $reused) (i32.const 0)
+                  (i32.add (local.get $sum) (local.get $n))))
+                (else (local.get $sum))))
             (func $unused)
             (func (export "set_sp") (param ADDR) (global.set $sp (local.get 0)))
             (func $noise (param $at ADDR) (param $end ADDR) (local $w i64)
@@ -178,15 +184,6 @@ impl Writer {
             _ => self.neighbours(),
         };
         text + "\n"
-    }
-
-    /// Counts that no run produced. Whatever a profile says, results must not change.
-    fn profile(&mut self, wasm: &[u8]) -> Profile {
-        let count = |offset| format!("\"{offset}\":{}", self.pick(&[0, 0, 1, 50, 1_000_000]));
-        let counts = (0..wasm.len()).map(count).collect::<Vec<_>>().join(",");
-        let sha256 = profile::fingerprint(wasm);
-        let json = format!(r#"{{"version":1,"sha256":"{sha256}","counts":{{{counts}}}}}"#);
-        Profile::from_json(&json).expect("it has the format")
     }
 
     fn calls(&mut self) -> Vec<Call> {
