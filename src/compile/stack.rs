@@ -222,3 +222,70 @@ pub fn slack(functions: &BTreeMap<Symbol, (Code, Unchecked)>) -> u64 {
     };
     deepest(true) + deepest(false)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::compile::{Emit, Request, dump};
+    use crate::options::Options;
+    use crate::target::{Cpu, Target};
+    use crate::wasm::Module;
+
+    /// Where the checks of a function with this body lie.
+    fn checks(body: &str, interruptible: bool) -> Vec<&'static str> {
+        let text = format!(r#"(module (memory 1) (func (export "f") (param i32 i32) {body}))"#);
+        let bytes = wat::parse_str(text).unwrap();
+        let target: Target = "x86_64-unknown-linux-gnu".parse().unwrap();
+        let request = Request {
+            module: &Module::parse(&bytes).unwrap(),
+            options: &Options {
+                interruptible,
+                ..Options::default()
+            },
+            target: &target,
+            cpus: &Cpu::all(target.arch())[..1],
+            symbol: "test",
+        };
+        let listing = dump(&request, "f", Emit::Clif, None).unwrap();
+        let blocks = listing
+            .split("\n\n")
+            .filter(|it| it.contains("get_stack_pointer"));
+        let place = |block: &str| {
+            let mut words = block.split(|c: char| !c.is_alphanumeric());
+            match words.find(|word| word.starts_with("block")).unwrap() {
+                "block0" => "entry",
+                name if words.any(|word| word == name) => "loop",
+                _ => "between",
+            }
+        };
+        blocks.map(place).collect()
+    }
+
+    const EXIT: &str = "(br_if 0 (local.get 1))";
+    const CALL: &str = "(call 0 (local.get 0) (local.get 1))";
+
+    /// A loop from 0 until its counter equals `end`.
+    fn counted(step: u32, end: u32, body: &str) -> String {
+        format!(
+            "(local.set 0 (i32.const 0)) (loop {body} (br_if 0 (i32.ne
+               (local.tee 0 (i32.add (local.get 0) (i32.const {step}))) (i32.const {end}))))"
+        )
+    }
+
+    #[test]
+    fn a_check_lies_after_an_early_exit_and_outside_loops() {
+        assert_eq!(checks(&format!("{EXIT} {CALL}"), false), ["between"]);
+        assert_eq!(checks(&format!("{CALL} {EXIT} {CALL}"), false), ["entry"]);
+        assert_eq!(checks(&counted(1, 99, CALL), false), ["entry"]);
+        let arms = format!("(if (local.get 1) (then {CALL}) (else {CALL} {CALL}))");
+        assert_eq!(checks(&arms, false), ["entry"]);
+    }
+
+    #[test]
+    fn only_a_short_loop_without_calls_goes_without_a_poll() {
+        assert_eq!(checks(&counted(2, 100, ""), true), ["entry"]);
+        assert_eq!(checks(&counted(2, 101, ""), true), ["loop"]);
+        assert_eq!(checks(&counted(2, 0, ""), true), ["loop"]);
+        assert_eq!(checks(&counted(2, 1 << 30, ""), true), ["loop"]);
+        assert_eq!(checks(&counted(2, 100, CALL), true), ["loop"]);
+    }
+}

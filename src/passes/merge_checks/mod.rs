@@ -114,5 +114,6 @@ fn sweep(func: &mut Function) {
 fn reads_limit(func: &Function, inst: Inst) -> bool {
     let flags = func.dfg.insts[inst].memflags_data(&func.dfg);
     flags.is_some_and(|flags| flags.readonly() && flags.notrap())
-        || (Region::of(func, inst) == Some(Region::MemoryLength) && !func.dfg.insts[inst].opcode().can_store())
+        || (Region::of(func, inst) == Some(Region::MemoryLength)
+            && !func.dfg.insts[inst].opcode().can_store())
 }
