@@ -31,7 +31,15 @@ fn stop_once_running(guest: &mut Instance, name: &str) {
 
 pub fn a_handle_stops_every_endless_call() {
     let mut guest = guest::new("endless");
-    let loops = ["spin", "switch", "overshoot", "short_loops", "throw", "catch", "wait"];
+    let loops = [
+        "spin",
+        "switch",
+        "overshoot",
+        "short_loops",
+        "throw",
+        "catch",
+        "wait",
+    ];
     for name in loops
         .into_iter()
         .chain(["tail_call", "indirect_tail_call", "fan_out"])
