@@ -56,7 +56,7 @@ pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> Unch
             return Unchecked::All;
         }
         // Glue is not worth a look at its control flow.
-        if risky[0] == entry || env.plan.glue.contains(&index) {
+        if risky[0] == entry || env.plan.glue.contains_key(&index) {
             insert_check(func, entry, location);
             return Unchecked::Only(BTreeSet::new());
         }
