@@ -20,8 +20,7 @@ pub const FINAL: &str = "lower";
 
 /// A function and the parts that were split off it.
 pub struct Compiled {
-    /// Each with whether it checks the stack.
-    pub code: Vec<(Code, bool)>,
+    pub code: Vec<(Code, stack::Unchecked)>,
     /// By position in the pass table.
     pub rewrites: [u64; PASSES.len()],
 }
@@ -137,7 +136,7 @@ impl Pipeline<'_> {
                 if Some(position) == first_late {
                     self.step.set(OPTIMIZE);
                     if can_optimize(self.env, index)
-                        && !self.env.plan.glue.contains(&index)
+                        && !self.env.plan.glue.contains_key(&index)
                         && !simplify::applies(self.env, index, &self.context.func)
                     {
                         self.optimize()?;
@@ -192,7 +191,7 @@ impl Pipeline<'_> {
     fn lower(&mut self, symbol: Symbol) -> CodegenResult<()> {
         self.step.set(FINAL);
         let func = &mut self.context.func;
-        let checks = stack::insert_checks(self.env, symbol, func);
+        let unchecked = stack::insert_checks(self.env, symbol, func);
         if !self.env.uses_signals() {
             traps::replace_with_calls(func);
         }
@@ -220,7 +219,7 @@ impl Pipeline<'_> {
             }
         });
         let code = Code::lower(env, self.backend, symbol, &mut self.context, machine_passes)?;
-        self.compiled.code.push((code, checks));
+        self.compiled.code.push((code, unchecked));
         Ok(())
     }
 }

@@ -10,6 +10,8 @@ mod cold_paths;
 mod const_globals;
 mod const_tables;
 mod copy;
+mod dead_params;
+mod devirtualize;
 mod frame_slots;
 pub mod half_gather;
 mod inline;
@@ -33,17 +35,18 @@ mod thread_jumps;
 use cranelift_codegen::ir::Function;
 
 use self::Stage::{Early, Late, Machine};
+pub use self::loops::is_batched_loop;
 use crate::emit::x86;
 use crate::options::Options;
 use crate::target::Cpu;
-use crate::translate::{Env, Plan, Symbol, Tally};
+use crate::translate::{Env, Glue, Plan, Symbol, Tally};
 use crate::wasm::{Facts, Module};
 
 pub struct Pass {
     pub name: &'static str,
     pub stage: Stage,
-    /// Whether [`quick_glue`] lets it run.
-    runs_on_glue: bool,
+    /// The first kind of function, if any, on which it is not worth its time.
+    skips: Option<Glue>,
     /// Whether it may leave unreachable blocks or aliases of values behind.
     pub needs_tidying: bool,
 }
@@ -67,7 +70,7 @@ const fn pass(name: &'static str, stage: Stage) -> Pass {
     Pass {
         name,
         stage,
-        runs_on_glue: true,
+        skips: None,
         needs_tidying: true,
     }
 }
@@ -85,6 +88,8 @@ const fn planned(
 pub const PASSES: &[Pass] = &[
     planned("const-globals", const_globals::run, |tally| tally.folded_globals),
     planned("const-tables", const_tables::run, |tally| tally.constant_table_calls),
+    planned("devirtualize", devirtualize::run, |tally| tally.devirtualized_calls),
+    planned("dead-params", dead_params::run, |tally| tally.dropped_params),
     planned("small-copies", |_, plan| plan.inline_copy_bytes = 128, |tally| tally.inline_copies),
     planned("profile", |_, plan| plan.follow_profile = true, |tally| tally.profiled),
     planned("inline", inline::run, |tally| tally.inlined_calls),
@@ -93,23 +98,23 @@ pub const PASSES: &[Pass] = &[
     planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
     pass(half_gather::NAME, Early(half_gather::run)),
     pass("frame-slots", Early(frame_slots::run)),
-    pass("promote-globals", Early(promote_globals::run)).not_on_glue(),
-    pass("access-merge", Early(access_merge::run)).not_on_glue(),
-    pass("simd-fuse", Early(simd_fuse::run)).not_on_glue(),
+    pass("promote-globals", Early(promote_globals::run)).skipping(Glue::Short),
+    pass("access-merge", Early(access_merge::run)).skipping(Glue::Short),
+    pass("simd-fuse", Early(simd_fuse::run)).skipping(Glue::Short),
     pass("thread-jumps", Early(thread_jumps::run)),
     pass("switches", Early(switches::run)),
-    pass(simplify::NAME, Late(simplify::run)),
+    pass(simplify::NAME, Late(simplify::run)).skipping(Glue::Long),
     pass("merge-checks", Late(merge_checks::run)),
-    pass("scalar-chain", Late(scalar_chain::run)).not_on_glue(),
+    pass("scalar-chain", Late(scalar_chain::run)).skipping(Glue::Short),
     pass("cold-paths", Late(cold_paths::run)).tidy(),
     pass("vectorize", Late(loops::vectorize)),
     pass("loop-pointers", Late(loops::use_pointers)),
-    pass("split-conditions", Late(split_conditions::run)).tidy(),
-    pass("place-loads", Late(place_loads::run)).not_on_glue().tidy(),
-    pass("scaled-index", Late(scaled_index::run)).not_on_glue(),
+    pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).tidy(),
+    pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).tidy(),
+    pass("scaled-index", Late(scaled_index::run)).skipping(Glue::Short),
     pass("outline", Late(outline::run)),
-    pass("reallocate", Machine(x86::reallocate)),
-    pass("arrange", Machine(x86::arrange)),
+    pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long),
+    pass("arrange", Machine(x86::arrange)).skipping(Glue::Long),
     pass("polish", Machine(x86::polish)),
 ];
 
@@ -117,6 +122,7 @@ pub const PASSES: &[Pass] = &[
 #[cfg(test)]
 #[rustfmt::skip]
 const ORDER: &[(&str, &str, &str)] = &[("profile", "inline", "hot calls are inlined"), ("inline", "quick-glue", "an inlined callee may need the optimiser"),
+    ("const-tables", "devirtualize", "it reads the tables' contents"),
     ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
     ("half-gather", "frame-slots", "it reads addresses and checks as the translator writes them"),
     ("access-merge", "simd-fuse", "a load that has been split no longer matches the store before it"),
@@ -136,8 +142,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Pass {
-    const fn not_on_glue(mut self) -> Self {
-        self.runs_on_glue = false;
+    const fn skipping(mut self, glue: Glue) -> Self {
+        self.skips = Some(glue);
         self
     }
 
@@ -147,7 +153,12 @@ impl Pass {
     }
 
     pub fn runs_on(&self, env: &Env<'_>, function: u32) -> bool {
-        self.is_enabled(env.options) && (self.runs_on_glue || !env.plan.glue.contains(&function))
+        let glue = env.plan.glue.get(&function);
+        self.is_enabled(env.options)
+            && self
+                .skips
+                .zip(glue)
+                .is_none_or(|(first, glue)| *glue < first)
     }
 
     pub fn works_on_machine_code(&self) -> bool {

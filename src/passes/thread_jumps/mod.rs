@@ -33,7 +33,10 @@ use super::sweep::sweep;
 const FEWEST_READS: u32 = 4;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
-    let (is_glue, func) = (unit.env.plan.glue.contains(&unit.index), &mut *unit.func);
+    let (is_glue, func) = (
+        unit.env.plan.glue.contains_key(&unit.index),
+        &mut *unit.func,
+    );
     if is_glue && unit.env.facts.functions[unit.index as usize].global_reads < FEWEST_READS {
         return 0;
     }
