@@ -51,7 +51,7 @@ impl Code {
         let isa = &**backend.lowering();
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
         if is_x86 {
-            x86::pin_context(env, symbol, &mut context.func);
+            x86::pin_context(env, &mut context.func);
             cold::mark(&mut context.func);
         } else {
             whole_stores::probe_stores(&mut context.func);

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{
 };
 use smallvec::SmallVec;
 
-use super::analysis::{instructions, is_pure};
+use super::analysis::{for_each_use, instructions, is_pure};
 use crate::translate::bitcast_flags;
 
 /// Matches definitions. Every value that goes in or comes out is taken at its [`Self::source`].
@@ -199,15 +199,29 @@ impl Users {
 
 /// Removes the arithmetic that nothing uses.
 pub fn remove_dead(func: &mut Function) {
-    let mut pending = Vec::from_iter(instructions(func).filter(|&inst| !is_pure(func, inst)));
-    let mut live = EntitySet::new();
-    while let Some(inst) = pending.pop() {
-        if live.insert(inst) {
-            let values = func.dfg.inst_values(inst);
-            pending.extend(values.filter_map(|value| func.dfg.value_def(value).inst()));
+    let (mut arithmetic, mut pending) = (Vec::new(), Vec::new());
+    let mut is_used = EntitySet::with_capacity(func.dfg.num_values());
+    let mut mark = |inst: Inst, pending: &mut Vec<Value>| {
+        for_each_use(func, inst, |value| {
+            pending.extend(is_used.insert(value).then_some(value))
+        });
+    };
+    instructions(func).for_each(|inst| match is_pure(func, inst) {
+        true => arithmetic.push(inst),
+        false => mark(inst, &mut pending),
+    });
+    let mut live = EntitySet::with_capacity(func.dfg.num_insts());
+    while let Some(value) = pending.pop() {
+        if let Some(inst) = func
+            .dfg
+            .value_def(value)
+            .inst()
+            .filter(|it| live.insert(*it))
+        {
+            mark(inst, &mut pending);
         }
     }
-    for inst in Vec::from_iter(instructions(func).filter(|&inst| !live.contains(inst))) {
+    for inst in arithmetic.into_iter().filter(|inst| !live.contains(*inst)) {
         func.layout.remove_inst(inst);
     }
 }

@@ -15,7 +15,7 @@ use cranelift_codegen::loop_analysis::Loop;
 use rustc_hash::FxHashMap;
 
 use super::Unit;
-use super::analysis::{Flow, Writes};
+use super::analysis::{Flow, Writes, instructions};
 use super::pieces::replace_with;
 use crate::translate::{Region, can_optimize, glue};
 
@@ -24,7 +24,10 @@ const MOST_GLOBALS: usize = 14;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
     let func = &mut *unit.func;
-    if unit.env.facts.functions[unit.index as usize].loops == 0
+    let is_global = |inst| matches!(Region::of(func, inst), Some(Region::Global(_)));
+    let has_globals = instructions(func).any(is_global);
+    if !has_globals
+        || unit.env.facts.functions[unit.index as usize].loops == 0
         || !can_optimize(unit.env, unit.index)
     {
         return 0;

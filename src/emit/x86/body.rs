@@ -21,6 +21,8 @@ pub struct Body {
     /// The part of the frame that only spills and reloads reach, if that is known.
     pub spill_area: Option<Range<u64>>,
     pub parameters: Passed,
+    /// Whether some of Cranelift's own spill slots may be in use.
+    pub has_old_spills: bool,
 }
 
 #[derive(Clone)]

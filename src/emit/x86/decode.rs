@@ -148,6 +148,7 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode, cpu: Cpu) -
         frame_bytes,
         spill_area,
         parameters: Passed::parameters(&func.signature),
+        has_old_spills: true,
     })
 }
 

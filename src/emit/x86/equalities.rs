@@ -31,7 +31,9 @@ struct Known {
 }
 
 pub fn forward(body: &mut Body) {
-    let entries = solve(body).unwrap_or_else(|| vec![Some(Known::NOTHING); body.blocks.len()]);
+    // After `reallocate`, all that is left to find between blocks is in vector registers.
+    let entries = (body.has_old_spills.then(|| solve(body)).flatten())
+        .unwrap_or_else(|| vec![Some(Known::NOTHING); body.blocks.len()]);
     for (block, known) in body.blocks.iter_mut().zip(entries) {
         let Some(mut known) = known else { continue };
         block.insts.retain_mut(|inst| {

@@ -1,8 +1,8 @@
 //! Passes the context in `r15` instead of as the first argument.
 //!
 //! As an argument it must be moved into place for every call and saved across it, and in a large
-//! function the allocator spills and reloads it all the time. Here each use reads the register
-//! afresh, and `polish` turns that copy into a use of `r15` itself.
+//! function the allocator spills and reloads it all the time. Here each block reads the register
+//! afresh, and again after a call, and the machine passes turn uses of that copy into `r15` itself.
 //!
 //! Only a call into another instance changes `r15`. A caller puts its own back after such a call,
 //! after one that may end in such a tail call, and where it catches an exception.
@@ -13,15 +13,15 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 
-use crate::passes::analysis::{constant, instructions, is_pure, operands, successors, use_counts};
+use crate::passes::analysis::{
+    constant, for_each_use, instructions, is_pure, operands, successors, use_counts,
+};
 use crate::translate::{Env, POINTER, Symbol, glue};
 
-/// Accesses this many instructions apart share a read of the register. A read, change and write
-/// of one place becomes one instruction only if they share an address too.
-const NEAR: usize = 3;
-const GLUE_NEAR: usize = 40;
+/// How many addresses share one read of the register.
+const MOST_SHARED: usize = 16;
 
-pub fn pin_context(env: &Env<'_>, symbol: Symbol, func: &mut Function) {
+pub fn pin_context(env: &Env<'_>, func: &mut Function) {
     let context = (func.signature.call_conv == CallConv::Tail).then(|| glue::context(func));
     let entry = func.layout.entry_block().expect("it has a body");
     let mut calls = Vec::new();
@@ -47,11 +47,7 @@ pub fn pin_context(env: &Env<'_>, symbol: Symbol, func: &mut Function) {
         signature.params.remove(0);
     }
     if let Some(context) = context {
-        // A shared read holds a register until `polish` frees it too late, but compiles faster.
-        let is_glue =
-            matches!(symbol, Symbol::Function(index) if env.plan.glue.contains_key(&index));
-        let near = if is_glue { GLUE_NEAR } else { NEAR };
-        read_register_at_each_use(func, context, near, calls.iter().map(|(_, passed)| *passed));
+        read_register_in_each_block(func, context, calls.iter().map(|(_, passed)| *passed));
         func.dfg.remove_block_param(context);
         func.signature.params.remove(0);
     }
@@ -122,16 +118,16 @@ fn may_return_changed(env: &Env<'_>, func: &Function, call: Inst) -> bool {
     }
 }
 
-fn read_register_at_each_use(
+fn read_register_in_each_block(
     func: &mut Function,
     context: Value,
-    near: usize,
+
     needed_later: impl Iterator<Item = Value>,
 ) {
     let all: Vec<Inst> = instructions(func).collect();
-    // Where the register was last read, and what has been made of it since.
-    let (mut read_at, mut made) = (0, Vec::new());
-    for (position, inst) in all.iter().copied().enumerate() {
+    // What has been made of the register since it was last read.
+    let mut made = Vec::new();
+    for &inst in &all {
         let operand = match func.dfg.insts[inst] {
             InstructionData::Load { .. } => 0,
             InstructionData::Store { .. } => 1,
@@ -143,11 +139,8 @@ fn read_register_at_each_use(
             }
         };
         let address = func.dfg.inst_args(inst)[operand];
-        if position - read_at > near {
+        if made.len() > MOST_SHARED {
             made.clear();
-        }
-        if made.is_empty() {
-            read_at = position;
         }
         if let Some(new) = rebuild(
             &mut FuncCursor::new(func).at_inst(inst),
@@ -169,11 +162,13 @@ fn read_register_at_each_use(
                 .iter()
                 .all(|result| uses[*result] == 0)
         {
-            func.dfg
-                .inst_values(inst)
-                .for_each(|value| uses[value] -= 1);
+            for_each_use(func, inst, |value| uses[value] -= 1);
             func.layout.remove_inst(inst);
-        } else if func.dfg.inst_values(inst).any(|value| value == context) {
+            continue;
+        }
+        let mut reads_context = false;
+        for_each_use(func, inst, |value| reads_context |= value == context);
+        if reads_context {
             let register = FuncCursor::new(func)
                 .at_inst(inst)
                 .ins()

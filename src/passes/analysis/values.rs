@@ -48,11 +48,18 @@ pub fn is_pure(func: &Function, inst: Inst) -> bool {
 
 /// How many operands and branch arguments name each value.
 pub fn use_counts(func: &Function) -> SecondaryMap<Value, u32> {
-    let mut counts = SecondaryMap::with_capacity(func.dfg.num_values());
-    for value in instructions(func).flat_map(|inst| func.dfg.inst_values(inst)) {
-        counts[value] += 1;
-    }
+    let mut counts = SecondaryMap::new();
+    counts.resize(func.dfg.num_values());
+    instructions(func).for_each(|inst| for_each_use(func, inst, |value| counts[value] += 1));
     counts
+}
+
+/// Its operands and branch arguments. This is quicker than Cranelift's iterator over them.
+pub fn for_each_use(func: &Function, inst: Inst, visit: impl FnMut(Value)) {
+    match func.dfg.insts[inst].opcode().is_branch() {
+        true => func.dfg.inst_values(inst).for_each(visit),
+        false => func.dfg.inst_args(inst).iter().copied().for_each(visit),
+    }
 }
 
 /// The operands of the instruction that gives `value`, if it has this opcode and `N` of them.

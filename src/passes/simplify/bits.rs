@@ -8,12 +8,17 @@ use crate::passes::analysis::{all_ones, constant, definition};
 /// A reversal of eight bytes is a tree of this depth.
 const DEEPEST: u32 = 6;
 
-#[derive(Default)]
 pub struct PossibleBits {
     zeros: SecondaryMap<Value, u64>,
 }
 
 impl PossibleBits {
+    pub fn with_capacity(values: usize) -> Self {
+        let mut zeros = SecondaryMap::new();
+        zeros.resize(values);
+        Self { zeros }
+    }
+
     pub fn of(&self, func: &Function, value: Value) -> u64 {
         !self.zeros[value] & all_ones(func, value)
     }

@@ -58,6 +58,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     }
     let flow = Flow::new(unit.func);
     let writes = Writes::new(unit.func, &flow);
+    let values = unit.func.dfg.num_values();
     let mut walk = Walk {
         known: FxHashMap::with_capacity_and_hasher(unit.func.dfg.num_insts(), Default::default()),
         func: unit.func,
@@ -66,9 +67,10 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         versions: Versions::default(),
         constants: FxHashMap::default(),
         first_equal: SecondaryMap::new(),
-        bits: PossibleBits::default(),
+        bits: PossibleBits::with_capacity(values),
         rewrites: 0,
     };
+    walk.first_equal.resize(values);
     let mut exits = SecondaryMap::new();
     let mut pending = Vec::from_iter(walk.func.layout.entry_block());
     while let Some(block) = pending.pop() {
@@ -155,6 +157,13 @@ impl Walk<'_> {
     }
 
     fn map_operands(&mut self, inst: Inst, mut map: impl FnMut(&mut Self, Value) -> Value) {
+        if !self.func.dfg.insts[inst].opcode().is_branch() {
+            for position in 0..self.func.dfg.inst_args(inst).len() {
+                let new = map(self, self.func.dfg.inst_args(inst)[position]);
+                self.func.dfg.inst_args_mut(inst)[position] = new;
+            }
+            return;
+        }
         let mut values: smallvec::SmallVec<[Value; 8]> = self.func.dfg.inst_values(inst).collect();
         let mut changed = false;
         for value in &mut values {

@@ -66,6 +66,13 @@ impl Frame {
         })
     }
 
+    pub fn holds_vectors(&self) -> bool {
+        self.holds_vector
+            .iter()
+            .skip(self.area.start as usize / 8)
+            .any(|holds| *holds)
+    }
+
     pub fn old_words(&self) -> usize {
         self.holds_vector.len()
     }

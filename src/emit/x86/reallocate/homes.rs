@@ -12,7 +12,7 @@ use super::form::{ALLOCATABLE, Field, Form, Kind, Mask, clobbering, members};
 use super::residency::{Event, Piece, PieceId, Residency};
 
 /// How many linked pieces have a say in a choice.
-const MOST_CONSULTED: usize = 96;
+const MOST_CONSULTED: usize = 40;
 /// All else being equal: first those that no call wants, last those that it preserves.
 const PREFERENCE: [u8; 13] = [0, 1, 2, 10, 11, 9, 8, 6, 7, 3, 12, 13, 14];
 
@@ -169,15 +169,19 @@ impl Chooser<'_> {
                 }
                 _ => None,
             });
-        for (value, register) in saved {
-            for (id, _) in (0..).zip(self.pieces).filter(|(_, it)| it.value == value) {
-                self.take(id, register);
+        let saved: smallvec::SmallVec<[_; 4]> = saved.collect();
+        for (id, piece) in (0..).zip(self.pieces) {
+            if let Some((_, register)) = saved.iter().find(|(value, _)| *value == piece.value) {
+                self.take(id, *register);
             }
         }
     }
 
     fn settle(&mut self, seed: PieceId, frequency: f32) {
         let free = self.free_for(seed);
+        if free == 0 {
+            return;
+        }
         let mut gains = self.gains(seed, free);
         for register in members(union(&self.wanted, &self.pieces[seed as usize])) {
             gains[usize::from(register)] -= frequency / 16.0;

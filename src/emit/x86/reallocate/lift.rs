@@ -18,6 +18,21 @@ pub const UNDEFINED: Value = 0;
 /// An exception arrives in `rax` and `rdx`.
 const PAYLOAD: Mask = 0b101;
 
+/// What each block leaves where, as far as that has been asked.
+struct Exits {
+    registers: Vec<[Option<Value>; 16]>,
+    slots: FxHashMap<(u32, Location), Option<Value>>,
+}
+
+impl Exits {
+    fn at(&mut self, block: u32, location: Location) -> &mut Option<Value> {
+        match self.registers[block as usize].get_mut(location as usize) {
+            Some(register) => register,
+            None => self.slots.entry((block, location)).or_default(),
+        }
+    }
+}
+
 struct Lifter<'a> {
     body: &'a mut Body,
     frame: &'a Frame,
@@ -26,8 +41,7 @@ struct Lifter<'a> {
     /// What the current block has read or written so far.
     current: Vec<Option<Value>>,
     touched: Vec<Location>,
-    /// What each block leaves where, as far as that has been asked.
-    exits: FxHashMap<(u32, Location), Value>,
+    exits: Exits,
     /// Values that stand for what a location holds on entry to a block.
     unresolved: Vec<(Value, u32, Location)>,
 }
@@ -42,7 +56,10 @@ pub fn lift(body: &mut Body, graph: &Graph, frame: &Frame, budget: usize) -> Opt
         block: 0,
         current: vec![None; 16 + frame.old_words()],
         touched: Vec::new(),
-        exits: FxHashMap::with_capacity_and_hasher(16 * graph.len(), Default::default()),
+        exits: Exits {
+            registers: vec![[None; 16]; graph.len()],
+            slots: FxHashMap::with_capacity_and_hasher(8 * graph.len(), Default::default()),
+        },
         unresolved: Vec::new(),
     };
     lifter.draft.add(Origin::Unused, Role::Wide);
@@ -94,9 +111,7 @@ impl Lifter<'_> {
             }
         }
         for location in self.touched.drain(..) {
-            let value = self.current[location as usize].take();
-            self.exits
-                .extend(value.map(|it| ((self.block, location), it)));
+            *self.exits.at(self.block, location) = self.current[location as usize].take();
         }
         self.draft
             .form
@@ -238,7 +253,7 @@ impl Lifter<'_> {
             let first_argument = self.draft.form.arguments.len();
             for edge in graph.edges_into(block as usize) {
                 let from = edge.from as u32;
-                let argument = *self.exits.entry((from, location)).or_insert_with(|| {
+                let argument = *self.exits.at(from, location).get_or_insert_with(|| {
                     let value = self.draft.add(Origin::Unused, Role::Wide);
                     self.unresolved.push((value, from, location));
                     value

@@ -71,6 +71,7 @@ fn try_to_reallocate(body: &mut Body) -> Option<()> {
         _ => 0,
     });
     let frame_bytes = frame.bytes(ends.max().unwrap_or(0));
+    body.has_old_spills = frame.holds_vectors();
     rebuild::rebuild(body, &graph, &form, &assignment, frame_bytes);
     Some(())
 }

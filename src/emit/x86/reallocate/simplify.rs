@@ -231,7 +231,7 @@ impl Draft {
         !extensions.is_empty()
     }
 
-    /// A copy of `r15` equals it up to the next call or write, along blocks with one predecessor.
+    /// A copy of `r15` equals it up to the next call or write, or the next loop.
     fn read_context_directly(&mut self, graph: &Graph) {
         let Form {
             ops,
@@ -243,8 +243,12 @@ impl Draft {
         let mut last_stretches = Vec::with_capacity(blocks.len());
         for (block, range) in blocks.iter().enumerate() {
             // A stretch is named by its first op.
-            let mut stretch = (graph.only_predecessor(block))
-                .map_or(range.start, |from: usize| last_stretches[from]);
+            let mut earlier =
+                (graph.edges_into(block)).map(|edge| last_stretches.get(edge.from).copied());
+            let first = earlier.next().flatten();
+            let mut stretch = first
+                .filter(|_| earlier.all(|it| it == first))
+                .unwrap_or(range.start);
             for position in range.clone() {
                 let op = &mut ops[position];
                 let Some(inst) = &mut op.inst else { continue };
