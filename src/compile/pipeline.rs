@@ -10,7 +10,7 @@ use cranelift_codegen::{CodegenError, CodegenResult, Context};
 
 use super::{Error, stack};
 use crate::emit::{self, Backend, Code};
-use crate::passes::{PASSES, Parts, Stage, Unit, simplify};
+use crate::passes::{Mess, PASSES, Parts, Stage, Unit, simplify};
 use crate::translate::{Env, Symbol, can_optimize, glue, translate, traps};
 
 pub const TRANSLATE: &str = "translate";
@@ -159,8 +159,12 @@ impl Pipeline<'_> {
                         parts,
                     });
                     self.compiled.rewrites[position] += rewrites;
-                    if rewrites > 0 && pass.needs_tidying {
-                        self.tidy()?;
+                    match pass.leaves {
+                        Mess::UnreachableBlocks if rewrites > 0 => self.tidy()?,
+                        Mess::Aliases if rewrites > 0 => {
+                            self.context.func.dfg.resolve_all_aliases()
+                        }
+                        _ => {}
                     }
                 }
                 (self.observe)(pass.name, &self.context.func);

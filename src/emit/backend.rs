@@ -7,6 +7,8 @@ use crate::target::{Arch, Cpu, Target};
 
 pub struct Backend {
     pub cpu: Cpu,
+    /// Whether the object gets an `.eh_frame`.
+    pub has_frame_table: bool,
     optimizing: OwnedTargetIsa,
     /// This does not optimise, so it cannot undo the late passes.
     lowering: OwnedTargetIsa,
@@ -14,6 +16,7 @@ pub struct Backend {
 
 impl Backend {
     pub fn new(target: &Target, cpu: Cpu, verify: bool) -> Self {
+        let has_frame_table = !target.is_macos();
         let build = |opt_level| {
             const KNOWN: &str = "the pinned Cranelift has this setting";
             let mut flags = settings::builder();
@@ -36,7 +39,11 @@ impl Backend {
                 ("probestack_strategy", "inline"),
                 (
                     "unwind_info",
-                    if target.is_macos() { "false" } else { "true" },
+                    if has_frame_table && cpu.arch() == Arch::Aarch64 {
+                        "true"
+                    } else {
+                        "false"
+                    },
                 ),
             ] {
                 flags.set(name, value).expect(KNOWN);
@@ -51,6 +58,7 @@ impl Backend {
         };
         Self {
             cpu,
+            has_frame_table,
             optimizing: build("speed"),
             lowering: build("none"),
         }

@@ -87,9 +87,11 @@ impl Code {
             .frame_layout()
             .expect("lowering records it")
             .frame_to_fp_offset;
-        let unwind = compiled
-            .create_unwind_info(isa)?
-            .filter(|_| isa.flags().unwind_info());
+        let unwind = match (backend.has_frame_table, is_x86) {
+            (false, _) => None,
+            (true, true) => Some(Unwind::FramePointer),
+            (true, false) => compiled.create_unwind_info(isa)?.map(Unwind::Described),
+        };
         let mut code = Self {
             symbol,
             bytes,
@@ -103,8 +105,7 @@ impl Code {
             handlers: handlers(&compiled),
             frame_bytes: u64::from(below_frame_pointer)
                 + 16 * (2 + widest_call.unwrap_or(0) as u64),
-            // Cranelift answers with an empty description even when they are turned off.
-            unwind: unwind.map(Unwind::Described),
+            unwind,
         };
         if let Some(passes) = machine_passes.filter(|_| is_x86) {
             x86::rewrite(&mut code, func, &compiled, backend.cpu, passes);

@@ -47,8 +47,15 @@ pub struct Pass {
     pub stage: Stage,
     /// The first kind of function, if any, on which it is not worth its time.
     skips: Option<Glue>,
-    /// Whether it may leave unreachable blocks or aliases of values behind.
-    pub needs_tidying: bool,
+    pub leaves: Mess,
+}
+
+/// What the pipeline must tidy up after a pass's rewrites. Each includes the ones before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mess {
+    Nothing,
+    Aliases,
+    UnreachableBlocks,
 }
 
 /// A function returns the number of its rewrites.
@@ -71,7 +78,7 @@ const fn pass(name: &'static str, stage: Stage) -> Pass {
         name,
         stage,
         skips: None,
-        needs_tidying: true,
+        leaves: Mess::UnreachableBlocks,
     }
 }
 
@@ -98,20 +105,20 @@ pub const PASSES: &[Pass] = &[
     planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
     pass(half_gather::NAME, Early(half_gather::run)),
     pass("frame-slots", Early(frame_slots::run)),
-    pass("promote-globals", Early(promote_globals::run)).skipping(Glue::Short),
-    pass("access-merge", Early(access_merge::run)).skipping(Glue::Short),
+    pass("promote-globals", Early(promote_globals::run)).skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("access-merge", Early(access_merge::run)).skipping(Glue::Short).leaving(Mess::Aliases),
     pass("simd-fuse", Early(simd_fuse::run)).skipping(Glue::Short),
     pass("thread-jumps", Early(thread_jumps::run)),
     pass("switches", Early(switches::run)),
     pass(simplify::NAME, Late(simplify::run)).skipping(Glue::Long),
     pass("merge-checks", Late(merge_checks::run)),
-    pass("scalar-chain", Late(scalar_chain::run)).skipping(Glue::Short),
-    pass("cold-paths", Late(cold_paths::run)).tidy(),
-    pass("vectorize", Late(loops::vectorize)),
-    pass("loop-pointers", Late(loops::use_pointers)),
-    pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).tidy(),
-    pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).tidy(),
-    pass("scaled-index", Late(scaled_index::run)).skipping(Glue::Short),
+    pass("scalar-chain", Late(scalar_chain::run)).skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("cold-paths", Late(cold_paths::run)).leaving(Mess::Nothing),
+    pass("vectorize", Late(loops::vectorize)).skipping(Glue::Long).leaving(Mess::Aliases),
+    pass("loop-pointers", Late(loops::use_pointers)).skipping(Glue::Long).leaving(Mess::Aliases),
+    pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).leaving(Mess::Nothing),
+    pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).leaving(Mess::Nothing),
+    pass("scaled-index", Late(scaled_index::run)).skipping(Glue::Short).leaving(Mess::Aliases),
     pass("outline", Late(outline::run)),
     pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long),
     pass("arrange", Machine(x86::arrange)).skipping(Glue::Long),
@@ -147,8 +154,8 @@ impl Pass {
         self
     }
 
-    const fn tidy(mut self) -> Self {
-        self.needs_tidying = false;
+    const fn leaving(mut self, mess: Mess) -> Self {
+        self.leaves = mess;
         self
     }
 

@@ -13,7 +13,7 @@ use crate::options::Bounds;
 use crate::translate::{Glue, Plan};
 
 const FEWEST_INSTRUCTIONS: u32 = 60;
-const LONG: u32 = 500;
+const LONG: u32 = 300;
 /// Glue has a call for this many instructions, or more often.
 const CALL_DISTANCE: u32 = 80;
 

@@ -6,7 +6,7 @@ use super::body::{BlockId, Body, Inst, Reference};
 use super::offsets::{LINE, Offsets, Placed};
 use crate::abi::code::{Handler, Site};
 use crate::emit::Code;
-use crate::emit::code::{Relocation, Unwind};
+use crate::emit::code::Relocation;
 
 /// `int3`, between code and data.
 const PADDING: u8 = 0xcc;
@@ -147,9 +147,6 @@ pub fn encode(body: &Body, order: &[BlockId], code: &mut Code) {
         out.extend_from_slice(&code.bytes[body.constants.clone()]);
     }
     (code.bytes, code.sites, code.relocations, code.handlers) = (out, sites, relocations, handlers);
-    if code.unwind.is_some() {
-        code.unwind = Some(Unwind::FramePointer);
-    }
 }
 
 /// Fills up to `end` with as few instructions as possible that do nothing.

@@ -97,6 +97,10 @@ impl Graph {
         Some(graph)
     }
 
+    pub fn has_loops(&self) -> bool {
+        self.edges.iter().any(Edge::goes_back)
+    }
+
     pub fn len(&self) -> usize {
         self.blocks.len()
     }

@@ -13,7 +13,8 @@
 //!
 //! Declines for the short remainder of an unrolled loop, and
 //! for a loop of several blocks, with a call or an atomic access, on a shared memory or
-//! on several memories, or whose exit is not a comparison of a counter with a constant step.
+//! on several memories, or whose exit is not a comparison of a counter with a constant step; and
+//! for all but the deepest loops of a function that has many.
 
 mod counted;
 mod guard;
@@ -29,8 +30,10 @@ use counted::Counted;
 use guard::Version;
 pub use guard::is_batched_loop;
 
-/// In one function. Each version adds blocks, and the register allocator is not linear in them.
-const MOST_LOOPS: usize = 200;
+/// A version is several times the size of its loop. A function with more loops than this mostly
+/// has inlined copies and fills, which are short, so only its deepest few get one.
+const FEW_LOOPS: usize = 8;
+const MOST_OF_MANY: usize = 2;
 
 pub fn vectorize(unit: &mut Unit<'_>) -> u64 {
     version_loops(unit, vector::Vectorized::plan)
@@ -54,9 +57,14 @@ fn version_loops<V: Version>(
     let is_loop = |block: &Block| {
         !func.layout.is_cold(*block) && successors(func, *block).any(|next| next == *block)
     };
-    let candidates: Vec<Block> = func.layout.blocks().filter(is_loop).collect();
+    let mut candidates: Vec<Block> = func.layout.blocks().filter(is_loop).collect();
     let (mut flow, mut versioned) = (None, 0);
-    for block in candidates.into_iter().take(MOST_LOOPS) {
+    if candidates.len() > FEW_LOOPS {
+        let loops = flow.insert(Flow::new(func)).loops(func);
+        candidates.sort_by_key(|block| std::cmp::Reverse(loops.loop_level(*block)));
+        candidates.truncate(MOST_OF_MANY);
+    }
+    for block in candidates {
         let Some(counted) = Counted::of(unit.env, func, block) else {
             continue;
         };

@@ -79,9 +79,9 @@ impl Liveness {
             next_use: vec![f32::INFINITY; form.operands.len()],
             segments: Lists::new(form.values.len(), &scan.segments),
         };
-        let has_loops = graph.edges.iter().any(|edge| edge.goes_back());
+
         let mut at_exit = vec![0.0; form.values.len()];
-        for left in (0..if has_loops { SWEEPS } else { 1 }).rev() {
+        for left in (0..if graph.has_loops() { SWEEPS } else { 1 }).rev() {
             for block in (0..graph.len()).rev() {
                 liveness.for_each_exit(form, graph, block, |value, it| at_exit[value] += it);
                 let kept = (-lengths[block]).exp();

@@ -2,8 +2,8 @@
 //!
 //! Within a block it is Belady's rule: the value that is needed last gives way. A value is stored
 //! only when it gives way, so a path that needs few registers stores nothing, not even the
-//! caller's. At a join, the predecessors vote by their frequency. A first round guesses what the
-//! back edges will say, and a second one knows.
+//! caller's. At a join, the predecessors vote by their frequency. With loops, a first round
+//! guesses what the back edges will say, and a second one knows.
 //!
 //! A live value that is not in a register is in its slot, or is a constant.
 
@@ -77,6 +77,7 @@ struct Planner<'a> {
     variables: &'a Variables,
     plan: Residency,
     previous_round: Option<Residency>,
+    is_final: bool,
     block: usize,
     residents: Residents,
     /// By value, while one predecessor is looked at: whether it is dirty, if it is resident.
@@ -97,14 +98,15 @@ pub fn plan(
         variables,
         plan: Residency::default(),
         previous_round: None,
+        is_final: true,
         block: 0,
         residents: Residents::new(),
     };
-    let first = planner.round();
-    if (0..graph.len()).all(|block| graph.incoming[block].len() < 2) {
-        return first;
+    if graph.has_loops() {
+        planner.is_final = false;
+        planner.previous_round = Some(planner.round());
+        planner.is_final = true;
     }
-    planner.previous_round = Some(first);
     planner.round()
 }
 
@@ -212,9 +214,10 @@ impl Planner<'_> {
         candidates.sort_by(|first, second| second.0.total_cmp(&first.0));
         for (gain, entry, dirty) in candidates {
             let value = liveness.entries.items[entry];
-            let demand = (self.previous_round.as_ref()).map_or(f32::MAX, |round| {
-                round.slot_demand[self.variables.of(value)]
-            });
+            let demand = match &self.previous_round {
+                None if !self.is_final => f32::MAX,
+                round => round.as_ref().unwrap_or(&self.plan).slot_demand[self.variables.of(value)],
+            };
             let stays = gain > 0.0 && self.residents.len() < CAPACITY;
             // Storing on the edges must be cheaper than storing when it gives way.
             let is_dirty = stays && (dirty > 0.5 || demand == 0.0 || dirty * frequency > demand);
@@ -224,7 +227,7 @@ impl Planner<'_> {
             }
             if !stays {
                 self.demand_slot(value, dirty * frequency);
-            } else if !is_dirty && self.previous_round.is_some() {
+            } else if !is_dirty && self.is_final {
                 self.demand_slot(value, 0.0);
             }
         }
