@@ -2,11 +2,11 @@
 //!
 //! Most of a large module is glue: code that calls something every few instructions and hardly
 //! loops. Its time goes to those calls and to fetching it, and its own compiler has optimised it
-//! already. Such a function skips Cranelift's optimiser and the passes that look into arithmetic.
+//! already. Such a function skips the passes that look into arithmetic, and a long one the costliest
+//! of the others.
 //!
-//! Declines for a small function, for one with vectors or a division (which the optimiser turns
-//! into a multiplication), for one that a profile has seen running, and wherever accesses have
-//! bounds checks to merge.
+//! Declines for a small function, for one with vectors, for one that a profile has seen running,
+//! and wherever accesses have bounds checks to merge.
 
 use super::Program;
 use crate::options::Bounds;
@@ -20,9 +20,11 @@ const CALL_DISTANCE: u32 = 80;
 pub fn looks_like_glue(program: &Program<'_>, plan: &Plan, index: u32) -> bool {
     let function = &program.facts.functions[index as usize];
     let profile = plan.profile(program.options);
+    // In C++, handlers mean locals to destroy, and a loop that makes those is not tight.
+    let manages_objects = function.catches && function.instructions >= LONG && !function.dispatches;
     function.instructions >= FEWEST_INSTRUCTIONS
         && function.calls.len() as u32 >= function.instructions.div_ceil(CALL_DISTANCE)
-        && 3 * function.instructions_in_loops < 2 * function.instructions
+        && (3 * function.instructions_in_loops < 2 * function.instructions || manages_objects)
         && profile.is_none_or(|profile| profile.count(program.module.body_offset(index)) == 0)
 }
 
@@ -43,7 +45,7 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
     let mut computes: Vec<bool> = facts
         .functions
         .iter()
-        .map(|function| function.has_vectors_or_division)
+        .map(|function| function.has_vectors)
         .collect();
     for index in facts.graph.bottom_up.iter().copied() {
         let function = &facts.functions[index as usize];

@@ -16,6 +16,8 @@ use super::{CallGraph, Error, FEATURES, Module, limits};
 /// The first byte of every vector instruction.
 const VECTOR_PREFIX: u8 = 0xfd;
 
+const FEWEST_HANDLERS: u32 = 32;
+
 pub struct Facts {
     /// By function index. An import counts as an indirect tail call that may throw.
     pub functions: Vec<FunctionFacts>,
@@ -28,13 +30,15 @@ pub struct Facts {
 pub struct FunctionFacts {
     pub instructions: u32,
     pub instructions_in_loops: u32,
-    pub has_vectors_or_division: bool,
+    pub has_vectors: bool,
     /// Parameters included.
     pub locals: u32,
     /// Those whose argument it cannot see.
     pub unread_params: ParamSet,
     pub shape: Shape,
     pub loops: u32,
+    /// Whether a loop holds a `br_table` as large as an interpreter's.
+    pub dispatches: bool,
     /// Every direct call, in order.
     pub calls: Vec<Call>,
     pub calls_indirectly: bool,
@@ -176,7 +180,7 @@ impl Module<'_> {
                 loops: loops.len(),
             };
             facts.shape.note(&operator, operands, &after);
-            facts.has_vectors_or_division |= self.bytes[offset as usize] == VECTOR_PREFIX;
+            facts.has_vectors |= self.bytes[offset as usize] == VECTOR_PREFIX;
         }
         operators.finish()?;
         facts.shape.check(index)?;
@@ -214,16 +218,16 @@ impl FunctionFacts {
         use Operator::*;
         self.instructions += 1;
         self.instructions_in_loops += u32::from(loop_depth > 0);
-        self.has_vectors_or_division |= matches!(
-            operator,
-            I32DivS | I32DivU | I32RemS | I32RemU | I64DivS | I64DivU | I64RemS | I64RemU
-        );
+
         self.has_tail_call |= matches!(
             operator,
             ReturnCall { .. } | ReturnCallIndirect { .. } | ReturnCallRef { .. }
         );
         match *operator {
             Loop { .. } => self.loops += 1,
+            BrTable { ref targets } => {
+                self.dispatches |= loop_depth > 0 && targets.len() >= FEWEST_HANDLERS
+            }
             Call { function_index } | ReturnCall { function_index } => {
                 self.calls.push(self::Call {
                     callee: function_index,
