@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use iced_x86::{ConditionCode, Instruction};
 
-use super::effects::{Effects, Machine, Passed};
+use super::convention::Passed;
+use super::effects::{Effects, Machine};
 use crate::abi::code::Site;
 
 pub type BlockId = usize;

@@ -10,7 +10,8 @@ use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKi
 use rustc_hash::FxHashMap;
 
 use super::body::{Block, Body, Exit, Inst, Reference};
-use super::effects::{self, Callee, Machine, Passed};
+use super::convention::{self, Callee, Passed};
+use super::effects::Machine;
 use crate::abi::code::Site;
 use crate::emit::{Code, cold};
 use crate::passes::analysis::instructions;
@@ -99,7 +100,7 @@ pub fn decode(code: &Code, func: &Function, compiled: &CompiledCode, cpu: Cpu) -
                 let table = table_at(end.into());
                 match flow {
                     FlowControl::Call | FlowControl::IndirectCall => inst.effects.call(callee()),
-                    FlowControl::Return => inst.effects.leave(effects::results(&func.signature)),
+                    FlowControl::Return => inst.effects.leave(convention::results(&func.signature)),
                     FlowControl::UnconditionalBranch | FlowControl::IndirectBranch
                         if table.is_none() =>
                     {
@@ -256,11 +257,11 @@ fn spill_area(
     };
     // Only guest functions pop their arguments, which shows below how much room those take.
     let is_unseen = |signature: &Signature| {
-        effects::may_return_in_memory(signature)
+        convention::may_return_in_memory(signature)
             || (signature.call_conv != CallConv::Tail && passes_on_stack(signature))
     };
     if frame.frame_to_fp_offset >= PROBED_FRAME
-        || effects::may_return_in_memory(&func.signature)
+        || convention::may_return_in_memory(&func.signature)
         || func.dfg.signatures.values().any(is_unseen)
         || (func
             .dfg

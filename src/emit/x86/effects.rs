@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use cranelift_codegen::ir::{AbiParam, Signature, types};
 use iced_x86::{
     Code, Instruction, InstructionInfoFactory, InstructionInfoOptions, Mnemonic, OpAccess, OpKind,
     Register,
 };
 
 use super::body::Inst;
+use super::convention::{CALLEE_SAVED, Callee, Passed};
 use crate::target::Cpu;
 
 /// A set of registers: the general ones by number, then the vector ones, then the flags.
@@ -20,9 +20,6 @@ pub const RBP: u8 = 5;
 pub const R15: u8 = 15;
 /// In use everywhere, whether or not an instruction shows it.
 pub const RESERVED: Registers = 1 << RSP | 1 << RBP | 1 << R15;
-pub const CALLEE_SAVED: Registers = 1 << 3 | 1 << 12 | 1 << 13 | 1 << 14;
-const ARGUMENTS: [u8; 6] = [7, 6, 2, 1, 8, 9];
-const RESULTS: [u8; 8] = [0, 1, 2, 6, 7, 8, 9, 10];
 
 /// A set of the lowest 128 words of the frame.
 pub type Slots = u128;
@@ -72,64 +69,6 @@ pub struct Effects {
     pub form: Form,
 }
 
-/// The general registers in which parameters or results arrive.
-#[derive(Clone, Copy, Default)]
-pub struct Passed {
-    pub registers: u16,
-    pub only_32_bits: u16,
-}
-
-impl Passed {
-    fn new(values: &[AbiParam], registers: &[u8]) -> Self {
-        let integers = values.iter().filter(|value| value.value_type.is_int());
-        let mut passed = Self::default();
-        for (value, register) in integers.zip(registers) {
-            passed.registers |= 1 << register;
-            passed.only_32_bits |= u16::from(value.value_type == types::I32) << register;
-        }
-        passed
-    }
-
-    pub fn parameters(signature: &Signature) -> Self {
-        Self::new(&signature.params, &ARGUMENTS)
-    }
-}
-
-/// What a call takes and gives.
-#[derive(Clone, Copy)]
-pub struct Callee {
-    pub arguments: Registers,
-    results: Passed,
-}
-
-impl Callee {
-    pub const UNKNOWN: Self = Self {
-        arguments: Registers::MAX,
-        results: Passed {
-            registers: 0,
-            only_32_bits: 0,
-        },
-    };
-
-    pub fn new(signature: &Signature) -> Self {
-        Self {
-            arguments: arguments(signature),
-            results: Passed::new(&signature.returns, &RESULTS),
-        }
-    }
-
-    /// For a call that may be either.
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            arguments: self.arguments | other.arguments,
-            results: Passed {
-                registers: self.results.registers | other.results.registers,
-                only_32_bits: self.results.only_32_bits & other.results.only_32_bits,
-            },
-        }
-    }
-}
-
 /// The instructions that only move a whole register. Slots are named by their first word.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Form {
@@ -175,34 +114,6 @@ impl Effects {
         self.reads |= values | CALLEE_SAVED;
         self.is_transfer = true;
     }
-}
-
-fn registers_for(values: &[AbiParam], integers: &[u8], more_integers: usize) -> Registers {
-    let vectors = values
-        .iter()
-        .filter(|value| !value.value_type.is_int())
-        .count();
-    let integers = integers.iter().take(values.len() - vectors + more_integers);
-    integers.fold(((1 << vectors.min(8)) - 1) << 16, |set, number| {
-        set | 1 << number
-    })
-}
-
-/// Whether some results may come back through memory, to which an extra argument points.
-pub fn may_return_in_memory(signature: &Signature) -> bool {
-    signature.returns.len() > 2
-}
-
-fn arguments(signature: &Signature) -> Registers {
-    registers_for(
-        &signature.params,
-        &ARGUMENTS,
-        may_return_in_memory(signature).into(),
-    )
-}
-
-pub fn results(signature: &Signature) -> Registers {
-    registers_for(&signature.returns, &RESULTS, 0)
 }
 
 pub struct Machine {

@@ -6,6 +6,7 @@
 
 mod arrange;
 mod body;
+mod convention;
 mod decode;
 mod effects;
 mod encode;

@@ -5,7 +5,7 @@
 
 use std::collections::BinaryHeap;
 
-use super::super::effects::CALLEE_SAVED;
+use super::super::convention::CALLEE_SAVED;
 use super::super::graph::Graph;
 use super::super::lists::Lists;
 use super::form::{ALLOCATABLE, Field, Form, Kind, Mask, clobbering, members};

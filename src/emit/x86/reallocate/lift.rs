@@ -4,7 +4,8 @@
 use rustc_hash::FxHashMap;
 
 use super::super::body::{Body, Exit, Inst};
-use super::super::effects::{self, CALLEE_SAVED, Passed, R15, RBP, RSP, narrow_result};
+use super::super::convention::{CALLEE_SAVED, Passed};
+use super::super::effects::{self, R15, RBP, RSP, narrow_result};
 use super::super::graph::Graph;
 use super::fields::{self, Fields};
 use super::form::{ALLOCATABLE, Field, Form, Kind, Mask, Op, Operand, Origin, Value, members};
