@@ -45,6 +45,24 @@ pub fn a_file_size_limit_does_no_harm() {
     assert!(has_its_data(&guest::new("image"), 1_200_000));
 }
 
+pub fn a_reused_reservation_keeps_nothing() {
+    for _ in 0..3 {
+        let mut faults = guest::new("faults");
+        let end = faults.memory(0).len() as i32;
+        assert_eq!(
+            faults.outcome("load", end),
+            Err(TrapKind::MemoryOutOfBounds)
+        );
+        faults.memory_mut(0).grow(1).unwrap();
+        for address in [end - 4, end] {
+            assert_eq!(faults.outcome("load", address), Ok(0));
+            faults.memory_mut(0).write(address, &[0xff; 4]).unwrap();
+        }
+        drop(faults);
+        assert!(process::bytes("VmSize") > 4 << 30, "it should be kept");
+    }
+}
+
 pub fn reset_starts_over() {
     let mut image = guest::new("image");
     image.invoke("mark", 5000).unwrap();

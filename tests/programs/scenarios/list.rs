@@ -15,6 +15,7 @@ macro_rules! scenarios {
             exceptions::hoarding_them_is_a_trap: Guard, Native, Succeeds;
             exceptions::a_host_throws_fails_and_panics: Both, Any, Succeeds;
             instances::images_are_copied_on_write: Both, Native, Succeeds;
+            instances::a_reused_reservation_keeps_nothing: Guard, Native, Succeeds;
             instances::a_sparse_image_is_copied: Guard, Native, Succeeds;
             instances::a_file_size_limit_does_no_harm: Guard, Native, Succeeds;
             instances::reset_starts_over: Both, Any, Succeeds;

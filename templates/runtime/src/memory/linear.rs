@@ -1,9 +1,11 @@
 //! A memory's reservation, which never moves and grows in place.
 
+use std::mem::ManuallyDrop;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, Ordering, fence};
 
 use super::half_table::Backoff;
+use super::spare;
 use super::wait::Waiters;
 use crate::abi::context::{GUARD_BYTES, MemoryHeader, RESERVED_BYTES};
 use crate::abi::{ExternType, MemoryType, TrapCode};
@@ -17,6 +19,14 @@ use crate::{Bounds, Error};
 /// far fewer faults and TLB entries. An initial size proves nothing, and stays cheap.
 const LARGE_BYTES: usize = 4 << 20;
 
+/// What has happened to the pages beyond a memory's end.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Beyond {
+    prefers_huge_pages: bool,
+    /// An attempt to open them that fails may have opened some.
+    may_be_open: bool,
+}
+
 pub(crate) struct LinearMemory {
     pub base: *mut u8,
     /// Whether every access past the end faults, as far as compiled code can reach.
@@ -25,9 +35,10 @@ pub(crate) struct LinearMemory {
     maximum_bytes: u64,
     allowance: Allowance,
     /// The header and perhaps a context, then the memory, then its guard.
-    mapping: Mapping,
-    /// Held while growing. Says whether huge pages have been asked for.
-    growing: Mutex<bool>,
+    mapping: ManuallyDrop<Mapping>,
+
+    /// Held while growing.
+    growing: Mutex<Beyond>,
     pub(super) comparing: Mutex<Backoff>,
     /// Present in a shared memory.
     pub(super) waiters: Option<Box<dyn Waiters>>,
@@ -38,6 +49,18 @@ pub(crate) struct LinearMemory {
 unsafe impl Send for LinearMemory {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for LinearMemory {}
+
+impl Drop for LinearMemory {
+    fn drop(&mut self) {
+        let (prefix, length) = (self.base.addr() - self.mapping.start().addr(), self.len());
+        // SAFETY: the field is not used again.
+        let mapping = unsafe { ManuallyDrop::take(&mut self.mapping) };
+        // A host that does without guards may be short of room.
+        if self.guarded && *lock(&self.growing) == Beyond::default() {
+            spare::give(mapping, prefix, prefix + length);
+        }
+    }
+}
 
 impl LinearMemory {
     /// Leaves `context_bytes` of zeroed room below the base, the header included. A memory of a
@@ -85,8 +108,11 @@ impl LinearMemory {
                 "cannot reserve {total} bytes for a {described}: {error}; to need less, {fix}"
             ))
         };
-        let open = |mapping: Mapping| mapping.open(0..prefix + initial as usize).map(|()| mapping);
-        let mapping = Mapping::reserve(total).and_then(open).map_err(refused)?;
+        let (mapping, open) = match spare::take(total, prefix) {
+            Some(mapping) => (mapping, prefix),
+            None => (Mapping::reserve(total).map_err(refused)?, 0),
+        };
+        (mapping.open(open..prefix + initial as usize)).map_err(refused)?;
         let base = mapping.start().wrapping_add(prefix);
         let header = MemoryHeader {
             half_tables: 0.into(),
@@ -101,8 +127,8 @@ impl LinearMemory {
             ty,
             maximum_bytes,
             allowance,
-            mapping,
-            growing: Mutex::new(false),
+            mapping: ManuallyDrop::new(mapping),
+            growing: Mutex::default(),
             comparing: Mutex::default(),
             waiters: None,
         })
@@ -140,15 +166,19 @@ impl LinearMemory {
 
     /// Returns the old size in pages.
     pub fn grow(&self, pages: u64) -> Option<u64> {
-        let mut has_huge_pages = lock(&self.growing);
+        let mut beyond = lock(&self.growing);
         let old = self.len();
         let new = (old as u64)
             .checked_add(self.ty.bytes(pages))
             .filter(|new| *new <= self.maximum_bytes)? as usize;
         let prefix = self.base.addr() - self.mapping.start().addr();
-        let open = || self.mapping.open(prefix + old..prefix + new).is_ok();
+        let open = || {
+            let opened = self.mapping.open(prefix + old..prefix + new).is_ok();
+            beyond.may_be_open |= !opened;
+            opened
+        };
         self.allowance.spend((new - old) as u64, open)?;
-        if new > LARGE_BYTES && !std::mem::replace(&mut *has_huge_pages, true) {
+        if new > LARGE_BYTES && !std::mem::replace(&mut beyond.prefers_huge_pages, true) {
             self.mapping
                 .prefer_huge_pages(prefix + LARGE_BYTES.max(old));
         }

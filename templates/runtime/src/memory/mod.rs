@@ -5,6 +5,7 @@ mod handle;
 mod image;
 mod linear;
 mod plain;
+mod spare;
 mod view;
 mod wait;
 

@@ -50,6 +50,18 @@ impl Mapping {
         };
     }
 
+    /// The same mapping, with new and inaccessible pages in `range`, which is aligned.
+    pub fn closed(self, range: Range<usize>) -> Option<Self> {
+        assert!(
+            range.end <= self.length,
+            "only reserved pages can be closed"
+        );
+        let at = self.start.wrapping_add(range.start);
+        // SAFETY: the pages are this mapping's own, and whatever used them borrowed its owner.
+        (range.is_empty() || unsafe { replace(at, range.len(), libc::PROT_NONE, None) })
+            .then_some(self)
+    }
+
     /// Opens the pages of `range`, given that a page which straddles its start is already open.
     pub fn open(&self, range: Range<usize>) -> io::Result<()> {
         let page = page_size();
@@ -102,12 +114,21 @@ pub(crate) fn anonymous_file(_length: u64) -> Option<File> {
 /// # Safety
 /// The pages must be open, zero, unused, and part of a [`Mapping`].
 pub(crate) unsafe fn map_privately(file: &File, at: *mut u8, length: usize) -> bool {
-    let flags = libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE;
+    // SAFETY: the caller's promise.
+    unsafe { replace(at, length, READ_WRITE, Some(file)) }
+}
+
+/// Maps `file`, or else zeros, over pages. If that fails, they stay as they are.
+///
+/// # Safety
+/// The pages must be unused, and part of a [`Mapping`].
+unsafe fn replace(at: *mut u8, length: usize, protection: i32, file: Option<&File>) -> bool {
+    let (source, descriptor) = file.map_or((libc::MAP_ANONYMOUS, -1), |file| (0, file.as_raw_fd()));
+    let flags = libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE | source;
     // SAFETY: the caller gives these pages up.
-    let map = |flags, descriptor| unsafe {
-        libc::mmap(at.cast(), length, READ_WRITE, flags, descriptor, 0)
-    };
-    if map(flags, file.as_raw_fd()) != libc::MAP_FAILED {
+    if unsafe { libc::mmap(at.cast(), length, protection, flags, descriptor, 0) }
+        != libc::MAP_FAILED
+    {
         return true;
     }
     // POSIX lets a failed fixed mapping leave a hole, which another mapping could then fill.
