@@ -56,7 +56,7 @@ pub fn a_reused_reservation_keeps_nothing() {
         faults.memory_mut(0).grow(1).unwrap();
         for address in [end - 4, end] {
             assert_eq!(faults.outcome("load", address), Ok(0));
-            faults.memory_mut(0).write(address, &[0xff; 4]).unwrap();
+            faults.memory_mut(0).write(address, &[0xffu8; 4]).unwrap();
         }
         drop(faults);
         assert!(process::bytes("VmSize") > 4 << 30, "it should be kept");
