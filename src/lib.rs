@@ -7,12 +7,9 @@
 pub mod abi;
 pub mod bindings;
 pub mod cli;
-pub mod compile;
-pub mod emit;
+pub mod compiler;
 pub mod options;
-pub mod passes;
 pub mod profile;
 pub mod target;
-pub mod translate;
 pub mod wasm;
 mod workspace;

@@ -6,14 +6,15 @@ use toml_edit::{InlineTable, Value};
 use super::session::{Environment, Session};
 use super::update::Update;
 use crate::workspace::cache::Access;
-use crate::workspace::declaration::Level;
 use crate::workspace::diagnostic::{Diagnostic, Result};
-use crate::workspace::links::Editor;
+use crate::workspace::files;
+use crate::workspace::generate::vendor::Vendoring;
 use crate::workspace::manifest::Manifest;
-use crate::workspace::members::Workspace;
+use crate::workspace::manifest::declaration::Level;
+use crate::workspace::manifest::editor::Editor;
+use crate::workspace::manifest::members::Workspace;
+use crate::workspace::manifest::names;
 use crate::workspace::project::Project;
-use crate::workspace::vendor::Vendoring;
-use crate::workspace::{files, names};
 
 #[derive(clap::Args)]
 pub struct Add {

@@ -8,8 +8,9 @@ use serde_json::json;
 use super::session::Session;
 use super::shell::printable;
 use crate::workspace::diagnostic::{Diagnostic, Result};
+use crate::workspace::files;
+use crate::workspace::manifest::names;
 use crate::workspace::project::Project;
-use crate::workspace::{files, names};
 
 pub fn show(session: &Session, project: &Project) -> Result<()> {
     let environment = session.environment;

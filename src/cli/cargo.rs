@@ -8,11 +8,11 @@ use super::forward::Forwarded;
 use super::session::{Environment, Session};
 use super::update::Update;
 use super::{needs, profile};
-use crate::workspace::build_script::{CACHE_VARIABLE, TOOL_VARIABLE};
 use crate::workspace::cache::{self, Access};
+use crate::workspace::cargo::cross_linker;
 use crate::workspace::diagnostic::{Diagnostic, Result};
-use crate::workspace::linker;
-use crate::workspace::vendor::Vendoring;
+use crate::workspace::generate::build_script::{CACHE_VARIABLE, TOOL_VARIABLE};
+use crate::workspace::generate::vendor::Vendoring;
 
 pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode> {
     let mut cargo = match forwarded.has("--help") || forwarded.has("-h") {
@@ -90,16 +90,16 @@ fn equip_for_cross_build(
     }
     // `-Z build-std` needs none installed.
     if !forwarded.has("-Z") {
-        linker::check_standard_library(toolchain, &target)?;
+        cross_linker::check_standard_library(toolchain, &target)?;
     }
     if ["build", "run", "test", "bench"].contains(&forwarded.command) {
-        match linker::find(toolchain, &target, &host) {
+        match cross_linker::find(toolchain, &target, &host) {
             Ok(Some(found)) => {
                 session
                     .environment
                     .shell
                     .verbose("Linking", format!("for {target} with {}", found.display()));
-                cargo.env(linker::variable(&target), found);
+                cargo.env(cross_linker::variable(&target), found);
             }
             // A `--config` may name a linker that we cannot see.
             Err(error) if !forwarded.has("--config") => return Err(error),

@@ -10,12 +10,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::session::Environment;
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access, Cache};
+use crate::workspace::cargo::toolchain::{self, Role};
 use crate::workspace::diagnostic::{Diagnostic, IoContext, Result};
+use crate::workspace::exec::command;
+use crate::workspace::exec::executable::Linker;
+use crate::workspace::files;
 use crate::workspace::library::Job;
-use crate::workspace::module::ModuleFile;
-use crate::workspace::program::Linker;
-use crate::workspace::toolchain::{self, Role};
-use crate::workspace::{command, files, names};
+use crate::workspace::manifest::names;
 
 #[derive(clap::Args)]
 pub struct Exec {
@@ -84,7 +85,7 @@ pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
     args.check_paths()?;
 
     let path = environment.absolute(&args.file);
-    let mut file = ModuleFile::open(&compiler, &path)?;
+    let mut file = compiler.open(&path)?;
     let command = command::Command::of(&file)?;
     file.options.exports = Some(command.exports);
     let job = Job {

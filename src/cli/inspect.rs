@@ -7,16 +7,17 @@ use serde_json::json;
 use super::args::refuse;
 use super::session::Environment;
 use super::shell::{Shell, printable};
-use crate::compile::{self, Report};
-use crate::passes;
+use crate::compiler::driver::{self, Report};
+use crate::compiler::passes;
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access};
-use crate::workspace::declaration::Declaration;
+use crate::workspace::cargo::toolchain::{self, Role};
 use crate::workspace::diagnostic::{Result, shown};
 use crate::workspace::library::{Compiler, Job};
-use crate::workspace::module::{self, ModuleFile};
-use crate::workspace::toolchain::{self, Role};
-use crate::workspace::{names, profiles};
+use crate::workspace::manifest::declaration::Declaration;
+use crate::workspace::manifest::names;
+use crate::workspace::sources::module_file::{self};
+use crate::workspace::sources::profile_file;
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -53,8 +54,8 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
     if !names::is_well_formed(&args.module) || path.is_file() {
         // A file may lie outside any workspace, so nothing is stored for it.
         let compiler = environment.compiler(path.join(cache::FOLDER), Access::ReadOnly);
-        let mut file = ModuleFile::open(&compiler, &path)?;
-        let warning = profiles::load(&profiles::beside(&path), &mut file, &compiler.cache)?;
+        let mut file = compiler.open(&path)?;
+        let warning = profile_file::load(&profile_file::beside(&path), &mut file, &compiler.cache)?;
         if let Some(warning) = &warning {
             environment.shell.warning_aside(warning);
         }
@@ -110,13 +111,13 @@ fn variants(
 fn show(shell: &Shell, args: &Inspect, compiler: &Compiler, job: &Job) -> Result<()> {
     if let Some(function) = &args.function {
         let emit = match args.emit {
-            Some(Emit::Asm) => compile::Emit::Asm,
-            Some(Emit::Clif) | None => compile::Emit::Clif,
+            Some(Emit::Asm) => driver::Emit::Asm,
+            Some(Emit::Clif) | None => driver::Emit::Clif,
         };
         let after = args.after.as_deref();
         let code = compiler
             .threads
-            .run(|| job.with_request(|request| compile::dump(request, function, emit, after)))?;
+            .run(|| job.with_request(|request| driver::dump(request, function, emit, after)))?;
         match shell.wants_json() {
             true => shell.json(json!({
                 "reason": "wasm-native-function",
@@ -132,7 +133,7 @@ fn show(shell: &Shell, args: &Inspect, compiler: &Compiler, job: &Job) -> Result
         job.module.with_parsed(|parsed| {
             Ok(parsed
                 .features()
-                .map_err(|error| module::refusal(&job.module.path, &error))?)
+                .map_err(|error| module_file::refusal(&job.module.path, &error))?)
         })
     })?;
     let report = match compiler.cache.is_writable() {

@@ -5,13 +5,14 @@ use std::env;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::session::Environment;
-use crate::workspace::build_script::{self, CACHE_VARIABLE, Request};
 use crate::workspace::cache::Access;
+use crate::workspace::cargo::toolchain;
 use crate::workspace::diagnostic::{Diagnostic, Result};
-use crate::workspace::members::Workspace;
-use crate::workspace::ownership::GeneratedCrate;
+use crate::workspace::generate::build_script::{self, CACHE_VARIABLE, Request};
+use crate::workspace::generate::vendor;
+use crate::workspace::manifest::members::Workspace;
+use crate::workspace::manifest::ownership::GeneratedCrate;
 use crate::workspace::project::{Context, Project};
-use crate::workspace::{toolchain, vendor};
 
 #[derive(clap::Args)]
 pub struct Link {

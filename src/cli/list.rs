@@ -8,10 +8,10 @@ use super::session::{Environment, Session};
 use super::shell::printable;
 use crate::target::Target;
 use crate::workspace::cache::{Access, Stored};
+use crate::workspace::cargo::toolchain::Role;
 use crate::workspace::diagnostic::{Mistakes, Result, shown};
+use crate::workspace::generate::vendor::Vendoring;
 use crate::workspace::project::Module;
-use crate::workspace::toolchain::Role;
-use crate::workspace::vendor::Vendoring;
 
 pub fn run(environment: &Environment) -> Result<()> {
     let session = environment.session(Access::ReadOnly)?;

@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::session::Session;
 use crate::target::{Cpu, Target};
+use crate::workspace::cargo::selection::{self, Side};
+use crate::workspace::cargo::toolchain::{self, Role};
 use crate::workspace::diagnostic::Result;
-use crate::workspace::members::Workspace;
-use crate::workspace::plan::Plan;
+use crate::workspace::generate::plan::Plan;
+use crate::workspace::manifest::members::Workspace;
 use crate::workspace::project::Module;
-use crate::workspace::selection::{self, Side};
-use crate::workspace::toolchain::{self, Role};
 
 pub struct Need {
     /// The indices of the plan and of the module in it.

@@ -7,11 +7,12 @@ use super::session::Environment;
 use super::update::Update;
 use super::{FAILURE, args, cargo};
 use crate::profile::COUNTS_VARIABLE;
-use crate::workspace::build_script::INSTRUMENT_VARIABLE;
 use crate::workspace::cache::Access;
 use crate::workspace::diagnostic::{Diagnostic, Result, shown};
-use crate::workspace::vendor::Vendoring;
-use crate::workspace::{files, profiles};
+use crate::workspace::files;
+use crate::workspace::generate::build_script::INSTRUMENT_VARIABLE;
+use crate::workspace::generate::vendor::Vendoring;
+use crate::workspace::sources::profile_file;
 
 /// For the help alone: a Cargo command is split off before parsing.
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode>
     update.require_modules("profile")?;
     // A dependency's modules keep the profiles that their own workspace gives them.
     for module in &mut update.plans[0].modules {
-        profiles::check_replaceable(&module.profile)?;
+        profile_file::check_replaceable(&module.profile)?;
         module.instrument();
     }
 
@@ -58,7 +59,7 @@ pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode>
         ));
     }
     for module in &update.plans[0].modules {
-        match profiles::save(&module.profile, &module.file, &counts)? {
+        match profile_file::save(&module.profile, &module.file, &counts)? {
             true => shell.status("Saved", shown(&module.profile)),
             false => shell.status("Skipped", format!("{}, which did not run", module.name())),
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::shell::Shell;
-use crate::compile::Progress;
+use crate::compiler::driver::Progress;
 use crate::workspace::diagnostic::{Diagnostic, shown};
 use crate::workspace::library::{Event, Job, Observer};
 

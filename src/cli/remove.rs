@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::session::Environment;
 use super::update::Update;
 use crate::workspace::cache::Access;
-use crate::workspace::declaration::Level;
 use crate::workspace::diagnostic::Result;
+use crate::workspace::generate::vendor::Vendoring;
+use crate::workspace::manifest::declaration::Level;
 use crate::workspace::project::Project;
-use crate::workspace::vendor::Vendoring;
 
 #[derive(clap::Args)]
 pub struct Remove {

@@ -7,15 +7,15 @@ use super::progress;
 use super::shell::Shell;
 use crate::target::Target;
 use crate::workspace::cache::{self, Access, Cache};
+use crate::workspace::cargo::toolchain::{self, Toolchain};
 use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::files;
 use crate::workspace::library::Compiler;
 use crate::workspace::manifest::MANIFEST;
-use crate::workspace::members::{self, Workspace};
-use crate::workspace::ownership::GeneratedCrate;
+use crate::workspace::manifest::members::{self, Workspace};
+use crate::workspace::manifest::ownership::GeneratedCrate;
 use crate::workspace::project::{Context, Project};
 use crate::workspace::threads::Threads;
-use crate::workspace::toolchain::{self, Toolchain};
 
 pub struct Environment<'a> {
     pub flags: &'a Flags,

@@ -12,10 +12,10 @@ use super::shell::{Shell, counted};
 use super::update::Update;
 use super::{candidates, needs};
 use crate::workspace::cache::{Access, Stored};
-use crate::workspace::changes::Change;
+use crate::workspace::cargo::selection::spec_matches;
 use crate::workspace::diagnostic::{Diagnostic, Result, shown};
-use crate::workspace::selection::spec_matches;
-use crate::workspace::vendor::Vendoring;
+use crate::workspace::generate::changes::Change;
+use crate::workspace::generate::vendor::Vendoring;
 
 /// Plans for the workspace as it is. No Cargo follows that would report a mistyped `-p`.
 fn plan<'a>(session: &'a Session) -> Result<Update<'a>> {

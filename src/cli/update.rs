@@ -6,15 +6,15 @@ use std::fs::File;
 use camino::Utf8Path;
 
 use super::session::Session;
-use crate::workspace::changes::{Change, Changes};
+use crate::workspace::cargo::packages::LOCKFILE;
+use crate::workspace::cargo::toolchain;
 use crate::workspace::diagnostic::{Diagnostic, Result, shown};
-use crate::workspace::links::{Action, Editor};
-use crate::workspace::members;
-use crate::workspace::packages::LOCKFILE;
-use crate::workspace::plan::{self, Plan};
+use crate::workspace::generate::changes::{Change, Changes};
+use crate::workspace::generate::plan::{self, Plan};
+use crate::workspace::generate::vendor::Vendoring;
+use crate::workspace::manifest::editor::{Action, Editor};
+use crate::workspace::manifest::members;
 use crate::workspace::project::Project;
-use crate::workspace::toolchain;
-use crate::workspace::vendor::Vendoring;
 
 pub struct Update<'a> {
     session: &'a Session<'a>,

@@ -4,9 +4,9 @@ use super::session::Environment;
 use super::shell::counted;
 use super::update::Update;
 use crate::workspace::cache::Access;
+use crate::workspace::cargo::toolchain;
 use crate::workspace::diagnostic::Result;
-use crate::workspace::toolchain;
-use crate::workspace::vendor::Vendoring;
+use crate::workspace::generate::vendor::Vendoring;
 
 #[derive(clap::Args)]
 pub struct Vendor {

@@ -1,16 +1,18 @@
 //! Compiles a module into the cache, unless its library is there already.
 
 use std::fs::File;
+use std::sync::LazyLock;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cache::{Cache, Digest, Entry, Stored};
 use super::diagnostic::{Diagnostic, Result, shown};
-use super::module::ModuleFile;
-use super::ownership::SYMBOL_PREFIX;
+use super::manifest::names;
+use super::manifest::ownership::SYMBOL_PREFIX;
+use super::sources::module_file::ModuleFile;
 use super::threads::Threads;
-use super::{generate, names};
-use crate::compile;
+use crate::bindings::{self, Files, Support};
+use crate::compiler::driver;
 use crate::target::{Cpu, Target};
 
 /// One library to have.
@@ -29,7 +31,7 @@ pub struct Job<'a> {
 pub struct Library {
     pub path: Utf8PathBuf,
     pub symbol: String,
-    pub report: compile::Report,
+    pub report: driver::Report,
     pub was_cached: bool,
     _lock: File,
 }
@@ -39,7 +41,7 @@ pub enum Event {
     Waiting,
     Damaged,
     Started,
-    Progress(compile::Progress),
+    Progress(driver::Progress),
     /// With or without success.
     Stopped,
     Cached,
@@ -55,6 +57,23 @@ pub struct Compiler<'a> {
     pub observer: Box<dyn Observer + 'a>,
 }
 
+/// Identifies the runtime, and with it the layouts that compiled code relies on.
+pub fn runtime_digest() -> &'static Digest {
+    static DIGEST: LazyLock<Digest> =
+        LazyLock::new(|| code_digest(&bindings::support_crate(Support::Runtime, "any")));
+    &DIGEST
+}
+
+/// Leaves out comments, so that neither a renamed file nor better documentation stops a build.
+pub fn code_digest(files: &Files) -> Digest {
+    let sources = files.iter().filter(|(path, _)| path.ends_with(".rs"));
+    let lines = sources.flat_map(|(_, text)| text.lines());
+    let code: Vec<_> = lines
+        .filter(|line| !line.trim_start().starts_with("//"))
+        .collect();
+    Digest::of_bytes(code.join("\n").as_bytes())
+}
+
 impl Job<'_> {
     /// The library's one symbol. It changes with everything that shapes the library but the
     /// tool's own binary, so a stale library cannot link, and equal input gives equal bytes.
@@ -62,7 +81,7 @@ impl Job<'_> {
         let cpus: Vec<_> = self.cpus.iter().map(|cpu| cpu.name()).collect();
         let digest = Digest::of_value(&(
             env!("CARGO_PKG_VERSION"),
-            generate::runtime_digest(),
+            runtime_digest(),
             &self.module.facts.binary,
             &self.module.options,
             self.target.to_string(),
@@ -78,10 +97,10 @@ impl Job<'_> {
     /// Reads the module and hands `work` the compiler's request for it.
     pub fn with_request<T>(
         &self,
-        work: impl FnOnce(&compile::Request) -> std::result::Result<T, compile::Error>,
+        work: impl FnOnce(&driver::Request) -> std::result::Result<T, driver::Error>,
     ) -> Result<T> {
         self.module.with_parsed(|module| {
-            let request = compile::Request {
+            let request = driver::Request {
                 module,
                 options: &self.module.options,
                 target: self.target,
@@ -100,8 +119,12 @@ impl Job<'_> {
 }
 
 impl Compiler<'_> {
+    pub fn open(&self, path: &Utf8Path) -> Result<ModuleFile> {
+        ModuleFile::open(&self.cache, &self.threads, path)
+    }
+
     /// What the cache holds for `job` now.
-    pub fn stored(&self, job: &Job) -> Result<Stored<compile::Report>> {
+    pub fn stored(&self, job: &Job) -> Result<Stored<driver::Report>> {
         Ok(self.entry(job)?.load())
     }
 
@@ -134,12 +157,12 @@ impl Compiler<'_> {
     }
 
     /// Compiles without looking at the cache.
-    pub fn compile(&self, job: &Job) -> Result<compile::Library> {
+    pub fn compile(&self, job: &Job) -> Result<driver::Library> {
         self.observer.observe(job, Event::Started);
         let on_progress = |progress| self.observer.observe(job, Event::Progress(progress));
         let compiled = self
             .threads
-            .run(|| job.with_request(|request| compile::compile(request, &on_progress)));
+            .run(|| job.with_request(|request| driver::compile(request, &on_progress)));
         self.observer.observe(job, Event::Stopped);
         compiled
     }

@@ -5,16 +5,18 @@ use std::time::SystemTime;
 use camino::Utf8PathBuf;
 
 use super::cache::{Cache, Digest};
-use super::declaration::{self, Declaration};
+use super::cargo::packages::Packages;
+use super::cargo::toolchain::Toolchain;
 use super::diagnostic::{Diagnostic, Mistakes, Result, shown};
+use super::files;
 use super::library::{Compiler, Job, Library};
-use super::members::Workspace;
-use super::module::ModuleFile;
-use super::ownership::SYMBOL_PREFIX;
-use super::packages::Packages;
-use super::settings::Settings;
-use super::toolchain::Toolchain;
-use super::{files, links, names, profiles};
+use super::manifest::declaration::{self, Declaration};
+use super::manifest::members::Workspace;
+use super::manifest::ownership::SYMBOL_PREFIX;
+use super::manifest::settings::Settings;
+use super::manifest::{editor, names};
+use super::sources::module_file::ModuleFile;
+use super::sources::profile_file;
 use crate::target::{Cpu, Target};
 use crate::{bindings, wasm};
 
@@ -59,7 +61,9 @@ impl Project {
             .keep(declaration::read_all(&workspace))
             .unwrap_or_default();
         mistakes.or(Self {
-            prefix: settings.prefix.unwrap_or_else(|| links::prefix(&workspace)),
+            prefix: settings
+                .prefix
+                .unwrap_or_else(|| editor::prefix(&workspace)),
             version: settings.version.unwrap_or_else(|| "0.1.0".to_owned()),
             workspace,
             declarations,
@@ -101,7 +105,9 @@ impl Project {
             None => declaration.manifest.folder().to_owned(),
         };
         let path = files::normalize(&base.join(&declaration.path));
-        let mut file = ModuleFile::open(context.compiler, &path)
+        let mut file = context
+            .compiler
+            .open(&path)
             .map_err(|error| error.or_at(&declaration.value_place("path")))?;
         check_sha256(declaration, &file)?;
         file.options = declaration.options.clone();
@@ -113,15 +119,15 @@ impl Project {
         let interface = file.interface(cache)?;
         let profile = match declaration.package {
             // Another package's folder is not ours to write to.
-            Some(_) => profiles::beside(
+            Some(_) => profile_file::beside(
                 &declaration
                     .manifest
                     .folder()
                     .join(format!("{}.wasm", declaration.name)),
             ),
-            None => profiles::beside(&path),
+            None => profile_file::beside(&path),
         };
-        let warning = profiles::load(&profile, &mut file, cache)?;
+        let warning = profile_file::load(&profile, &mut file, cache)?;
         Ok(Module {
             declaration: declaration.clone(),
             state: cache.key(&(&file.facts.binary, &file.options))?,

@@ -6,7 +6,7 @@ use std::thread;
 use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
 use super::diagnostic::{Diagnostic, Result};
-use crate::compile::THREAD_STACK;
+use crate::compiler::driver::THREAD_STACK;
 
 pub struct Threads {
     count: usize,

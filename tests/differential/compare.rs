@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use cargo_wasm_native::compile::Library;
+use cargo_wasm_native::compiler::driver::Library;
 use cargo_wasm_native::options::Options;
 use rayon::prelude::*;
 

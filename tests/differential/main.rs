@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use cargo_wasm_native::passes;
+use cargo_wasm_native::compiler::passes;
 use cargo_wasm_native::target::Arch;
 use libtest_mimic::{Arguments, Trial};
 

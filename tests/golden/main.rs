@@ -9,11 +9,12 @@
 
 use std::path::Path;
 
-use cargo_wasm_native::compile::{self, Emit, Request};
+use cargo_wasm_native::compiler::driver::{self, Emit, Request};
 
+use cargo_wasm_native::compiler::passes;
 use cargo_wasm_native::options::{Bounds, Options};
 use cargo_wasm_native::target::{Cpu, Target};
-use cargo_wasm_native::{passes, profile, wasm};
+use cargo_wasm_native::{profile, wasm};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() {
@@ -79,13 +80,13 @@ fn check(row: &passes::Pass, file: &Path) -> Result<(), Failed> {
         cpus: &cpus,
         symbol: "golden",
     };
-    let rewrites = compile::compile(&request, &|_| {})?.report.passes[pass];
+    let rewrites = driver::compile(&request, &|_| {})?.report.passes[pass];
     let emit = if row.works_on_machine_code() {
         Emit::Asm
     } else {
         Emit::Clif
     };
-    let after = compile::dump(&request, "f", emit, Some(pass))?;
+    let after = driver::dump(&request, "f", emit, Some(pass))?;
     if file
         .file_name()
         .unwrap()
@@ -94,7 +95,7 @@ fn check(row: &passes::Pass, file: &Path) -> Result<(), Failed> {
     {
         let mut without = options.clone();
         without.disable.insert(pass.to_owned());
-        let untouched = compile::dump(
+        let untouched = driver::dump(
             &Request {
                 options: &without,
                 ..request

@@ -12,10 +12,11 @@ mod shared_object;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
+use cargo_wasm_native::compiler::{driver, passes};
 use cargo_wasm_native::options::Options;
 use cargo_wasm_native::profile::{self, Profile};
 use cargo_wasm_native::target::{Cpu, Target};
-use cargo_wasm_native::{compile, passes, wasm};
+use cargo_wasm_native::wasm;
 
 pub use platform::Platform;
 pub use shared_object::SharedObject;
@@ -32,7 +33,7 @@ pub enum NotCompiled {
 /// Runs `job` where the compiler has the stack that it needs.
 pub fn on_compiler_threads<R: Send>(job: impl FnOnce() -> R + Send) -> R {
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-        let pool = rayon::ThreadPoolBuilder::new().stack_size(compile::THREAD_STACK);
+        let pool = rayon::ThreadPoolBuilder::new().stack_size(driver::THREAD_STACK);
         pool.build().expect("the threads start")
     });
     POOL.install(job)
@@ -45,7 +46,7 @@ pub fn compile(
     target: &Target,
     cpus: &[Cpu],
     symbol: &str,
-) -> Result<compile::Library, NotCompiled> {
+) -> Result<driver::Library, NotCompiled> {
     let options = &Options {
         verify: true,
         ..options.clone()
@@ -54,14 +55,14 @@ pub fn compile(
         let refused = |error: wasm::Error| NotCompiled::Refused(error.to_string());
         let binary = wasm::to_binary(file).map_err(refused)?;
         let module = &wasm::Module::parse(&binary).map_err(refused)?;
-        let request = compile::Request {
+        let request = driver::Request {
             module,
             options,
             target,
             cpus,
             symbol,
         };
-        compile::compile(&request, &|_| {}).map_err(|error| match module.validate_bodies() {
+        driver::compile(&request, &|_| {}).map_err(|error| match module.validate_bodies() {
             Ok(()) => NotCompiled::Bug(error.to_string()),
             Err(_) => NotCompiled::Refused(error.to_string()),
         })

@@ -13,7 +13,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use cargo_wasm_native::compile::{self, Request};
+use cargo_wasm_native::compiler::driver::{self, Request};
 use cargo_wasm_native::options::Options;
 use cargo_wasm_native::wasm;
 
@@ -100,12 +100,12 @@ fn compile_file(platform: &Platform, file: &Path) -> Result<Cost> {
             cpus: &platform.cpus[..1],
             symbol: execute::SYMBOL,
         };
-        compile::compile(&request, &|_| {})
+        driver::compile(&request, &|_| {})
     });
     let mut cost = cost_so_far()?;
     match compiled {
         Ok(library) => fs::write(file.with_extension("a"), library.archive)?,
-        Err(compile::Error::Module(error @ wasm::Error::PastLimit { .. })) => {
+        Err(driver::Error::Module(error @ wasm::Error::PastLimit { .. })) => {
             cost.refusal = Some(error.to_string())
         }
         Err(error) => return Err(error.into()),

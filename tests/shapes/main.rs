@@ -8,7 +8,7 @@ mod native;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use cargo_wasm_native::compile::{self, Emit, Request};
+use cargo_wasm_native::compiler::driver::{self, Emit, Request};
 use cargo_wasm_native::options::Options;
 use cargo_wasm_native::wasm::{self, Module, limits};
 use libtest_mimic::{Arguments, Trial};
@@ -87,8 +87,8 @@ fn gives_its_value(platform: &Platform, shape: &Shape, size: u32, in_frame: bool
         symbol: SYMBOL,
     };
     let (library, listing) = native::on_compiler_threads(|| {
-        let listing = compile::dump(&request, "run", Emit::Clif, Some("translate"));
-        (compile::compile(&request, &|_| {}), listing)
+        let listing = driver::dump(&request, "run", Emit::Clif, Some("translate"));
+        (driver::compile(&request, &|_| {}), listing)
     });
     ensure!(
         listing?.contains("explicit_slot") == in_frame,

@@ -1,0 +1,148 @@
+//! Compiles all that a module's references lead to, in parallel.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+
+use super::{Error, Report, pipeline};
+use crate::compiler::ir::{Env, Symbol};
+use crate::compiler::lower::stack;
+use crate::compiler::lower::{Backend, Code};
+use crate::compiler::object::Variant;
+use crate::compiler::passes::{PASSES, Stage};
+use crate::compiler::translate::Tally;
+
+struct Work<'a> {
+    env: &'a Env<'a>,
+    backend: &'a Backend,
+    progress: &'a (dyn Fn(usize) + Sync),
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    claimed: BTreeSet<Symbol>,
+    done: BTreeMap<Symbol, (Code, stack::Unchecked)>,
+    errors: BTreeMap<Symbol, Error>,
+    rewrites: BTreeMap<usize, u64>,
+    bodies: usize,
+}
+
+/// `progress` hears how many of the module's bodies are done.
+pub fn compile_variant(
+    env: &Env<'_>,
+    backend: &Backend,
+    progress: &(dyn Fn(usize) + Sync),
+) -> Result<(Variant, Report), Error> {
+    let module = env.module;
+    let referenced = env.plan.references.keys().copied();
+    let entries = referenced
+        .clone()
+        .map(|function| Symbol::Entry(module.functions[function as usize]));
+    let kept = (0..module.functions.len() as u32).filter(|_| !env.plan.drop_dead_functions);
+    let work = Work {
+        env,
+        backend,
+        progress,
+        state: Mutex::default(),
+    };
+    rayon::scope(|scope| {
+        work.claim(
+            scope,
+            referenced
+                .chain(kept)
+                .map(Symbol::Function)
+                .chain(entries)
+                .collect(),
+        )
+    });
+    let mut state = work
+        .state
+        .into_inner()
+        .expect("no thread panics with the lock");
+    if let Some((_, first)) = state.errors.pop_first() {
+        return Err(first);
+    }
+    progress(module.bodies.len());
+    let dropped_functions = module.bodies.len() - state.bodies;
+    let whole_module = Tally {
+        dropped_functions: dropped_functions as u64,
+        ..Tally::default()
+    };
+    let passes = PASSES.iter().enumerate().map(|(position, pass)| {
+        let outside_functions = if let Stage::Module { count, .. } = pass.stage {
+            count(&whole_module)
+        } else {
+            0
+        };
+        (
+            pass.name.to_owned(),
+            state.rewrites.get(&position).unwrap_or(&0) + outside_functions,
+        )
+    });
+    let code_bytes = state.done.values().map(|(code, _)| code.bytes.len()).sum();
+    let report = Report {
+        passes: passes.collect(),
+        functions: state.bodies,
+        dropped_functions,
+        code_bytes,
+    };
+    let stack_slack = stack::slack(&state.done);
+    let mut code: Vec<Code> = state.done.into_values().map(|(code, _)| code).collect();
+    if let Some(profile) = env.plan.profile(env.options) {
+        // What ran then shares pages and cache lines.
+        code.sort_by_key(|code| code.body_offset != 0 && profile.count(code.body_offset) == 0);
+    }
+    Ok((
+        Variant {
+            cpu: backend.cpu,
+            code,
+            stack_slack,
+        },
+        report,
+    ))
+}
+
+impl Work<'_> {
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.state.lock().expect("no thread panics with the lock")
+    }
+
+    fn claim<'s>(&'s self, scope: &rayon::Scope<'s>, mut symbols: Vec<Symbol>) {
+        let mut state = self.state();
+        symbols.retain(|symbol| state.claimed.insert(*symbol));
+        drop(state);
+        for symbol in symbols {
+            match symbol {
+                Symbol::Part { .. } => {}
+                Symbol::Table(index) => {
+                    let entries = self.env.plan.constant_tables[&index].iter().flatten();
+                    self.claim(scope, entries.copied().map(Symbol::Function).collect());
+                }
+                _ => scope.spawn(move |scope| self.compile(scope, symbol)),
+            }
+        }
+    }
+
+    fn compile<'s>(&'s self, scope: &rayon::Scope<'s>, symbol: Symbol) {
+        let compiled = match pipeline::compile(self.env, self.backend, symbol, &mut |_, _| {}) {
+            Ok(compiled) => compiled,
+            Err(error) => return drop(self.state().errors.insert(symbol, error)),
+        };
+        let relocations = compiled.code.iter().flat_map(|(code, _)| &code.relocations);
+        self.claim(
+            scope,
+            relocations.map(|relocation| relocation.target).collect(),
+        );
+        let mut state = self.state();
+        state
+            .done
+            .extend(compiled.code.into_iter().map(|code| (code.0.symbol, code)));
+        for (position, rewrites) in compiled.rewrites.into_iter().enumerate() {
+            *state.rewrites.entry(position).or_default() += rewrites;
+        }
+        if matches!(symbol, Symbol::Function(index) if self.env.module.body(index).is_some()) {
+            state.bodies += 1;
+            (self.progress)(state.bodies);
+        }
+    }
+}

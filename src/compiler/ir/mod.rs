@@ -1,0 +1,71 @@
+//! What every stage knows of a function's IR: its surroundings, its conventions, and how to read
+//! and change it.
+
+pub mod analysis;
+pub mod copy;
+pub mod lanes;
+pub mod pieces;
+mod plan;
+mod region;
+pub mod sweep;
+mod symbol;
+
+use cranelift_codegen::ir::{self, AbiParam, Signature, types};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
+
+pub use plan::{Callees, Glue, Plan, TableEntry};
+pub use region::Region;
+pub use symbol::{Stub, Symbol};
+
+use crate::abi::context::Layout;
+use crate::abi::{FuncType, ValType};
+use crate::options::{Bounds, Options};
+use crate::wasm::{Facts, Module};
+
+pub const POINTER: ir::Type = types::I64;
+/// The size of one [`Slot`](crate::abi::context::Slot).
+pub const SLOT: i32 = 16;
+
+/// All that is fixed while a module's functions are compiled for one CPU.
+#[derive(Clone, Copy)]
+pub struct Env<'a> {
+    pub module: &'a Module<'a>,
+    pub facts: &'a Facts,
+    pub options: &'a Options,
+    pub plan: &'a Plan,
+    pub layout: &'a Layout,
+    pub isa: &'a dyn TargetIsa,
+}
+
+impl Env<'_> {
+    /// Whether traps are faults. If not, no instruction may ever raise a signal.
+    pub fn uses_signals(&self) -> bool {
+        self.options.bounds == Bounds::Guard
+    }
+}
+
+pub fn ir_type(ty: ValType) -> ir::Type {
+    match ty {
+        ValType::I32 => types::I32,
+        ValType::I64 | ValType::Ref(_) => types::I64,
+        ValType::F32 => types::F32,
+        ValType::F64 => types::F64,
+        ValType::V128 => types::I8X16,
+    }
+}
+
+pub fn signature(ty: &FuncType) -> Signature {
+    let convert = |ty: &ValType| AbiParam::new(ir_type(*ty));
+    Signature {
+        params: std::iter::once(AbiParam::new(POINTER))
+            .chain(ty.params.iter().map(convert))
+            .collect(),
+        returns: ty.results.iter().map(convert).collect(),
+        call_conv: CallConv::Tail,
+    }
+}
+
+/// The flags of a `bitcast`. Lanes are little-endian on every target.
+pub fn bitcast_flags() -> ir::MemFlagsData {
+    ir::MemFlagsData::new().with_endianness(ir::Endianness::Little)
+}

@@ -1,0 +1,160 @@
+//! Lowers one function, and keeps only what the object file needs of it.
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::isa::unwind::UnwindInfo;
+use cranelift_codegen::{
+    CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
+};
+
+use super::{Backend, cold, splice, whole_stores};
+use crate::abi::code::{Handler, Site};
+use crate::compiler::ir::{Env, Symbol};
+use crate::compiler::translate::traps;
+use crate::compiler::x86;
+use crate::target::Arch;
+
+pub struct Code {
+    pub symbol: Symbol,
+    pub bytes: Vec<u8>,
+    pub alignment: u32,
+    pub relocations: Vec<Relocation>,
+    /// Where the function's body starts in the module, or 0.
+    pub body_offset: u32,
+    /// By ascending offset.
+    pub sites: Vec<Site>,
+    pub handlers: Vec<Handler>,
+    /// The most stack that the function itself takes.
+    pub frame_bytes: u64,
+    pub unwind: Option<Unwind>,
+}
+
+pub enum Unwind {
+    Described(UnwindInfo),
+    /// The function starts with `push rbp; mov rbp, rsp`, and no more is said of it.
+    FramePointer,
+}
+
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: Reloc,
+    pub target: Symbol,
+    pub addend: i64,
+}
+
+impl Code {
+    /// Lowers the function in `context` as it stands.
+    pub fn lower(
+        env: &Env<'_>,
+        backend: &Backend,
+        symbol: Symbol,
+        context: &mut Context,
+        machine_passes: Option<impl FnOnce(&mut x86::Body)>,
+    ) -> Result<Self, CodegenError> {
+        let isa = &**backend.lowering();
+        let is_x86 = backend.cpu.arch() == Arch::X86_64;
+        if is_x86 {
+            x86::pin_context(env, &mut context.func);
+            cold::mark(&mut context.func);
+        } else {
+            whole_stores::probe_stores(&mut context.func);
+        }
+        let (compiled, bytes) = splice::lower(context, isa, backend.cpu)?;
+        let func = &context.func;
+        let relocations = compiled.buffer.relocs().iter().map(|reloc| {
+            let FinalizedRelocTarget::ExternalName(name) = &reloc.target else {
+                unreachable!("neither architecture relocates against a label");
+            };
+            Relocation {
+                offset: reloc.offset,
+                kind: reloc.kind,
+                target: Symbol::of(func, name),
+                addend: reloc.addend,
+            }
+        });
+        let body_offset = match symbol {
+            Symbol::Function(index) | Symbol::Part { parent: index, .. } => {
+                env.module.body_offset(index)
+            }
+            _ => 0,
+        };
+        // A tail call may enlarge the argument area, which lies above the frame pointer.
+        let widest_call = func
+            .dfg
+            .signatures
+            .values()
+            .map(|ty| ty.params.len() + ty.returns.len())
+            .max();
+        let below_frame_pointer = compiled
+            .buffer
+            .frame_layout()
+            .expect("lowering records it")
+            .frame_to_fp_offset;
+        let unwind = match (backend.has_frame_table, is_x86) {
+            (false, _) => None,
+            (true, true) => Some(Unwind::FramePointer),
+            (true, false) => compiled.create_unwind_info(isa)?.map(Unwind::Described),
+        };
+        let mut code = Self {
+            symbol,
+            bytes,
+            alignment: compiled
+                .buffer
+                .alignment
+                .max(isa.function_alignment().preferred),
+            relocations: relocations.collect(),
+            body_offset,
+            sites: sites(&compiled, env.uses_signals()),
+            handlers: handlers(&compiled),
+            frame_bytes: u64::from(below_frame_pointer)
+                + 16 * (2 + widest_call.unwrap_or(0) as u64),
+            unwind,
+        };
+        if let Some(passes) = machine_passes.filter(|_| is_x86) {
+            x86::rewrite(&mut code, func, &compiled, backend.cpu, passes);
+        }
+        Ok(code)
+    }
+}
+
+fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
+    let locations = compiled.buffer.get_srclocs_sorted();
+    let site = |code_offset, trap| {
+        let location =
+            locations.get(locations.partition_point(|location| location.end <= code_offset));
+        let location = location.filter(|location| location.start <= code_offset);
+        Site {
+            code_offset,
+            trap,
+            wasm_offset: location.map_or(0, |location| cold::module_offset(location.loc)),
+        }
+    };
+    let faults = compiled.buffer.traps().iter().filter(|_| faults_trap);
+    let faults =
+        faults.filter_map(|fault| Some(site(fault.offset, Some(traps::from_ir(fault.code)?))));
+    let calls = compiled
+        .buffer
+        .call_sites()
+        .map(|call| site(call.ret_addr - 1, None));
+
+    let mut sites: Vec<Site> = faults.chain(calls).collect();
+    sites.sort_by_key(|site| site.code_offset);
+    sites
+}
+
+fn handlers(compiled: &CompiledCode) -> Vec<Handler> {
+    let catching = compiled
+        .buffer
+        .call_sites()
+        .filter_map(|call| match call.exception_handlers {
+            [] => None,
+            [FinalizedMachExceptionHandler::Default(handler)] => Some(Handler {
+                return_offset: call.ret_addr,
+                handler_offset: *handler,
+                frame_size: call
+                    .frame_offset
+                    .expect("a catching call records its frame"),
+            }),
+            other => unreachable!("a call has one catch-all handler, not {other:?}"),
+        });
+    catching.collect()
+}

@@ -1,0 +1,12 @@
+//! The tables that describe a module and its code, the object file and the archive.
+
+mod archive;
+pub mod data;
+mod descriptor;
+mod file;
+pub mod info;
+mod unwind;
+
+pub use archive::archive;
+pub use descriptor::Variant;
+pub use file::Object;

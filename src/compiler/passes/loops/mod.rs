@@ -1,0 +1,4 @@
+//! Passes that copy or move a whole loop.
+
+pub mod outline;
+pub mod versions;

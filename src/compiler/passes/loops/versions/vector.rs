@@ -1,0 +1,319 @@
+//! The fast loop on vectors, for `out[i] = f(a[i], b[i], ..)` however far it was unrolled.
+//!
+//! The stores must tile one stream, and each must store the same expression of invariants and of
+//! loads that lie equally far from it. Every lane then computes what the scalar did: no float
+//! operation is reordered or fused. The guard requires the other streams to lie apart from the
+//! stored one, and in that one an element may read only itself.
+//!
+//! Declines when the loop carries anything but counters, walks downwards, mixes widths, or has any
+//! other effect, or when an operation has no exact vector form.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{
+    Function, Inst, InstBuilder, MemFlagsData, Opcode, Type, Value, types::*,
+};
+
+use super::counted::{Carried, Counted, Member};
+use super::guard::{Builder, Span, Version};
+use crate::compiler::ir::analysis::{constant, definition, is_pure};
+
+/// One iteration of the fast loop stores this much.
+const CHUNK: i64 = 64;
+const LARGEST_EXPRESSION: usize = 32;
+
+/// The expression that gives an element, in postfix order.
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Invariant(Value),
+    /// An integer constant, of which the optimiser may have made several copies.
+    Number(u64),
+    /// At this displacement for the first element. In a stream that stands still, for all.
+    Load {
+        stream: usize,
+        displacement: i64,
+    },
+    Unary(Opcode),
+    Binary(Opcode),
+    Shift(Opcode, u64),
+}
+
+pub struct Vectorized {
+    ty: Type,
+    stream: usize,
+    displacement: i64,
+    stride: i64,
+    flags: MemFlagsData,
+
+    steps: Vec<Step>,
+}
+
+impl Vectorized {
+    pub fn plan(func: &Function, counted: &Counted) -> Option<Self> {
+        let is_covered = |inst: &Inst| {
+            let invariant = func
+                .dfg
+                .inst_results(*inst)
+                .first()
+                .is_some_and(|result| counted.is_invariant(func, *result));
+            invariant || is_pure(func, *inst) || counted.members.contains_key(inst)
+        };
+        if !counted.body.iter().all(is_covered)
+            || counted.carried.iter().any(|carried| carried.step.is_none())
+        {
+            return None;
+        }
+        let members = counted
+            .body
+            .iter()
+            .filter_map(|inst| counted.members.get(inst));
+        let mut stores: Vec<(Member, Value)> = members
+            .filter_map(|member| Some((*member, member.access?.stored()?)))
+            .collect();
+        stores.sort_by_key(|(member, _)| member.displacement);
+        let (first, value) = *stores.first()?;
+        let (access, stride) = (first.access?, counted.streams[first.stream].stride);
+        let scalar = func.dfg.value_type(value);
+        let lane = if scalar.is_int() {
+            Type::int_with_byte_size(access.bytes as u16)?
+        } else {
+            scalar
+        };
+        let width = i64::from(access.bytes);
+        if ![I8, I16, I32, I64, F32, F64].contains(&lane)
+            || stride != width * stores.len() as i64
+            || CHUNK % stride != 0
+        {
+            return None;
+        }
+        let mut plan = Self {
+            ty: lane.by(16 / lane.bytes())?,
+            stream: first.stream,
+            displacement: first.displacement,
+            stride,
+            flags: access.flags,
+
+            steps: Vec::new(),
+        };
+        for ((member, value), shift) in stores.into_iter().zip((0..).step_by(width as usize)) {
+            let mut steps = Vec::new();
+            plan.describe(func, counted, value, shift, &mut steps, 0)?;
+            let tiles = (member.stream, member.displacement, member.access?.bytes)
+                == (plan.stream, plan.displacement + shift, access.bytes);
+            if !tiles || func.dfg.value_type(value) != scalar || (shift > 0 && steps != plan.steps)
+            {
+                return None;
+            }
+            plan.steps = steps;
+        }
+        Some(plan)
+    }
+
+    /// Adds the steps that give `value` for the element `shift` bytes past the first. A lane
+    /// narrower than `value` holds its low bits, which is all that the operations below depend on.
+    fn describe(
+        &self,
+        func: &Function,
+        counted: &Counted,
+        value: Value,
+        shift: i64,
+        steps: &mut Vec<Step>,
+        depth: usize,
+    ) -> Option<()> {
+        let (lane, scalar) = (self.ty.lane_type(), func.dfg.value_type(value));
+        if steps.len() + depth > LARGEST_EXPRESSION
+            || !(scalar == lane || scalar.is_int() && lane.is_int() && scalar.bits() > lane.bits())
+        {
+            return None;
+        }
+        if counted.is_invariant(func, value) {
+            steps.push(constant(func, value).map_or(Step::Invariant(value), Step::Number));
+            return Some(());
+        }
+        let (inst, data) = definition(func, value)?;
+        if let Some(Member {
+            stream,
+            displacement,
+            access,
+        }) = counted.members.get(&inst).copied()
+        {
+            let stride = counted.streams[stream].stride;
+            let displacement = if stride == 0 {
+                displacement
+            } else {
+                displacement - shift
+            };
+            let fits = access?.bytes == lane.bytes()
+                && (stride == 0 || stride == self.stride)
+                && (stream != self.stream || displacement == self.displacement);
+            steps.push(Step::Load {
+                stream,
+                displacement,
+            });
+            return fits.then_some(());
+        }
+        use Opcode::*;
+        let (opcode, operands, whole) = (data.opcode(), func.dfg.inst_args(inst), scalar == lane);
+        let (step, count) = match opcode {
+            Fneg | Fabs | Sqrt | Bnot | Ineg => (Step::Unary(opcode), 1),
+            Fadd | Fsub | Fmul | Fdiv | Iadd | Isub | Band | Bor | Bxor => {
+                (Step::Binary(opcode), 2)
+            }
+            Imul if lane == I16 || lane == I32 => (Step::Binary(opcode), 2),
+            Smin | Smax | Umin | Umax if whole && lane == I32 => (Step::Binary(opcode), 2),
+            Ishl | Ushr | Sshr if whole && (lane == I32 || opcode != Sshr) => {
+                (Step::Shift(opcode, constant(func, operands[1])?), 1)
+            }
+            _ => return None,
+        };
+        operands[..count].iter().try_for_each(|operand| {
+            self.describe(func, counted, *operand, shift, steps, depth + 1)
+        })?;
+        steps.push(step);
+        Some(())
+    }
+
+    /// The vector for a step that is the same throughout the loop.
+    fn splat(&self, builder: &mut Builder<'_>, spans: &[Span], step: Step) -> Option<Value> {
+        let lane = self.ty.lane_type();
+        let mut scalar = match step {
+            Step::Invariant(value) => builder.before_loop(value),
+            Step::Number(bits) => builder.number(I64, bits as i64),
+            Step::Load {
+                stream,
+                displacement,
+            } if builder.counted.streams[stream].stride == 0 => {
+                let address = builder.cursor.ins().iadd(builder.base, spans[stream].first);
+                builder
+                    .cursor
+                    .ins()
+                    .load(lane, self.flags, address, displacement as i32)
+            }
+            _ => return None,
+        };
+        if builder.cursor.func.dfg.value_type(scalar) != lane {
+            scalar = builder.cursor.ins().ireduce(lane, scalar);
+        }
+        Some(builder.cursor.ins().splat(self.ty, scalar))
+    }
+
+    fn require_apart(
+        &self,
+        builder: &mut Builder<'_>,
+        spans: &[Span],
+        stream: usize,
+        displacement: i64,
+    ) {
+        let width = if builder.counted.streams[stream].stride == 0 {
+            self.ty.lane_type().bytes().into()
+        } else {
+            self.stride
+        };
+        let mut bounds = |span: Span, displacement, width| {
+            (
+                builder.add(span.lowest, displacement),
+                builder.add(span.highest, displacement + width),
+            )
+        };
+        let (stored, read) = (
+            bounds(spans[self.stream], self.displacement, self.stride),
+            bounds(spans[stream], displacement, width),
+        );
+        let below = builder
+            .cursor
+            .ins()
+            .icmp(IntCC::UnsignedLessThanOrEqual, read.1, stored.0);
+        let above = builder
+            .cursor
+            .ins()
+            .icmp(IntCC::UnsignedLessThanOrEqual, stored.1, read.0);
+        let apart = builder.cursor.ins().bor(below, above);
+        builder.require(apart);
+    }
+}
+
+impl Version for Vectorized {
+    /// A splat for each step that has one.
+    type Prepared = Vec<Option<Value>>;
+
+    fn iterations(&self) -> i64 {
+        CHUNK / self.stride
+    }
+
+    fn carries(&self, _: &Carried) -> bool {
+        false
+    }
+
+    fn prepare(&self, builder: &mut Builder<'_>, spans: &[Span]) -> Self::Prepared {
+        for step in &self.steps {
+            if let Step::Load {
+                stream,
+                displacement,
+            } = *step
+                && stream != self.stream
+            {
+                self.require_apart(builder, spans, stream, displacement);
+            }
+        }
+
+        self.steps
+            .iter()
+            .map(|step| self.splat(builder, spans, *step))
+            .collect()
+    }
+
+    fn body(&self, builder: &mut Builder<'_>, splats: Self::Prepared, indices: &[Value]) {
+        const POSTFIX: &str = "operands come before their operation";
+        let (base, cursor) = (builder.base, &mut builder.cursor);
+        let addresses: Vec<Value> = indices
+            .iter()
+            .map(|index| cursor.ins().iadd(base, *index))
+            .collect();
+        for shift in (0..CHUNK).step_by(16) {
+            let mut stack: Vec<Value> = Vec::new();
+            for (step, splat) in self.steps.iter().zip(&splats) {
+                let (opcode, right) = match (*step, *splat) {
+                    (_, Some(splat)) => {
+                        stack.push(splat);
+                        continue;
+                    }
+                    (
+                        Step::Load {
+                            stream,
+                            displacement,
+                        },
+                        _,
+                    ) => {
+                        stack.push(cursor.ins().load(
+                            self.ty,
+                            self.flags,
+                            addresses[stream],
+                            (displacement + shift) as i32,
+                        ));
+                        continue;
+                    }
+                    (Step::Unary(opcode), _) => (opcode, None),
+                    (Step::Binary(opcode), _) => (opcode, stack.pop()),
+                    (Step::Shift(opcode, amount), _) => {
+                        (opcode, Some(cursor.ins().iconst(I32, (amount % 64) as i64)))
+                    }
+                    (Step::Invariant(_) | Step::Number(_), None) => {
+                        unreachable!("these have a splat")
+                    }
+                };
+                let left = stack.pop().expect(POSTFIX);
+                let (inst, dfg) = match right {
+                    Some(right) => cursor.ins().Binary(opcode, self.ty, left, right),
+                    None => cursor.ins().Unary(opcode, self.ty, left),
+                };
+                stack.push(dfg.first_result(inst));
+            }
+            let displacement = (self.displacement + shift) as i32;
+            cursor.ins().store(
+                self.flags,
+                stack.pop().expect(POSTFIX),
+                addresses[self.stream],
+                displacement,
+            );
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! A bounds check with its index taken apart, and how to write it anew.
+
+use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{
+    Function, Inst, InstBuilder, Value,
+    types::{I32, I64},
+};
+
+use crate::abi::context::{MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
+use crate::compiler::ir::analysis::{BoundsCheck, Limit, constant, split_constant};
+use crate::compiler::ir::{Env, POINTER, Region};
+use crate::compiler::translate::glue;
+
+#[derive(Clone, Copy)]
+pub struct Check {
+    pub limit: Limit,
+    /// The index is `root + start`, wrapping in the root's type. `None` stands for a 64-bit zero.
+    pub root: Option<Value>,
+    pub start: u64,
+    /// Zero for a reservation.
+    pub extent: u64,
+    /// The index with 64 bits, if that has been computed where the check stands.
+    pub index: Option<Value>,
+    /// The limit as it was read.
+    pub bound: Value,
+}
+
+impl Check {
+    pub fn of(env: &Env<'_>, func: &Function, inst: Inst) -> Option<Self> {
+        let check = BoundsCheck::of(env, func, inst)?;
+        let (root, start) = split_constant(
+            func,
+            match check.limit {
+                Limit::Length(_) => check.index,
+                Limit::Reservation(_) => check.wide_index,
+            },
+        );
+        let known = constant(func, check.wide_index);
+        Some(Self {
+            limit: check.limit,
+            root: known.is_none().then_some(root),
+            start: known.unwrap_or(start),
+            extent: check.extent,
+            index: Some(check.wide_index),
+            bound: check.bound,
+        })
+    }
+
+    /// The same check, for a place before its own.
+    pub fn moved(self) -> Self {
+        Self {
+            index: None,
+            ..self
+        }
+    }
+
+    /// The largest index.
+    pub fn mask(&self, func: &Function) -> u64 {
+        match self.root.map(|root| func.dfg.value_type(root)) {
+            Some(I32) => u32::MAX.into(),
+            _ => u64::MAX,
+        }
+    }
+
+    fn compute_index(&self, cursor: &mut FuncCursor<'_>) -> Value {
+        let index = match (self.root, self.start) {
+            (Some(root), 0) => root,
+            (Some(root), start) => {
+                let ty = cursor.func.dfg.value_type(root);
+                let start = cursor.ins().iconst(ty, start as i64);
+                cursor.ins().iadd(root, start)
+            }
+            (None, start) => cursor.ins().iconst(I64, start as i64),
+        };
+        match cursor.func.dfg.value_type(index) {
+            I32 => cursor.ins().uextend(I64, index),
+            _ => index,
+        }
+    }
+
+    /// Writes the comparison, and returns whether the check fails.
+    pub fn fails(&self, env: &Env<'_>, cursor: &mut FuncCursor<'_>) -> Value {
+        let is_narrow = self.mask(cursor.func) != u64::MAX;
+        let index = self.index.unwrap_or_else(|| self.compute_index(cursor));
+        // Read on the spot, a limit is the comparison's operand and occupies no register.
+        let bound = match self.limit {
+            Limit::Reservation(None) => cursor.ins().iconst(I64, RESERVED_BYTES as i64),
+            Limit::Reservation(Some(memory)) => {
+                let base = base(env, cursor, memory);
+                cursor
+                    .ins()
+                    .load(I64, Region::constant(), base, MEMORY_RESERVED)
+            }
+            Limit::Length(memory) if env.module.memories[memory as usize].shared => self.bound,
+            Limit::Length(memory) => {
+                let (base, flags) = (
+                    base(env, cursor, memory),
+                    Region::MemoryLength.trusted(cursor.func),
+                );
+                cursor.ins().load(I64, flags, base, MEMORY_LENGTH)
+            }
+        };
+        match (self.limit, self.extent) {
+            (Limit::Reservation(_), _) | (_, 1) => {
+                cursor
+                    .ins()
+                    .icmp(IntCC::UnsignedGreaterThanOrEqual, index, bound)
+            }
+            (_, 0) => cursor.ins().icmp(IntCC::UnsignedGreaterThan, index, bound),
+            (_, extent) if is_narrow => {
+                let end = cursor.ins().iadd_imm_u(index, extent as i64);
+                cursor.ins().icmp(IntCC::UnsignedGreaterThan, end, bound)
+            }
+            (_, extent) => {
+                let last = cursor
+                    .ins()
+                    .iadd_imm_s(bound, (extent as i64 - 1).wrapping_neg());
+                cursor
+                    .ins()
+                    .icmp(IntCC::UnsignedGreaterThanOrEqual, index, last)
+            }
+        }
+    }
+}
+
+fn base(env: &Env<'_>, cursor: &mut FuncCursor<'_>, memory: u32) -> Value {
+    let context = glue::context(cursor.func);
+    match memory == 0 && env.layout.holds_memory {
+        true => context,
+        false => cursor.ins().load(
+            POINTER,
+            Region::constant(),
+            context,
+            env.layout.memory(memory),
+        ),
+    }
+}

@@ -1,0 +1,110 @@
+//! Moves the scale and the constant part of an index into the address mode.
+//!
+//! before: `i32.load ((x << 24 >> 22) + 1024)`    after: `[base + zext8(x) * 4 + 1024]`
+//!
+//! `(x << L) >> R` with 0 < R < L is the low bits of `x`, extended and scaled by L - R. So are
+//! `(x & 255) << 2`, `(x << 2) & 1020` and `extend8_s(x) << 2`. Accesses share one extension of
+//! each value and sign, and on x86-64 an index that was just loaded is extended by that load.
+//!
+//! Sound because the address stays the same number. The new index equals the old one modulo 2³²,
+//! and its range shows that it lies where they are simply equal. A 64-bit sum wraps as the host's
+//! does.
+//!
+//! Nothing is rewritten that an address does not claim. Declines where the sum may wrap, where
+//! anything but such addresses needs the arithmetic, for R ≥ L, which is a cast or a bit-field,
+//! and for a scale that the CPU lacks: above 8 on x86-64, other than the access's size on aarch64.
+
+mod extend;
+mod terms;
+
+use cranelift_codegen::entity::SecondaryMap;
+use cranelift_codegen::ir::{Function, InstructionData, Value};
+
+use crate::compiler::ir::analysis::{Access, Flow, Ranges, definition, is_pure, use_counts};
+use crate::compiler::ir::lanes::remove_dead;
+use crate::compiler::passes::Unit;
+use crate::target::Arch;
+use extend::Extensions;
+use terms::Forms;
+
+pub fn run(unit: &mut Unit<'_>) -> u64 {
+    let (env, func, arch) = (unit.env, &mut *unit.func, unit.cpu.arch());
+    let flow = Flow::new(func);
+    let (mut ranges, mut candidates) = (None, Vec::new());
+    for inst in flow.forward().flat_map(|it| func.layout.block_insts(it)) {
+        let Some(access) = Access::of(env, func, inst) else {
+            continue;
+        };
+        let forms = terms::forms(func, arch, &access, &mut |value| {
+            let analyse = || Ranges::new(env, func, &flow).with_accesses(env, func);
+            ranges.get_or_insert_with(analyse).at(func, value, inst)
+        });
+        if forms.iter().any(|(_, form)| form.is_some()) {
+            candidates.push((access, forms));
+        }
+    }
+    let mut count = 0;
+    if !candidates.is_empty() {
+        count += claim(func, &flow, &candidates);
+    }
+    if arch == Arch::X86_64 {
+        count += extend::while_loading(func);
+    }
+    count
+}
+
+/// Gives each access the furthest of its forms that frees all the arithmetic on the way there.
+fn claim(func: &mut Function, flow: &Flow, found: &[(Access, Forms)]) -> u64 {
+    let mut uses = use_counts(func);
+    // What would be left if every access took its furthest form.
+    for (_, forms) in found {
+        let furthest = forms.iter().rev().find_map(|(_, form)| *form);
+        uses[furthest.expect("it has one").term.source()] += 1;
+    }
+    for (access, _) in found {
+        let address = *func.dfg.inst_args(access.inst).last().expect("it has one");
+        release(func, &mut uses, address);
+    }
+
+    let (mut extensions, mut count) = (Extensions::new(func, flow), 0);
+    for (access, forms) in found {
+        let freed = forms
+            .iter()
+            .take_while(|(bypassed, _)| uses[*bypassed] == 0);
+        let Some((bypassed, form)) = freed.filter_map(|(it, form)| Some((*it, (*form)?))).last()
+        else {
+            continue;
+        };
+        let innermost = func.dfg.value_def(bypassed).unwrap_inst();
+        let address = extensions.address(func, access, &form, innermost);
+        match &mut func.dfg.insts[access.inst] {
+            InstructionData::Load { arg, offset, .. } => {
+                (*arg, *offset) = (address, form.offset.into())
+            }
+            InstructionData::Store { args, offset, .. } => {
+                (args[1], *offset) = (address, form.offset.into());
+            }
+            _ => unreachable!("an access is a load or a store"),
+        }
+        count += 1;
+    }
+    if count > 0 {
+        // Lowering skips unused arithmetic, but would not fold a load that such arithmetic names.
+        remove_dead(func);
+    }
+    count
+}
+
+/// Takes one use from `value`, and from the operands of whatever arithmetic that leaves unused.
+fn release(func: &Function, uses: &mut SecondaryMap<Value, u32>, value: Value) {
+    let mut pending = smallvec::SmallVec::<[Value; 8]>::from_slice(&[value]);
+    while let Some(value) = pending.pop() {
+        uses[value] -= 1;
+        let unused = definition(func, value).filter(|_| uses[value] == 0);
+        if let Some((inst, _)) = unused
+            .filter(|(inst, _)| is_pure(func, *inst) && func.dfg.inst_results(*inst).len() == 1)
+        {
+            pending.extend_from_slice(func.dfg.inst_args(inst));
+        }
+    }
+}

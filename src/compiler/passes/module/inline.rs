@@ -1,0 +1,116 @@
+//! Chooses the calls that the translator replaces with their callee's body.
+//!
+//! The module's own compiler has inlined already, but by the costs of a native call. Here a call
+//! also saves more registers and checks the stack, so it pays to go somewhat further.
+//!
+//! Sizes count instructions, those of inlined callees included. Callees are settled first.
+//!
+//! Declines for an import, for a call that closes a cycle, for a callee that never returns or has
+//! a tail call (whose frame must really go away), and once the caller has grown too far.
+
+use super::quick_glue::looks_like_glue;
+use crate::compiler::ir::Plan;
+use crate::compiler::passes::Program;
+use crate::wasm::Call;
+
+/// No larger than the call itself.
+const TINY: u32 = 6;
+/// About the size of the call and of what is saved around it.
+const ALWAYS: u32 = 16;
+const IN_A_LOOP: u32 = 100;
+/// For a callee that nothing else needs, so that the module does not grow.
+const ONLY_CALL: u32 = 400;
+/// For a call that a profile shows to make up at least one in `HOT_SHARE` of all.
+const HOT: u32 = 300;
+const HOT_SHARE: u64 = 2000;
+const LARGEST_CALLER: u32 = 20_000;
+/// The translator recurses this deep.
+const DEEPEST: u32 = 6;
+
+/// The module may grow by this fraction of its size, and by a little more. Compile time follows.
+const GROWTH_SHARE: u64 = 10;
+const FREE_GROWTH: u64 = 3000;
+
+/// Lowers the sizes that are worth inlining by a quarter until the growth is affordable.
+pub fn run(program: &Program<'_>, plan: &mut Plan) {
+    let sizes = program
+        .facts
+        .functions
+        .iter()
+        .map(|it| u64::from(it.instructions));
+    let affordable = sizes.sum::<u64>() / GROWTH_SHARE + FREE_GROWTH;
+    for percent in [100, 75, 56, 42, 32, 24] {
+        plan.inlined_calls.clear();
+        if choose(program, plan, percent) <= affordable {
+            break;
+        }
+    }
+}
+
+/// Returns the growth that no profile vouches for.
+fn choose(program: &Program<'_>, plan: &mut Plan, percent: u32) -> u64 {
+    let Program { module, facts, .. } = *program;
+    let graph = &facts.graph;
+    let needed_anyway = plan.escaping(module, facts, program.options);
+    // Locals count, since each must be zeroed.
+    let mut size: Vec<u32> = facts
+        .functions
+        .iter()
+        .map(|function| function.instructions + function.locals / 2)
+        .collect();
+    let profile = plan.profile(program.options);
+    let runs = |call: &Call| profile.map(|profile| profile.count(call.offset));
+    let all_runs: u64 = facts
+        .functions
+        .iter()
+        .flat_map(|function| &function.calls)
+        .filter_map(runs)
+        .fold(0, u64::saturating_add);
+    let (mut depth, mut growth) = (vec![0; facts.functions.len()], 0);
+    for caller in graph.bottom_up.iter().map(|caller| *caller as usize) {
+        let own = &facts.functions[caller];
+        // Bounds the module's growth by a constant factor, whatever its shape.
+        let budget = (2 * size[caller] + ONLY_CALL).min(LARGEST_CALLER);
+        let is_glue = looks_like_glue(program, plan, caller as u32);
+        let mut calls: Vec<&Call> = own
+            .calls
+            .iter()
+            .filter(|_| !own.has_tail_call && !own.never_returns)
+            .collect();
+        calls.sort_by_key(|call| {
+            (
+                std::cmp::Reverse((runs(call), call.loop_depth)),
+                size[call.callee as usize],
+            )
+        });
+        for call in calls {
+            let callee = call.callee as usize;
+            let possible = module.body(call.callee).is_some()
+                && graph.level[callee] < graph.level[caller]
+                && !facts.functions[callee].has_tail_call
+                && !facts.functions[callee].never_returns
+                && depth[callee] < DEEPEST;
+            let is_only_call = graph.call_sites[callee] == 1 && !needed_anyway[callee];
+            let is_hot = runs(call) > Some(all_runs / HOT_SHARE);
+            let scaled = |size: u32| (size * percent / 100).max(TINY);
+            let worthwhile = match (is_only_call, call.loop_depth) {
+                _ if is_glue && call.loop_depth == 0 => scaled(ALWAYS),
+                _ if is_glue => scaled(IN_A_LOOP / 2),
+                (true, _) if facts.functions[callee].loops == 0 => ONLY_CALL,
+                _ if is_hot => HOT,
+                _ if profile.is_some() => scaled(ALWAYS),
+                (_, 0) => scaled(ALWAYS),
+                _ => scaled(IN_A_LOOP),
+            };
+            if possible && size[callee] <= worthwhile && size[caller] + size[callee] <= budget {
+                plan.inlined_calls.insert(call.offset);
+                size[caller] += size[callee];
+                depth[caller] = depth[caller].max(depth[callee] + 1);
+                if !is_only_call && !is_hot {
+                    growth += u64::from(size[callee].saturating_sub(TINY / 2));
+                }
+            }
+        }
+    }
+    growth
+}

@@ -1,0 +1,86 @@
+//! Spares a `br_table` its clamp and its indirect jump.
+//!
+//! before: `br_table i, d, [a, b, c]`, each case `load p+16*i`    after: `if i < 3 { load p+16*i }`
+//!
+//! First, neighbouring entries whose cases differ only in constants get one case, which computes
+//! those constants from the index ([`cases`]). For each of those entries it runs the same
+//! instructions on the same operands as before, so results, stores and traps are the same. It has
+//! the `br_table`'s offset in a backtrace, since it stands for all the cases.
+//!
+//! Then a table that a few comparisons and bit tests can decide becomes those ([`compares`]). They
+//! send every 32-bit index along the edge that the table did.
+//!
+//! Declines to merge cases that call, branch or divide, or whose constants are neither linear in
+//! the index nor fit one 64-bit word together, and keeps a table that needs more than four tests.
+
+mod cases;
+mod column;
+mod compares;
+
+use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, InstructionData, Value};
+
+use crate::compiler::passes::Unit;
+
+pub fn run(unit: &mut Unit<'_>) -> u64 {
+    let (env, func) = (unit.env, &mut *unit.func);
+    if func.dfg.jump_tables.is_empty() {
+        return 0;
+    }
+    let (blocks, shared) = (Vec::from_iter(func.layout.blocks()), cases::shared(func));
+    let mut rewrites = 0;
+    for block in &blocks {
+        if let Some(switch) = Switch::ending(func, *block) {
+            rewrites += cases::merge(func, &switch, &shared);
+        }
+    }
+    for block in &blocks {
+        if let Some(switch) = Switch::ending(func, *block) {
+            rewrites += u64::from(compares::replace(
+                func,
+                &switch,
+                env.plan.profile(env.options),
+            ));
+        }
+    }
+    rewrites
+}
+
+struct Switch {
+    block: Block,
+    inst: Inst,
+    index: Value,
+    entries: Vec<BlockCall>,
+    default: BlockCall,
+}
+
+impl Switch {
+    fn ending(func: &Function, block: Block) -> Option<Self> {
+        let inst = func.layout.last_inst(block)?;
+        let InstructionData::BranchTable { arg, table, .. } = func.dfg.insts[inst] else {
+            return None;
+        };
+        let table = &func.dfg.jump_tables[table];
+        Some(Self {
+            block,
+            inst,
+            index: arg,
+            entries: table.as_slice().to_vec(),
+            default: table.default_block(),
+        })
+    }
+}
+
+fn same_edge(func: &Function, x: BlockCall, y: BlockCall) -> bool {
+    let pool = &func.dfg.value_lists;
+    x.block(pool) == y.block(pool) && x.args(pool).eq(y.args(pool))
+}
+
+/// An empty block that follows `before`, and is as cold.
+fn block_after(func: &mut Function, before: Block) -> Block {
+    let block = func.dfg.make_block();
+    func.layout.insert_block_after(block, before);
+    if func.layout.is_cold(before) {
+        func.layout.set_cold(block);
+    }
+    block
+}

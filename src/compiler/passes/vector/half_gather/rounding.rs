@@ -1,0 +1,253 @@
+//! ggml's software rounding of floats to halves, as a scalar or in four lanes.
+//!
+//! It scales the magnitude so that a float addition rounds it to eleven bits, then picks the
+//! half's fields out of the sum. That is IEEE rounding to nearest for every input but a NaN, for
+//! which the code selects a constant. The selection stays, and the rest becomes one instruction.
+
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::types::{F32, F32X4, I16X8, I32, I32X4};
+use cranelift_codegen::ir::{Function, InstBuilder, InstructionData, Opcode, Type, Value};
+
+use crate::compiler::ir::analysis::instructions;
+use crate::compiler::ir::lanes::{Definitions, Vectors};
+use crate::compiler::ir::pieces::before;
+use crate::compiler::lower::conversions;
+
+/// Returns how many roundings it replaced.
+pub fn run(func: &mut Function) -> u64 {
+    let selections = instructions(func).filter(|&inst| {
+        matches!(
+            func.dfg.insts[inst].opcode(),
+            Opcode::Select | Opcode::Bitselect
+        )
+    });
+    let found: Vec<_> = selections
+        .filter_map(|inst| {
+            let result = func.dfg.first_result(inst);
+            let vector = func.dfg.value_type(result).is_vector();
+            let (integer, float) = if vector { (I32X4, F32X4) } else { (I32, F32) };
+            Some((
+                inst,
+                Matcher {
+                    func,
+                    integer,
+                    float,
+                }
+                .rounding(result)?,
+            ))
+        })
+        .collect();
+    for &(selection, Rounding { magnitude, rounded }) in &found {
+        let mut at = before(func, selection);
+        let half = if at.func.dfg.value_type(rounded).is_vector() {
+            let halves = conversions::narrow(&mut at, magnitude);
+            let halves = at.cast(halves, I16X8);
+            at.ins().uwiden_low(halves)
+        } else {
+            // The other lanes are zeros, and so are their halves.
+            let floats = at.ins().scalar_to_vector(F32X4, magnitude);
+            let halves = conversions::narrow(&mut at, floats);
+            at.ins().extractlane(halves, 0)
+        };
+        let operands = at.func.dfg.inst_args(selection).to_vec();
+        for (position, &operand) in operands.iter().enumerate().skip(1) {
+            if at.func.source(operand) == rounded {
+                let half = at.cast(half, at.func.dfg.value_type(operand));
+                at.func.dfg.inst_args_mut(selection)[position] = half;
+            }
+        }
+    }
+    found.len() as u64
+}
+
+#[derive(Clone, Copy)]
+struct Rounding {
+    magnitude: Value,
+    /// The half without its sign, unless the float is a NaN.
+    rounded: Value,
+}
+
+/// `if tested >= least { high } else { low }`, unsigned.
+struct Threshold {
+    tested: Value,
+    least: u64,
+    high: Value,
+    low: Value,
+}
+
+struct Matcher<'a> {
+    func: &'a Function,
+    integer: Type,
+    float: Type,
+}
+
+impl Matcher<'_> {
+    fn rounding(&self, selection: Value) -> Option<Rounding> {
+        let Threshold {
+            tested,
+            least: 0xff00_0001,
+            low: rounded,
+            ..
+        } = self.threshold(selection)?
+        else {
+            return None;
+        };
+        let input = self.undoubled(tested)?;
+        let sum = self
+            .func
+            .either_order(rounded, Opcode::Iadd, self.integer)
+            .find_map(|[exponent, fraction]| {
+                let sum = self.shifted(
+                    self.applied(exponent, Opcode::Band, 0x7c00)?,
+                    Opcode::Ushr,
+                    13,
+                )?;
+                (self.applied(fraction, Opcode::Band, 0xfff)? == sum).then_some(sum)
+            })?;
+        self.func
+            .either_order(sum, Opcode::Fadd, self.float)
+            .find_map(|[scaled, bias]| {
+                let enlarged = self.applied(scaled, Opcode::Fmul, 0x0880_0000)?;
+                let (magnitude, 0x7780_0000) =
+                    self.func
+                        .with_constant(enlarged, Opcode::Fmul, self.float)?
+                else {
+                    return None;
+                };
+                let signed = match self.func.operands(magnitude, Opcode::Fabs, self.float) {
+                    Some([signed]) => self.bits(signed),
+                    None => self.applied(self.bits(magnitude), Opcode::Band, 0x7fff_ffff)?,
+                };
+                (signed == input && self.is_bias(self.bits(bias), input))
+                    .then_some(Rounding { magnitude, rounded })
+            })
+    }
+
+    /// Whether `bias` is the input's power of two, but at least 2^-14, times 2^15.
+    fn is_bias(&self, bias: Value, input: Value) -> bool {
+        const LEAST: u64 = 0x7100_0000;
+        let doubles = |value| self.undoubled(value) == Some(input);
+        let power = |value| self.applied(value, Opcode::Iadd, 0x0780_0000);
+        let selected = self.threshold(bias).is_some_and(
+            |Threshold {
+                 tested,
+                 least,
+                 high,
+                 low,
+             }| {
+                let exponent =
+                    power(high).and_then(|power| self.applied(power, Opcode::Band, 0x7f80_0000));
+                doubles(tested)
+                    && least == LEAST
+                    && exponent == Some(input)
+                    && self.func.uniform(low, self.integer) == Some(0x4000_0000)
+            },
+        );
+        let clamped = |value| {
+            self.applied(value, Opcode::Umax, LEAST).or_else(|| {
+                let Threshold {
+                    tested,
+                    least,
+                    high,
+                    low,
+                } = self.threshold(value)?;
+                let is_maximum = [LEAST, LEAST + 1].contains(&least)
+                    && high == tested
+                    && self.func.uniform(low, self.integer) == Some(LEAST);
+                is_maximum.then_some(tested)
+            })
+        };
+        let halved = |value| self.shifted(value, Opcode::Ushr, 1);
+        let masked_last = || {
+            clamped(halved(self.applied(
+                power(bias)?,
+                Opcode::Band,
+                0x7f80_0000,
+            )?)?)
+        };
+        let masked_first =
+            || self.applied(clamped(halved(power(bias)?)?)?, Opcode::Band, 0xff00_0000);
+        selected || masked_last().or_else(masked_first).is_some_and(doubles)
+    }
+
+    /// The value without any reinterpretation of its bits.
+    fn bits(&self, value: Value) -> Value {
+        let source = self.func.source(value);
+        let cast = self
+            .func
+            .operands(source, Opcode::Bitcast, self.func.dfg.value_type(source));
+        cast.map_or(source, |[original]| original)
+    }
+
+    /// The other operand, if `value` combines it with `constant`.
+    fn applied(&self, value: Value, opcode: Opcode, constant: u64) -> Option<Value> {
+        let ty = match opcode {
+            Opcode::Fmul => self.float,
+            // Bitwise operations do not care for lanes.
+            Opcode::Band if self.integer.is_vector() => {
+                self.func.dfg.value_type(self.func.source(value))
+            }
+            _ => self.integer,
+        };
+        let mut orders = self.func.either_order(value, opcode, ty);
+        let [other, _] =
+            orders.find(|&[_, known]| self.func.uniform(known, self.integer) == Some(constant))?;
+        Some(self.bits(other))
+    }
+
+    fn shifted(&self, value: Value, opcode: Opcode, amount: u32) -> Option<Value> {
+        let (operand, found) = self.func.shifted(value, opcode, self.integer)?;
+        (found == amount).then(|| self.bits(operand))
+    }
+
+    fn undoubled(&self, value: Value) -> Option<Value> {
+        let sum = self
+            .func
+            .operands(value, Opcode::Iadd, self.integer)
+            .filter(|[a, b]| a == b);
+        sum.map(|[operand, _]| self.bits(operand))
+            .or_else(|| self.shifted(value, Opcode::Ishl, 1))
+    }
+
+    fn threshold(&self, value: Value) -> Option<Threshold> {
+        let func = self.func;
+        let opcode = if self.integer.is_vector() {
+            Opcode::Bitselect
+        } else {
+            Opcode::Select
+        };
+        let [condition, then, otherwise] =
+            func.operands(value, opcode, func.dfg.value_type(func.source(value)))?;
+        let flag = func
+            .operands(condition, Opcode::Uextend, I32)
+            .map_or(condition, |[flag]| flag);
+        let InstructionData::IntCompare {
+            mut cond,
+            args: [mut tested, mut bound],
+            ..
+        } = func.dfg.insts[func.definition(flag)?]
+        else {
+            return None;
+        };
+        if func.dfg.value_type(tested) != self.integer {
+            return None;
+        }
+        if func.uniform(tested, self.integer).is_some() {
+            (cond, tested, bound) = (cond.swap_args(), bound, tested);
+        }
+        let bound = func.uniform(bound, self.integer)?;
+        let (least, high, low) = match cond {
+            IntCC::UnsignedGreaterThanOrEqual => (bound, then, otherwise),
+            IntCC::UnsignedGreaterThan => (bound + 1, then, otherwise),
+            IntCC::UnsignedLessThan => (bound, otherwise, then),
+            IntCC::UnsignedLessThanOrEqual => (bound + 1, otherwise, then),
+            _ => return None,
+        };
+        Some(Threshold {
+            tested: func.source(tested),
+            least,
+            high,
+            low,
+        })
+    }
+}

@@ -1,0 +1,328 @@
+//! Chooses and builds the target's sequence for a sum of vectors, times an optional factor.
+
+use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::ir::types::{I8X16, I16, I16X8, I32X4};
+use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
+
+use super::ranges::{Bytes, Range, biased, fits_i16};
+use super::terms::{Half, Kind, Terms};
+use crate::compiler::ir::bitcast_flags;
+use crate::compiler::ir::lanes::Vectors;
+use crate::target::{Arch, Cpu};
+
+/// Brings the 16-bit lanes `j` and `j + 4` together.
+const NEIGHBOURS: [u8; 8] = [0, 4, 1, 5, 2, 6, 3, 7];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lanes {
+    Kept,
+    /// Only the sum of the four lanes matters.
+    Summed,
+}
+
+enum Step {
+    /// `pmaddubsw` of `small - bias`, which is 0 to 127, less that of `-bias`.
+    MultiplyAddBytes {
+        small: Value,
+        bias: i64,
+        signed: Value,
+        range: Range,
+    },
+    /// `sdot`.
+    SignedDot(Value, Value),
+    /// `smull` of each half.
+    MultiplyLong {
+        a: Value,
+        b: Value,
+        range: Range,
+    },
+    BothHalves(Value),
+    SameHalf(Half, Value, Value),
+}
+
+pub struct Plan {
+    steps: Vec<Step>,
+    others: Vec<Value>,
+    /// A 32-bit scalar, and whether it fits 16 bits.
+    factor: Option<(Value, bool)>,
+    lanes: Lanes,
+    arch: Arch,
+}
+
+impl Plan {
+    pub fn new(
+        func: &Function,
+        cpu: Cpu,
+        terms: Terms,
+        factor: Option<Value>,
+        lanes: Lanes,
+    ) -> Self {
+        let (mut steps, mut others) = (Vec::new(), terms.others);
+        for pair in terms.pairs {
+            let step = match (pair.kind, cpu) {
+                (Kind::ByteDot(a, b), _) => byte_dot(func, cpu, a, b),
+                // aarch64 adds and widens in one instruction already.
+                (_, Cpu::Armv8 | Cpu::Armv8Dot) => None,
+                (Kind::BothHalves(_), Cpu::X86_64) if lanes == Lanes::Kept => None,
+                (Kind::BothHalves(words), _) => Some(Step::BothHalves(words)),
+                (Kind::SameHalf(half, a, b), _) => Some(Step::SameHalf(half, a, b)),
+            };
+            match step {
+                Some(step) => steps.push(step),
+                None => others.extend(pair.addends),
+            }
+        }
+        let factor = factor.map(|factor| (factor, fits_i16(func, factor)));
+        Self {
+            steps,
+            others,
+            factor,
+            lanes,
+            arch: cpu.arch(),
+        }
+    }
+
+    pub fn fuses(&self) -> bool {
+        !self.steps.is_empty()
+    }
+
+    pub fn adds(&self, value: Value) -> bool {
+        self.others.contains(&value)
+    }
+
+    /// Whether two such sums, added up, would share a widening from 16 bits.
+    pub fn merges_with_itself(&self) -> bool {
+        let range = self
+            .steps
+            .iter()
+            .try_fold(Range(0, 0), |sum, step| match step {
+                Step::MultiplyAddBytes { range, .. } | Step::MultiplyLong { range, .. } => {
+                    Some(sum.plus(*range))
+                }
+                _ => None,
+            });
+        let fits = range.is_some_and(|range| range.plus(range).within(Range::I16));
+        self.fuses() && self.factor.is_none() && fits
+    }
+
+    pub fn build(&self, at: &mut FuncCursor<'_>) -> Value {
+        // Vectors of 16-bit lanes, whose neighbours are yet to be added.
+        let mut words = Vec::new();
+        let mut partial_sums = PartialSums::default();
+        let mut sum = add_all(at, self.others.iter().copied());
+        for step in &self.steps {
+            match *step {
+                Step::MultiplyAddBytes {
+                    small,
+                    bias,
+                    signed,
+                    range,
+                } => {
+                    partial_sums.add(at, |at| multiply_add_bytes(at, small, bias, signed), range);
+                }
+                Step::MultiplyLong { a, b, range } => {
+                    for half in [Half::Low, Half::High] {
+                        partial_sums.add(at, |at| multiply_long(at, half, a, b), range);
+                    }
+                }
+                Step::SignedDot(a, b) => {
+                    let [a, b] = [a, b].map(|bytes| self.neighbours(at, bytes));
+                    sum = Some(signed_dot(at, a, b, sum));
+                }
+                Step::BothHalves(value) => words.push(self.neighbours(at, value)),
+                Step::SameHalf(half, a, b) => {
+                    let first = if half == Half::Low { 0 } else { 4 };
+                    words.push(at.pick(a, b, [0, 8, 1, 9, 2, 10, 3, 11].map(|lane| lane + first)));
+                }
+            }
+        }
+        for (value, _) in partial_sums.0 {
+            words.push(match self.arch {
+                Arch::X86_64 => self.neighbours(at, value),
+                Arch::Aarch64 => value,
+            });
+        }
+
+        // `pmaddwd` multiplies by a 16-bit factor at no cost.
+        let mut scaled = Vec::new();
+        match self.factor {
+            Some((factor, true)) if self.arch == Arch::X86_64 && !words.is_empty() => {
+                let narrow = at.ins().ireduce(I16, factor);
+                let mut factors = at.ins().splat(I16X8, narrow);
+                // Otherwise the optimiser widens the scalar, and the tree is no `pmaddwd` any more.
+                for ty in [I8X16, I16X8] {
+                    factors = at.ins().bitcast(ty, bitcast_flags(), factors);
+                }
+                scaled.extend(
+                    words
+                        .into_iter()
+                        .map(|words| multiply_add(at, words, factors)),
+                );
+            }
+            _ => {
+                let widened: Vec<_> = words
+                    .into_iter()
+                    .map(|words| add_neighbours(at, words))
+                    .collect();
+                sum = add_all(at, sum.into_iter().chain(widened));
+            }
+        }
+        if let (Some(unscaled), Some((factor, _))) = (sum, self.factor) {
+            let factors = at.ins().splat(I32X4, factor);
+            sum = Some(at.binary(Opcode::Imul, I32X4, unscaled, factors));
+        }
+        add_all(at, sum.into_iter().chain(scaled)).expect("a sum has an addend")
+    }
+
+    fn neighbours(&self, at: &mut FuncCursor<'_>, value: Value) -> Value {
+        match (self.lanes, self.arch) {
+            (Lanes::Summed, _) => value,
+            (Lanes::Kept, Arch::X86_64) => at.pick(value, value, NEIGHBOURS),
+            // A shuffle would need its one operand twice, in consecutive registers.
+            (Lanes::Kept, Arch::Aarch64) => {
+                let bytes = NEIGHBOURS.iter().flat_map(|lane| [2 * lane, 2 * lane + 1]);
+                let handle = at.func.dfg.constants.insert(bytes.collect());
+                let (value, indices) = (at.cast(value, I8X16), at.ins().vconst(I8X16, handle));
+                at.ins().swizzle(value, indices)
+            }
+        }
+    }
+}
+
+fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
+    let (a_range, b_range) = (a.range(func), b.range(func));
+    if !a_range.within(Range::I8) || !b_range.within(Range::I8) {
+        // `pmaddubsw` takes one unsigned operand whole, if the other is small enough.
+        let range = a_range.times(b_range).times(Range(2, 2));
+        let orders = [(a, b, b_range), (b, a, a_range)];
+        let (unsigned, signed, _) = orders.into_iter().find(|order| order.2.within(Range::I8))?;
+        let (small, signed) = (unsigned.value, signed.value);
+        return (cpu == Cpu::X86_64V3 && range.within(Range::I16)).then_some(
+            Step::MultiplyAddBytes {
+                small,
+                bias: 0,
+                signed,
+                range,
+            },
+        );
+    }
+    let (a, b, products) = (a.value, b.value, a_range.times(b_range));
+    match cpu {
+        Cpu::X86_64 => None,
+        Cpu::Armv8Dot => Some(Step::SignedDot(a, b)),
+        Cpu::Armv8 => Some(Step::MultiplyLong {
+            a,
+            b,
+            range: products,
+        }),
+        Cpu::X86_64V3 => {
+            let range = products.plus(products);
+            let orders = [(a, a_range, b), (b, b_range, a)].into_iter();
+            // Then neither `pmaddubsw` saturates: two products of 128 and a signed byte fit.
+            let (small, bias, signed) = orders
+                .map(|(small, range, signed)| (small, range.0.min(0), range.1, signed))
+                .filter(|&(_, bias, largest, _)| largest - bias <= 127)
+                .map(|(small, bias, _, signed)| (small, bias, signed))
+                .min_by_key(|&(_, bias, _)| bias != 0)?;
+            range.within(Range::I16).then_some(Step::MultiplyAddBytes {
+                small,
+                bias,
+                signed,
+                range,
+            })
+        }
+    }
+}
+
+/// Sums in 16-bit lanes, each as long as its range fits them.
+#[derive(Default)]
+struct PartialSums(Vec<(Value, Range)>);
+
+impl PartialSums {
+    fn add(
+        &mut self,
+        at: &mut FuncCursor<'_>,
+        build: impl FnOnce(&mut FuncCursor<'_>) -> Value,
+        range: Range,
+    ) {
+        let value = build(at);
+        match self.0.last_mut() {
+            Some((sum, so_far)) if so_far.plus(range).within(Range::I16) => {
+                (*sum, *so_far) = (
+                    at.binary(Opcode::Iadd, I16X8, *sum, value),
+                    so_far.plus(range),
+                );
+            }
+            _ => self.0.push((value, range)),
+        }
+    }
+}
+
+pub fn add_all(at: &mut FuncCursor<'_>, vectors: impl IntoIterator<Item = Value>) -> Option<Value> {
+    vectors
+        .into_iter()
+        .reduce(|sum, vector| at.binary(Opcode::Iadd, I32X4, sum, vector))
+}
+
+fn widen(at: &mut FuncCursor<'_>, half: Half, value: Value) -> Value {
+    match half {
+        Half::Low => at.ins().swiden_low(value),
+        Half::High => at.ins().swiden_high(value),
+    }
+}
+
+fn multiply_add_bytes(at: &mut FuncCursor<'_>, small: Value, bias: i64, signed: Value) -> Value {
+    let signed = at.cast(signed, I8X16);
+    let multiply_add = |at: &mut FuncCursor<'_>, unsigned| {
+        let unsigned = at.cast(unsigned, I8X16);
+        at.ins().x86_pmaddubsw(signed, unsigned)
+    };
+    if bias == 0 {
+        return multiply_add(at, small);
+    }
+    let excess = at.constant(I8X16, bias.unsigned_abs());
+    let unbiased = match biased(at.func, small) {
+        Some((unbiased, added)) if added == bias => unbiased,
+        _ => at.binary(Opcode::Iadd, I8X16, small, excess),
+    };
+    let (products, correction) = (multiply_add(at, unbiased), multiply_add(at, excess));
+    at.ins().isub(products, correction)
+}
+
+/// The tree that Cranelift lowers to `smull` or `smull2`.
+fn multiply_long(at: &mut FuncCursor<'_>, half: Half, a: Value, b: Value) -> Value {
+    let [a, b] = [a, b].map(|bytes| {
+        let bytes = at.cast(bytes, I8X16);
+        widen(at, half, bytes)
+    });
+    at.ins().imul(a, b)
+}
+
+/// The tree that Cranelift lowers to `saddlp`, or to `pmaddwd` with ones.
+fn add_neighbours(at: &mut FuncCursor<'_>, words: Value) -> Value {
+    let words = at.cast(words, I16X8);
+    let [low, high] = [Half::Low, Half::High].map(|half| widen(at, half, words));
+    at.ins().iadd_pairwise(low, high)
+}
+
+/// The tree that Cranelift lowers to `pmaddwd`.
+fn multiply_add(at: &mut FuncCursor<'_>, a: Value, b: Value) -> Value {
+    let operands = [at.cast(a, I16X8), b];
+    let [low, high] = [Half::Low, Half::High].map(|half| {
+        let [a, b] = operands.map(|words| widen(at, half, words));
+        at.ins().imul(a, b)
+    });
+    at.ins().iadd_pairwise(low, high)
+}
+
+/// The tree that Cranelift lowers to `sdot`, which always has an accumulator.
+fn signed_dot(at: &mut FuncCursor<'_>, a: Value, b: Value, sum: Option<Value>) -> Value {
+    let [a, b] = [a, b].map(|bytes| at.cast(bytes, I8X16));
+    let [low, high] = [Half::Low, Half::High].map(|half| {
+        let products = multiply_long(at, half, a, b);
+        add_neighbours(at, products)
+    });
+    let dot = at.ins().iadd_pairwise(low, high);
+    let sum = sum.unwrap_or_else(|| at.constant(I32X4, 0));
+    at.binary(Opcode::Iadd, I32X4, dot, sum)
+}

@@ -1,0 +1,255 @@
+//! Addresses in linear memory, and scalar loads and stores.
+//!
+//! In a guarded memory every index below the reservation is safe with any offset that fits the
+//! guard, since whatever is not accessible there faults. A 32-bit index is always below it.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value, types::*};
+use wasmparser::{MemArg, MemArgTarget, Operator};
+
+use super::function::{Translator, index_type};
+use super::traps;
+use crate::abi::TrapCode;
+use crate::abi::context::{Builtin, GUARD_BYTES, MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
+use crate::compiler::ir::{POINTER, Region};
+
+/// How far past the reservation a 64-bit index may lie, with its access still ending in the guard.
+pub const RESERVATION_SLACK: u64 = 1 << 24;
+
+/// Where an access goes. It either lies inside the memory or faults.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub flags: MemFlagsData,
+    pub address: Value,
+    pub offset: i32,
+}
+
+pub(super) fn memory_of(memarg: MemArg) -> u32 {
+    match memarg.target {
+        MemArgTarget::Memory(index) => index,
+        MemArgTarget::Array(_) => unreachable!("arrays need garbage collection"),
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn load_or_store(&mut self, operator: &Operator<'_>) -> bool {
+        use Operator::*;
+        match *operator {
+            I32Load { memarg } => self.load(memarg, I32),
+            I64Load { memarg } => self.load(memarg, I64),
+            F32Load { memarg } => self.load(memarg, F32),
+            F64Load { memarg } => self.load(memarg, F64),
+            V128Load { memarg } => self.load(memarg, I8X16),
+            I32Load8U { memarg } => self.load_with(memarg, 1, |t, a| {
+                t.ins().uload8(I32, a.flags, a.address, a.offset)
+            }),
+            I32Load8S { memarg } => self.load_with(memarg, 1, |t, a| {
+                t.ins().sload8(I32, a.flags, a.address, a.offset)
+            }),
+            I64Load8U { memarg } => self.load_with(memarg, 1, |t, a| {
+                t.ins().uload8(I64, a.flags, a.address, a.offset)
+            }),
+            I64Load8S { memarg } => self.load_with(memarg, 1, |t, a| {
+                t.ins().sload8(I64, a.flags, a.address, a.offset)
+            }),
+            I32Load16U { memarg } => self.load_with(memarg, 2, |t, a| {
+                t.ins().uload16(I32, a.flags, a.address, a.offset)
+            }),
+            I32Load16S { memarg } => self.load_with(memarg, 2, |t, a| {
+                t.ins().sload16(I32, a.flags, a.address, a.offset)
+            }),
+            I64Load16U { memarg } => self.load_with(memarg, 2, |t, a| {
+                t.ins().uload16(I64, a.flags, a.address, a.offset)
+            }),
+            I64Load16S { memarg } => self.load_with(memarg, 2, |t, a| {
+                t.ins().sload16(I64, a.flags, a.address, a.offset)
+            }),
+            I64Load32U { memarg } => self.load_with(memarg, 4, |t, a| {
+                t.ins().uload32(a.flags, a.address, a.offset)
+            }),
+            I64Load32S { memarg } => self.load_with(memarg, 4, |t, a| {
+                t.ins().sload32(a.flags, a.address, a.offset)
+            }),
+            I32Store { memarg }
+            | I64Store { memarg }
+            | F32Store { memarg }
+            | F64Store { memarg }
+            | V128Store { memarg } => {
+                let value = self.pop();
+                self.store(memarg, value);
+            }
+            I32Store8 { memarg } | I64Store8 { memarg } => {
+                let (value, access) = (self.pop(), self.pop_access(memarg, 1));
+                self.ins()
+                    .istore8(access.flags, value, access.address, access.offset);
+            }
+            I32Store16 { memarg } | I64Store16 { memarg } => {
+                let (value, access) = (self.pop(), self.pop_access(memarg, 2));
+                self.ins()
+                    .istore16(access.flags, value, access.address, access.offset);
+            }
+            I64Store32 { memarg } => {
+                let (value, access) = (self.pop(), self.pop_access(memarg, 4));
+                self.ins()
+                    .istore32(access.flags, value, access.address, access.offset);
+            }
+            MemorySize { mem } => {
+                let bytes = self.memory_length(mem);
+                let shift = self.env.module.memories[mem as usize].page_size_log2;
+                let pages = self.ins().ushr_imm_u(bytes, i64::from(shift));
+                self.push_memory_size(mem, pages);
+            }
+            MemoryGrow { mem } => {
+                let old = self.builtin_on_stack(Builtin::MemoryGrow, &[mem], 1);
+                self.push_memory_size(mem, old);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn push_memory_size(&mut self, memory: u32, pages: Value) {
+        let pages = self.resize(
+            pages,
+            index_type(self.env.module.memories[memory as usize].is_64),
+        );
+        self.push(pages);
+    }
+
+    pub(super) fn load(&mut self, memarg: MemArg, ty: Type) {
+        self.load_with(memarg, ty.bytes(), |t, a| {
+            t.ins().load(ty, a.flags, a.address, a.offset)
+        });
+    }
+
+    pub(super) fn load_with(
+        &mut self,
+        memarg: MemArg,
+        bytes: u32,
+        load: impl FnOnce(&mut Self, Access) -> Value,
+    ) {
+        let access = self.pop_access(memarg, bytes);
+        let value = load(self, access);
+        self.push(value);
+    }
+
+    pub(super) fn store(&mut self, memarg: MemArg, value: Value) {
+        let access = self.pop_access(memarg, self.type_of(value).bytes());
+        self.ins()
+            .store(access.flags, value, access.address, access.offset);
+    }
+
+    pub(super) fn pop_access(&mut self, memarg: MemArg, bytes: u32) -> Access {
+        let index = self.pop();
+        self.watch_store(memory_of(memarg), index, memarg.offset, bytes.into());
+        self.access(memory_of(memarg), index, memarg.offset, bytes.into())
+    }
+
+    pub(super) fn memory_base(&mut self, memory: u32) -> Value {
+        match memory == 0 && self.env.layout.holds_memory {
+            true => self.context,
+            false => self.context_field(POINTER, self.env.layout.memory(memory)),
+        }
+    }
+
+    pub(super) fn memory_length(&mut self, memory: u32) -> Value {
+        let base = self.memory_base(memory);
+        let flags = Region::MemoryLength.trusted(self.builder.func);
+        if self.env.module.memories[memory as usize].shared {
+            // Another thread may grow it at any time.
+            let address = self.ins().iadd_imm_s(base, i64::from(MEMORY_LENGTH));
+            return self.ins().atomic_load(I64, flags, address);
+        }
+        self.ins().load(I64, flags, base, MEMORY_LENGTH)
+    }
+
+    pub(super) fn is_guarded(&self, memory: u32) -> bool {
+        self.env.uses_signals() && self.env.module.memories[memory as usize].can_be_guarded()
+    }
+
+    /// Prepares an access of `bytes` at `index + offset`.
+    pub(super) fn access(&mut self, memory: u32, index: Value, offset: u64, bytes: u64) -> Access {
+        let index = self.widen(index);
+        let extent = offset.saturating_add(bytes);
+        let guarded = self.is_guarded(memory);
+        let slack = if self.env.module.memories[memory as usize].is_64 {
+            RESERVATION_SLACK
+        } else {
+            0
+        };
+        if guarded && extent <= GUARD_BYTES - slack {
+            self.check_reservation(memory, index);
+        } else {
+            let extent = self.word(extent);
+            self.check_range(memory, index, extent);
+        }
+        let trap = guarded.then_some(traps::to_ir(TrapCode::MemoryOutOfBounds));
+        let flags = Region::of_memory(self.env.module, memory)
+            .flags(self.builder.func, MemFlagsData::new().with_trap_code(trap));
+        let base = self.memory_base(memory);
+        let address = self.ins().iadd(base, index);
+        // Small enough that a caller may still add a position within the access.
+        match i32::try_from(extent) {
+            Ok(_) => Access {
+                flags,
+                address,
+                offset: offset as i32,
+            },
+            Err(_) => Access {
+                flags,
+                address: self.ins().iadd_imm_s(address, offset as i64),
+                offset: 0,
+            },
+        }
+    }
+
+    fn check_reservation(&mut self, memory: u32, index: Value) {
+        let ty = self.env.module.memories[memory as usize];
+        if !ty.is_64
+            || self
+                .known(index)
+                .is_some_and(|index| index < RESERVED_BYTES)
+        {
+            return;
+        }
+        let reserved = if ty.maximum_bytes() <= RESERVED_BYTES {
+            self.word(RESERVED_BYTES)
+        } else {
+            let base = self.memory_base(memory);
+            self.ins()
+                .load(I64, Region::constant(), base, MEMORY_RESERVED)
+        };
+        let outside = self
+            .ins()
+            .icmp(IntCC::UnsignedGreaterThanOrEqual, index, reserved);
+        self.trap_if(outside, TrapCode::MemoryOutOfBounds);
+    }
+
+    /// Traps unless `start..start + count` lies inside the memory. Both have 64 bits.
+    pub(super) fn check_range(&mut self, memory: u32, start: Value, count: Value) {
+        let ty = self.env.module.memories[memory as usize];
+        let (known_start, known_count) = (self.known(start), self.known(count));
+        let minimum = ty.bytes(ty.minimum);
+        if known_start
+            .zip(known_count)
+            .and_then(|(start, count)| start.checked_add(count))
+            .is_some_and(|end| end <= minimum)
+        {
+            return;
+        }
+        let length = self.memory_length(memory);
+        let outside = if known_count.is_some_and(|count| count <= minimum) {
+            // The memory is never smaller than that, so this cannot wrap, and accesses share it.
+            let last = self.ins().isub(length, count);
+            self.ins().icmp(IntCC::UnsignedGreaterThan, start, last)
+        } else {
+            let end = self.ins().iadd(start, count);
+            if ty.is_64 {
+                let wrapped = self.ins().icmp(IntCC::UnsignedLessThan, end, start);
+                self.trap_if(wrapped, TrapCode::MemoryOutOfBounds);
+            }
+            self.ins().icmp(IntCC::UnsignedGreaterThan, end, length)
+        };
+        self.trap_if(outside, TrapCode::MemoryOutOfBounds);
+    }
+}

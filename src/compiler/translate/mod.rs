@@ -1,0 +1,34 @@
+//! Turns WebAssembly into Cranelift IR, as a [`Plan`] directs.
+//!
+//! Every guest function takes the instance context first and uses the `Tail` convention. A
+//! linear-memory address is `base + uextend(index)` with the static offset in the instruction.
+//! Vectors have the type `i8x16` in locals, block parameters and signatures.
+
+mod atomics;
+mod bulk;
+mod calls;
+mod constant_tables;
+mod control;
+mod dispatch;
+mod exceptions;
+mod function;
+mod giants;
+mod globals;
+pub mod glue;
+mod half_tables;
+mod lanes;
+mod locals;
+mod memory;
+mod numeric;
+mod operands;
+mod profiling;
+mod relaxed;
+mod simd;
+mod tables;
+pub mod traps;
+
+pub use control::block_args;
+pub use function::Tally;
+pub use giants::{can_optimize, translate};
+pub use half_tables::{HalfTable, HalfTablePlan};
+pub use memory::RESERVATION_SLACK;

@@ -1,0 +1,98 @@
+//! What a cross build needs besides our libraries: Rust's standard library and a linker.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use target_lexicon::{OperatingSystem, Triple};
+
+use super::toolchain::{Toolchain, output, unreadable_config};
+use crate::target::{Arch, Target};
+use crate::workspace::diagnostic::{Diagnostic, Result};
+
+/// The variable that tells Cargo a target's linker.
+pub fn variable(target: &Target) -> String {
+    format!(
+        "CARGO_TARGET_{}_LINKER",
+        target.to_string().to_uppercase().replace('-', "_")
+    )
+}
+
+pub fn check_standard_library(toolchain: &Toolchain, target: &Target) -> Result<()> {
+    let mut rustc = toolchain.rustc();
+    rustc.args(["--print", "target-libdir", "--target", &target.to_string()]);
+    if Path::new(output(rustc.args(toolchain.rustflags(target)?))?.trim_end()).is_dir() {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!(
+        "Rust's standard library for `{target}` is not installed"
+    ))
+    .help(format!("run `rustup target add {target}`"))
+    .into())
+}
+
+/// A linker for Cargo to use, or `None` where the user has chosen one or the default will do.
+pub fn find(toolchain: &Toolchain, target: &Target, host: &Target) -> Result<Option<PathBuf>> {
+    let triple = target.to_string();
+    let is_configured = toolchain
+        .config
+        .linker(&*triple)
+        .map_err(unreadable_config)?
+        .is_some()
+        || toolchain
+            .rustflags(target)?
+            .iter()
+            .any(|flag| flag.contains("linker="));
+    let is_native =
+        target.is_macos() == host.is_macos() && (host.is_macos() || target.arch() == host.arch());
+    if is_configured || is_native {
+        return Ok(None);
+    }
+    let chosen = cc::Build::new()
+        .target(&triple)
+        .host(&host.to_string())
+        .opt_level(0)
+        .debug(false)
+        .cargo_metadata(false)
+        .cargo_warnings(false)
+        .try_get_compiler();
+    // `cc` follows a plain `CC`, which is meant for the host; and Rust brings its own musl.
+    let debian = format!("{}-linux-gnu-gcc", target.triple().architecture);
+    let mut candidates = chosen
+        .iter()
+        .map(|tool| tool.path().to_owned())
+        .chain([debian.into()]);
+    let found = candidates.find(|candidate| links_for(candidate, target));
+    Ok(Some(found.ok_or_else(|| missing(target, host))?))
+}
+
+fn links_for(compiler: &Path, target: &Target) -> bool {
+    let machine = output(Command::new(compiler).arg("-dumpmachine")).unwrap_or_default();
+    machine.trim().parse().is_ok_and(|machine: Triple| {
+        machine.architecture == target.triple().architecture
+            && (machine.operating_system == OperatingSystem::Linux) != target.is_macos()
+    })
+}
+
+fn missing(target: &Target, host: &Target) -> Diagnostic {
+    let arch = target.triple().architecture;
+    let install = match (target.is_macos(), host.is_macos(), target.arch()) {
+        (true, ..) => format!(
+            "install Zig (`pip install ziglang`) and use as the linker a script that runs \
+             `python3 -m ziglang cc -target {arch}-macos \"$@\"`"
+        ),
+        (_, true, _) => format!("run `brew install messense/macos-cross-toolchains/{target}`"),
+        (.., Arch::Aarch64) => {
+            "on Debian or Ubuntu, run `apt install gcc-aarch64-linux-gnu libc6-dev-arm64-cross`"
+                .to_owned()
+        }
+        (.., Arch::X86_64) => {
+            "on Debian or Ubuntu, run `apt install gcc-x86-64-linux-gnu libc6-dev-amd64-cross`"
+                .to_owned()
+        }
+    };
+    Diagnostic::new(format!("found no linker for `{target}`"))
+        .note(format!(
+            "to name one yourself, set `target.{target}.linker` in `.cargo/config.toml`"
+        ))
+        .help(install)
+}

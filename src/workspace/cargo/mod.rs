@@ -1,0 +1,6 @@
+//! What Cargo and rustc will do: their configuration, targets, linkers and packages.
+
+pub mod cross_linker;
+pub mod packages;
+pub mod selection;
+pub mod toolchain;

@@ -1,0 +1,131 @@
+//! Links a WASI command's library into an executable.
+//!
+//! The cache holds one Cargo package for this. Its library, with the runtime and the WASI host,
+//! is built once; for each module Cargo compiles a `main` of a few lines and links.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::bindings::{self, Support};
+use crate::target::Target;
+use crate::workspace::cache::{Digest, Stored};
+use crate::workspace::cargo::cross_linker;
+use crate::workspace::cargo::toolchain::{self, Toolchain};
+use crate::workspace::diagnostic::{IoContext, Result};
+use crate::workspace::files;
+use crate::workspace::generate::changes::Changes;
+use crate::workspace::library::{Compiler, Event, Job};
+use crate::workspace::manifest::MANIFEST;
+
+/// Starts the names of the package's support crates.
+const PREFIX: &str = "wasm-native-exec";
+const SOURCES: [(&str, &str); 3] = [
+    (
+        MANIFEST,
+        include_str!("../../../templates/exec/manifest.toml"),
+    ),
+    ("main.rs", include_str!("../../../templates/exec/main.rs")),
+    (
+        "runner.rs",
+        include_str!("../../../templates/exec/runner.rs"),
+    ),
+];
+
+pub struct Linker<'a> {
+    pub compiler: &'a Compiler<'a>,
+    pub toolchain: &'a Toolchain,
+    pub host: &'a Target,
+    /// Takes a verb and the rest of a status line.
+    pub status: &'a dyn Fn(&str, &str),
+}
+
+/// An executable in the cache, which stays there at least until this is dropped.
+pub struct Program {
+    pub path: Utf8PathBuf,
+    _lock: File,
+}
+
+impl Linker<'_> {
+    /// A program that takes all its settings as arguments, so one serves every run of a module.
+    pub fn cached(&self, job: &Job) -> Result<Program> {
+        let cache = &self.compiler.cache;
+        let observe = |event| self.compiler.observer.observe(job, event);
+        // The symbol would do too, but working it out takes longer than many commands run.
+        let cpus = Vec::from_iter(job.cpus.iter().map(|cpu| cpu.name()));
+        let key = cache.key(&(
+            "program",
+            &job.module.facts.binary,
+            &job.module.options,
+            cpus,
+        ))?;
+        let entry = cache.program_entry(job.target, job.name, &key);
+        let lock = entry.lock(|| observe(Event::Waiting))?;
+        match entry.load() {
+            Stored::Intact(()) => observe(Event::Cached),
+            Stored::Missing | Stored::Damaged => entry.store(&self.link(job, &[])?, &())?,
+        }
+        Ok(Program {
+            path: entry.archive().to_owned(),
+            _lock: lock,
+        })
+    }
+
+    /// The bytes of a program with `settings` built in.
+    pub fn link(&self, job: &Job, settings: &[OsString]) -> Result<Vec<u8>> {
+        let (toolchain, target) = (self.toolchain, job.target);
+        cross_linker::check_standard_library(toolchain, target)?;
+        let cross_linker = cross_linker::find(toolchain, target, self.host)?;
+        let library = self.compiler.library(job)?;
+
+        let on_wait = || self.compiler.observer.observe(job, Event::Waiting);
+        let (package, _lock) = self.compiler.cache.lock_runner(on_wait)?;
+        write_sources(&package)?;
+        let settings = settings.iter().flat_map(|word| [word.as_bytes(), b"\0"]);
+        let settings = Vec::from_iter(settings).concat();
+        let (settings_file, archive) = (package.join("settings"), package.join("libmodule.a"));
+        files::write_atomically(&settings_file, &settings).doing("write", &settings_file)?;
+        // With the same flags each time, Cargo replaces its last output and does not keep it.
+        _ = fs::remove_file(&archive);
+        symlink(&library.path, &archive).doing("create", &archive)?;
+
+        let target_dir = package.join("target");
+        let built = target_dir.join(format!("{target}/release/program"));
+        if !built.exists() {
+            (self.status)("Preparing", &format!("the runtime for {target}, this once"));
+        }
+        (self.status)("Linking", job.name);
+        let identity = Digest::of_value(&(&library.path, &settings));
+        let mut cargo = toolchain.cargo();
+        cargo
+            .args(["rustc", "--quiet", "--release", "--bin=program"])
+            .arg(format!("--manifest-path={}", package.join(MANIFEST)))
+            .arg(format!("--target={target}"))
+            .arg(format!("--target-dir={target_dir}"))
+            .args(toolchain.offline.then_some("--offline"))
+            .args(["--", &format!("-Clink-arg={archive}")])
+            .envs(cross_linker.map(|path| (cross_linker::variable(target), path)))
+            .env("WASM_NATIVE_NAME", job.name)
+            .env("WASM_NATIVE_SYMBOL", &library.symbol)
+            .env("WASM_NATIVE_PROGRAM", identity.short());
+        toolchain::output(&mut cargo)?;
+        fs::read(&built).doing("read", &built)
+    }
+}
+
+/// Leaves files that are up to date alone, or Cargo would build everything again.
+fn write_sources(package: &Utf8Path) -> Result<()> {
+    let mut changes = Changes::default();
+    for (path, text) in SOURCES {
+        changes.generate(package.join(path), text)?;
+    }
+    for support in [Support::Runtime, Support::Wasi] {
+        for (path, text) in bindings::support_crate(support, PREFIX) {
+            changes.generate(package.join(support.name()).join(path), &text)?;
+        }
+    }
+    changes.apply()
+}

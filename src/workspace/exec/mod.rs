@@ -1,0 +1,4 @@
+//! Makes a module that is a command into an executable.
+
+pub mod command;
+pub mod executable;

@@ -1,0 +1,7 @@
+//! Writes the generated crates, and answers their build scripts.
+
+pub mod build_script;
+pub mod changes;
+pub mod crates;
+pub mod plan;
+pub mod vendor;

@@ -1,0 +1,171 @@
+//! Libraries carried inside the binding crates, for users without the tool.
+//!
+//! `lib/index.txt` describes them to the crate's build script and to later runs of ours:
+//!
+//! ```text
+//! format 1
+//! tool VERSION                   the release that wrote it
+//! source DIGEST                  of all that the libraries were made from
+//! module CHECKSUM PATH           absent for a module inside another package
+//! library TRIPLE SYMBOL DIGEST   for lib/TRIPLE/libNAME.a, where NAME follows `link`
+//! link NAME
+//! ```
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+
+use camino::Utf8Path;
+
+use super::changes::Changes;
+use crate::target::{Cpu, Target};
+use crate::workspace::cache::Digest;
+use crate::workspace::cargo::toolchain;
+use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, UPDATE, shown};
+use crate::workspace::files;
+use crate::workspace::library::Compiler;
+use crate::workspace::manifest::members::Workspace;
+use crate::workspace::manifest::ownership;
+use crate::workspace::manifest::ownership::GeneratedCrate;
+use crate::workspace::project::Module;
+use crate::workspace::sources::module_file::checksum;
+
+const INDEX: &str = "lib/index.txt";
+const FORMAT: &str = "format 1";
+const TOOL: &str = concat!("tool ", env!("CARGO_PKG_VERSION"));
+
+pub enum Vendoring {
+    /// Keep the crates as vendored as they are, and their libraries current.
+    Keep,
+    /// Carry freshly compiled libraries for exactly these targets, which may be none.
+    For(Vec<Target>),
+}
+
+impl Vendoring {
+    pub fn targets(&self, workspace: &Workspace) -> Result<Vec<Target>> {
+        let mut triples = BTreeSet::new();
+        match self {
+            Self::For(targets) => triples.extend(targets.iter().map(Target::to_string)),
+            Self::Keep => {
+                let crates = files::children(&workspace.crates_folder());
+                let indexes = crates.iter().map(|folder| folder.join(INDEX));
+                for path in indexes.filter(|path| ownership::is_generated(path)) {
+                    let index = fs::read_to_string(&path).doing("read", &path)?;
+                    if !index.lines().any(|line| line == FORMAT) {
+                        return Err(Diagnostic::new(format!(
+                            "`{}` has a format that this version does not know",
+                            shown(&path)
+                        ))
+                        .help(format!(
+                            "{UPDATE}, or run `cargo wasm-native vendor --target TARGET` again"
+                        ))
+                        .into());
+                    }
+                    let libraries = index
+                        .lines()
+                        .filter_map(|line| line.strip_prefix("library "));
+                    triples.extend(
+                        libraries
+                            .filter_map(|rest| rest.split(' ').next())
+                            .map(str::to_owned),
+                    );
+                }
+            }
+        }
+        toolchain::parse_targets(&triples)
+    }
+}
+
+/// The instructions for a script whose carried library we cannot judge, because another release
+/// vendored it or the crate has left its workspace. It must build as it would without the tool.
+pub fn leave_as_carried(folder: &Utf8Path) -> Option<Vec<String>> {
+    if GeneratedCrate::at(folder).is_none() {
+        return Some(Vec::new());
+    }
+    let index = fs::read_to_string(folder.join(INDEX)).ok()?;
+    if index.lines().any(|line| line == TOOL) {
+        return None;
+    }
+    let module = index.lines().find_map(|line| {
+        let (vendored, path) = line.strip_prefix("module ")?.split_once(' ')?;
+        Some((vendored, path, fs::read(folder.join(path)).ok()?))
+    });
+    let Some((vendored, path, file)) = module else {
+        return Some(Vec::new());
+    };
+    (u64::from_str_radix(vendored, 16) == Ok(checksum(&file)))
+        .then(|| vec![format!("cargo::rerun-if-changed={path}")])
+}
+
+pub fn source(module: &Module, bindings: &Digest) -> Digest {
+    let cpus: Vec<_> = module
+        .declaration
+        .cpus
+        .iter()
+        .map(|cpu| cpu.name())
+        .collect();
+    Digest::of_value(&(
+        &module.file.facts.binary,
+        &module.file.options,
+        cpus,
+        bindings,
+    ))
+}
+
+/// Adds a crate's libraries and their index to `changes`. With a cache that may not be written,
+/// a stale library is noted without being compiled.
+pub fn carry(
+    module: &Module,
+    bindings: &Digest,
+    targets: &[Target],
+    vendoring: &Vendoring,
+    compiler: &Compiler,
+    changes: &mut Changes,
+) -> Result<()> {
+    let index_path = module.folder.join(INDEX);
+    let old_index = fs::read_to_string(&index_path).unwrap_or_default();
+    let link_name = module.link_name();
+    let mut index = format!(
+        "{FORMAT}\n{TOOL}\nsource {}\nlink {link_name}\n",
+        source(module, bindings).short()
+    );
+    if module.declaration.package.is_none() {
+        let path = files::relative(&module.file.path, &module.folder);
+        _ = writeln!(index, "module {:016x} {path}", module.file.facts.checksum);
+    }
+    for target in targets {
+        // Its users' flags are unknown, so every variant goes in.
+        let cpus = Cpu::all(target.arch());
+        let path = module.folder.join(format!("lib/{target}/lib{link_name}.a"));
+        let symbol = module.job(target, &cpus).symbol();
+        let line = |digest: &Digest| format!("library {target} {symbol} {}", digest.short());
+        let present = compiler.cache.digest(&path).ok();
+        let is_current = present
+            .as_ref()
+            .is_some_and(|digest| old_index.lines().any(|old| old == line(digest)));
+
+        let bytes = match vendoring {
+            Vendoring::Keep if is_current => None,
+            _ if !compiler.cache.is_writable() => Some(Vec::new()),
+            _ => {
+                let library = module.library(compiler, target, &cpus)?;
+                Some(fs::read(&library.path).doing("read", &library.path)?)
+            }
+        };
+        let digest = bytes
+            .as_deref()
+            .map(Digest::of_bytes)
+            .or(present.clone())
+            .expect("one of the two");
+        _ = writeln!(index, "{}", line(&digest));
+        match bytes.filter(|_| present != Some(digest)) {
+            None => changes.keep(path),
+            // The index vouches for a library that is too damaged to look like one.
+            Some(bytes) if old_index.contains(&format!("library {target} ")) => {
+                changes.claim(path, bytes)
+            }
+            Some(bytes) => changes.overwrite(path, bytes)?,
+        }
+    }
+    changes.generate(index_path, &index)
+}

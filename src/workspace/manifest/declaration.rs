@@ -1,0 +1,362 @@
+//! The entries of `[workspace.metadata.wasm-native.dependencies]` and of its package-level twin.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use toml::Spanned;
+use toml::de::{DeString, DeTable, DeValue};
+
+use super::Manifest;
+use super::members::Workspace;
+use super::names;
+use crate::bindings;
+use crate::compiler::passes;
+use crate::options::Options;
+use crate::target::{Arch, Cpu, Target};
+use crate::workspace::diagnostic::{Diagnostic, Error, Mistakes, Place, Result, UPDATE, nearest};
+
+/// Our key under `metadata`.
+pub const TOOL: &str = "wasm-native";
+
+/// Every key, with a value that shows its type.
+const KEYS: &[(&str, &str)] = &[
+    ("path", r#""wasm/NAME.wasm""#),
+    ("package", r#""NAME""#),
+    ("sha256", r#""HASH""#),
+    ("license", r#""MIT""#),
+    ("exact", "true"),
+    ("disable", r#"["NAME"]"#),
+    ("bounds", r#""explicit""#),
+    ("interruptible", "true"),
+    ("exports", r#"["NAME"]"#),
+    ("cpu", r#"["NAME"]"#),
+    ("rename", r#"{ OLD = "NEW" }"#),
+    ("missing-imports", r#""trap""#),
+    ("allocator", r#"{ alloc = "malloc", free = "free" }"#),
+    ("signatures", r#"{ NAME = "fn(text: &str) -> u32" }"#),
+    ("emscripten", r#""3.1.50""#),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Workspace,
+    Package,
+}
+
+impl Level {
+    pub const ALL: [Self; 2] = [Self::Workspace, Self::Package];
+
+    /// The path of keys to `rest` in our table.
+    pub fn keys<'a>(self, rest: &[&'a str]) -> Vec<&'a str> {
+        let top = match self {
+            Self::Workspace => "workspace",
+            Self::Package => "package",
+        };
+        [&[top, "metadata", TOOL], rest].concat()
+    }
+}
+
+#[derive(Clone)]
+pub struct Declaration {
+    pub name: String,
+    pub manifest: Manifest,
+    pub level: Level,
+    /// Relative to `package` if there is one, or else to the manifest.
+    pub path: Utf8PathBuf,
+    pub package: Option<String>,
+    pub sha256: Option<String>,
+    pub license: Option<String>,
+    pub options: Options,
+    /// The variants asked for, of any architecture.
+    pub cpus: Vec<Cpu>,
+    pub config: bindings::Config,
+}
+
+/// Every declaration of a workspace, in order of name.
+pub fn read_all(workspace: &Workspace) -> Result<Vec<Declaration>> {
+    let mut mistakes = Mistakes::default();
+    let mut declarations = Vec::new();
+    for manifest in workspace.manifests() {
+        for level in Level::ALL {
+            let found = read(manifest, level, &mut mistakes);
+            declarations.extend(mistakes.keep(found).into_iter().flatten());
+        }
+    }
+    names::check_distinct(&declarations, &mut mistakes);
+    declarations.sort_by(|a, b| a.name.cmp(&b.name));
+    mistakes.or(declarations)
+}
+
+/// The sound declarations of one table. The faults of the others go to `mistakes`.
+fn read(manifest: &Manifest, level: Level, mistakes: &mut Mistakes) -> Result<Vec<Declaration>> {
+    let keys = level.keys(&["dependencies"]);
+    if manifest.get(&keys).is_none() {
+        return Ok(Vec::new());
+    }
+    // This parser's values keep their spans through serde.
+    let document = DeTable::parse(manifest.text()).map_err(|error| located(manifest, &error))?;
+    let table = keys.iter().try_fold(document.get_ref(), |table, key| {
+        table.get(*key)?.get_ref().as_table()
+    });
+    let table = table.ok_or_else(|| {
+        Diagnostic::new("`dependencies` must be a table")
+            .at(manifest.value_place(&keys))
+            .help("write a line `NAME = \"path/to/module.wasm\"` for each module")
+    })?;
+
+    let declarations = table.iter().filter_map(|(name, value)| {
+        mistakes.keep(Declaration::parse(manifest, level, name.get_ref(), value))
+    });
+    Ok(declarations.collect())
+}
+
+fn located(manifest: &Manifest, error: &toml::de::Error) -> Diagnostic {
+    Diagnostic::new(error.message()).at(manifest.place(error.span().unwrap_or_default()))
+}
+
+fn example(key: &str) -> Option<&'static str> {
+    Some(KEYS.iter().find(|(known, _)| *known == key)?.1)
+}
+
+/// Reads those of a declaration's entries that shape its crate.
+fn config<'a>(
+    entries: impl IntoIterator<Item = (Spanned<DeString<'a>>, Spanned<DeValue<'a>>)>,
+) -> std::result::Result<bindings::Config, toml::de::Error> {
+    let entries = entries.into_iter();
+    let table: DeTable = entries
+        .filter(|(key, _)| bindings::Config::KEYS.contains(&&**key.get_ref()))
+        .collect();
+    bindings::Config::deserialize(Spanned::new(0..0, table).into_deserializer())
+}
+
+impl Declaration {
+    fn parse(
+        manifest: &Manifest,
+        level: Level,
+        name: &str,
+        value: &Spanned<DeValue>,
+    ) -> Result<Self> {
+        let mut this = Self {
+            name: name.to_owned(),
+            manifest: manifest.clone(),
+            level,
+            path: Utf8PathBuf::new(),
+            package: None,
+            sha256: None,
+            license: None,
+            options: Options::default(),
+            cpus: Vec::new(),
+            config: bindings::Config::default(),
+        };
+        let mut mistakes = Mistakes::default();
+        mistakes.keep(names::check(name).map_err(|error| error.or_at(&this.place(&[]))));
+        let no_path = Diagnostic::new(format!("`{name}` does not say where its module is"))
+            .at(this.place(&[]))
+            .help(format!(
+                "write `{name} = \"{name}.wasm\"` or `{name} = {{ path = \"{name}.wasm\" }}`"
+            ));
+
+        match value.get_ref() {
+            DeValue::String(_) => _ = mistakes.keep(this.set("path", value)),
+            DeValue::Table(table) => {
+                let mut has_unknown_key = false;
+                for (key, value) in table {
+                    let word: &str = key.get_ref();
+                    if example(word).is_some() {
+                        mistakes.keep(this.set(word, value));
+                        continue;
+                    }
+                    has_unknown_key = true;
+                    let known = KEYS.iter().map(|(key, _)| *key);
+                    let message = format!("unknown key `{word}` in the declaration of `{name}`");
+                    let mut unknown = Diagnostic::new(message).at(manifest.place(key.span()));
+                    if nearest(word, known.clone()).is_none() {
+                        unknown =
+                            unknown.note(format!("if a later release has added it, {UPDATE}"));
+                    }
+                    mistakes.push(unknown.suggest(word, known));
+                }
+                if !table.contains_key("path") && !has_unknown_key {
+                    mistakes.push(no_path);
+                }
+                // Its mistakes have been found key by key.
+                this.config = config(table.clone()).unwrap_or_default();
+            }
+            _ => mistakes.push(no_path),
+        }
+        mistakes.or(this)
+    }
+
+    fn set(&mut self, key: &str, value: &Spanned<DeValue>) -> Result<()> {
+        let manifest = self.manifest.clone();
+        let field = Field {
+            manifest: &manifest,
+            key,
+            value,
+        };
+        field.check_type()?;
+        match key {
+            "path" => {
+                let is_path = |path: &str| !path.is_empty() && !path.contains(char::is_control);
+                let help = "give the file's path, with `/` between folders";
+                self.path = field.text(is_path, "this is not a path", help)?.into();
+            }
+            "package" => {
+                let is_name = |name: &str| !name.is_empty();
+                let help = "give a dependency's name, or `NAME@VERSION`";
+                self.package = Some(field.text(is_name, "this is not a package", help)?);
+            }
+            "sha256" => {
+                let is_hash =
+                    |hash: &str| hash.len() == 64 && hash.bytes().all(|b| b.is_ascii_hexdigit());
+                let help = "give all 64 hexadecimal digits, as `sha256sum` prints them";
+                let hash = field.text(is_hash, "this is not a SHA-256 hash", help)?;
+                self.sha256 = Some(hash.to_ascii_lowercase());
+            }
+            "license" => self.license = Some(field.parse()?),
+            "exact" => self.options.exact = field.parse()?,
+            "bounds" => self.options.bounds = field.parse()?,
+            "interruptible" => self.options.interruptible = field.parse()?,
+            "exports" => self.options.exports = Some(field.parse()?),
+            "disable" => {
+                self.options.disable = field.choices("pass", &Vec::from_iter(passes::names()))?
+            }
+            "cpu" => {
+                let all = [Arch::X86_64, Arch::Aarch64].map(Cpu::all).concat();
+                let chosen =
+                    field.choices("CPU", &Vec::from_iter(all.iter().map(|cpu| cpu.name())))?;
+                self.cpus = all
+                    .into_iter()
+                    .filter(|cpu| chosen.contains(cpu.name()))
+                    .collect();
+            }
+            _ => {
+                let entry = (Spanned::new(value.span(), key.into()), value.clone());
+                config([entry]).map_err(|error| field.with_example(located(&manifest, &error)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The path of keys to `rest` in this declaration.
+    pub fn keys<'a>(&'a self, rest: &[&'a str]) -> Vec<&'a str> {
+        self.level
+            .keys(&[&["dependencies", &self.name], rest].concat())
+    }
+
+    /// Where the key `rest` stands, or as much of it as is written.
+    pub fn place(&self, rest: &[&str]) -> Place {
+        self.manifest.key_place(&self.keys(rest))
+    }
+
+    pub fn value_place(&self, key: &str) -> Place {
+        let keys = self.keys(&[key]);
+        match self.manifest.get(&keys) {
+            Some(_) => self.manifest.value_place(&keys),
+            None => self.manifest.value_place(&self.keys(&[])),
+        }
+    }
+
+    /// Points the binding generator's complaints at the keys or array elements that they name.
+    pub fn locate(&self, errors: Vec<bindings::ConfigError>) -> Error {
+        let located = errors.into_iter().map(|error| {
+            let keys = Vec::from_iter(error.keys.iter().map(String::as_str));
+            let element = keys.split_last().and_then(|(last, array)| {
+                let mut elements = self.manifest.get(&self.keys(array))?.as_array()?.iter();
+                elements
+                    .find(|element| element.as_str() == Some(last))?
+                    .span()
+            });
+            let place = element.map_or_else(|| self.place(&keys), |span| self.manifest.place(span));
+            Diagnostic::new(error.message).at(place).help(error.help)
+        });
+        Error(located.collect())
+    }
+
+    /// The variants to build for `target`, best first: `defaults`, unless `cpu` names any for its
+    /// architecture.
+    pub fn cpus(&self, target: &Target, defaults: &[Cpu]) -> Vec<Cpu> {
+        let mut chosen = self.cpus.clone();
+        chosen.retain(|cpu| cpu.arch() == target.arch());
+        if chosen.is_empty() {
+            defaults.to_vec()
+        } else {
+            chosen
+        }
+    }
+}
+
+/// One key of a declaration, with its value.
+struct Field<'a> {
+    manifest: &'a Manifest,
+    key: &'a str,
+    value: &'a Spanned<DeValue<'a>>,
+}
+
+impl<'a> Field<'a> {
+    fn example(&self) -> &'static str {
+        example(self.key).expect("a known key")
+    }
+
+    fn with_example(&self, mistake: Diagnostic) -> Diagnostic {
+        mistake.help(format!("write it like `{} = {}`", self.key, self.example()))
+    }
+
+    /// Serde would also take an array for a table, and a table for a choice of strings.
+    fn check_type(&self) -> Result<()> {
+        let example = DeValue::parse(self.example()).expect("the examples are TOML");
+        let [wanted, found] = [example.get_ref(), self.value.get_ref()].map(DeValue::type_str);
+        if wanted == found {
+            return Ok(());
+        }
+        let article = if wanted == "array" { "an" } else { "a" };
+        let mistake = Diagnostic::new(format!("`{}` must be {article} {wanted}", self.key));
+        Err(self
+            .with_example(mistake.at(self.manifest.place(self.value.span())))
+            .into())
+    }
+
+    fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
+        let parsed = T::deserialize(self.value.clone().into_deserializer());
+        Ok(parsed.map_err(|error| self.with_example(located(self.manifest, &error)))?)
+    }
+
+    fn text(&self, is_valid: impl Fn(&str) -> bool, message: &str, help: &str) -> Result<String> {
+        let text = self.value.get_ref().as_str().filter(|text| is_valid(text));
+        let invalid = || {
+            Diagnostic::new(message)
+                .at(self.manifest.place(self.value.span()))
+                .help(help)
+        };
+        Ok(text.ok_or_else(invalid)?.to_owned())
+    }
+
+    /// An array whose elements are all among `known`.
+    fn choices(&self, noun: &str, known: &[&str]) -> Result<BTreeSet<String>> {
+        let chosen: Vec<Spanned<String>> = self.parse()?;
+        let mut mistakes = Mistakes::default();
+        for choice in chosen
+            .iter()
+            .filter(|choice| !known.contains(&choice.get_ref().as_str()))
+        {
+            mistakes.push(
+                Diagnostic::new(format!("there is no {noun} named `{}`", choice.get_ref()))
+                    .at(self.manifest.place(choice.span()))
+                    .suggest(choice.get_ref(), known.iter().copied()),
+            );
+        }
+        mistakes.or(chosen.into_iter().map(Spanned::into_inner).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_key_of_the_bindings_is_known() {
+        for key in crate::bindings::Config::KEYS {
+            assert!(super::example(key).is_some(), "{key}");
+        }
+    }
+}

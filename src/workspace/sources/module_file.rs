@@ -1,0 +1,143 @@
+//! A module's file, and the facts about it that are remembered so that it need not be read.
+
+use std::fs;
+use std::io::ErrorKind;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use crate::options::Options;
+use crate::workspace::cache::{Cache, Digest};
+use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, nearest, shown};
+use crate::workspace::files;
+use crate::workspace::threads::Threads;
+use crate::{profile, wasm};
+
+/// A file that holds a valid module.
+pub struct ModuleFile {
+    pub path: Utf8PathBuf,
+    /// How it is to be compiled; the defaults at first.
+    pub options: Options,
+    pub facts: Facts,
+    digest: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Facts {
+    /// Of the binary form, which a text file's comments and line endings do not change.
+    pub binary: Digest,
+    pub sha256: String,
+    /// What a vendored crate's build script can check by itself.
+    pub checksum: u64,
+    pub len: u64,
+    /// With every export, whatever the options keep.
+    pub interface: wasm::Interface,
+}
+
+impl ModuleFile {
+    pub fn open(cache: &Cache, threads: &Threads, path: &Utf8Path) -> Result<Self> {
+        check_kind(path)?;
+        let digest = cache.digest(path).doing("read", path)?;
+        let facts = cache.memoize(&("facts", &digest), || {
+            let file = read_unchanged(path, &digest)?;
+            let binary = wasm::to_binary(&file).map_err(|error| refusal(path, &error))?;
+            let module = wasm::Module::parse(&binary).map_err(|error| refusal(path, &error))?;
+            threads.run(|| {
+                Ok(module
+                    .validate_bodies()
+                    .map_err(|error| refusal(path, &error))?)
+            })?;
+            Ok(Facts {
+                binary: Digest::of_bytes(&binary),
+                sha256: profile::fingerprint(&file),
+                checksum: checksum(&file),
+                len: file.len() as u64,
+                interface: module.interface(&Options::default()),
+            })
+        })?;
+        Ok(Self {
+            path: path.to_owned(),
+            options: Options::default(),
+            facts,
+            digest,
+        })
+    }
+
+    /// What the compiled module will show, given the options.
+    pub fn interface(&self, cache: &Cache) -> Result<wasm::Interface> {
+        if self.options == Options::default() {
+            return Ok(self.facts.interface.clone());
+        }
+        cache.memoize(&("interface", &self.facts.binary, &self.options), || {
+            self.with_parsed(|module| Ok(module.interface(&self.options)))
+        })
+    }
+
+    /// Reads and parses the module, for `work`.
+    pub fn with_parsed<T>(&self, work: impl FnOnce(&wasm::Module) -> Result<T>) -> Result<T> {
+        self.with_binary(|binary| {
+            work(&wasm::Module::parse(binary).map_err(|error| refusal(&self.path, &error))?)
+        })
+    }
+
+    pub fn with_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        let file = read_unchanged(&self.path, &self.digest)?;
+        work(&wasm::to_binary(&file).map_err(|error| refusal(&self.path, &error))?)
+    }
+}
+
+/// FNV-1a without carriage returns, which Git may add to text. A vendored crate's build
+/// script has its twin.
+pub fn checksum(file: &[u8]) -> u64 {
+    let bytes = file.iter().filter(|&&byte| byte != b'\r');
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
+}
+
+pub fn refusal(path: &Utf8Path, error: &wasm::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot use `{}`: {error}", shown(path))).help(error.help())
+}
+
+fn read_unchanged(path: &Utf8Path, digest: &Digest) -> Result<Vec<u8>> {
+    let bytes = fs::read(path).doing("read", path)?;
+    if Digest::of_bytes(&bytes) != *digest {
+        return Err(
+            Diagnostic::new(format!("`{}` changed while it was being read", shown(path)))
+                .help("run the command again once the file is complete")
+                .into(),
+        );
+    }
+    Ok(bytes)
+}
+
+fn check_kind(path: &Utf8Path) -> Result<()> {
+    let name = shown(path);
+    let metadata = match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err(missing(path).into()),
+        other => other.doing("read", path)?,
+    };
+    let refusal = if !metadata.is_file() {
+        Diagnostic::new(format!("`{name}` is not a file"))
+            .help("name the .wasm or .wat file itself")
+    } else if metadata.len() > wasm::limits::MODULE_BYTES as u64 {
+        Diagnostic::new(format!(
+            "`{name}` is larger than 1 GiB, the limit for a module"
+        ))
+        .help("strip its debug information, or load its data at run time")
+    } else {
+        return Ok(());
+    };
+    Err(refusal.into())
+}
+
+fn missing(path: &Utf8Path) -> Diagnostic {
+    let siblings = files::children(files::parent(path));
+    let siblings = siblings.iter().filter_map(|sibling| sibling.file_name());
+    let help = match nearest(path.file_name().unwrap_or_default(), siblings) {
+        Some(similar) => format!("a file with a similar name exists: `{similar}`"),
+        None if path.as_str().contains('\\') => "write `/` between folders".to_owned(),
+        None => "correct the path, or build or download the module first".to_owned(),
+    };
+    Diagnostic::new(format!("the module `{}` does not exist", shown(path))).help(help)
+}
