@@ -8,7 +8,6 @@ use super::args::refuse;
 use super::session::Environment;
 use super::shell::{Shell, printable};
 use crate::compiler::driver::{self, Report};
-use crate::compiler::passes;
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access};
 use crate::workspace::cargo::toolchain::{self, Role};
@@ -227,13 +226,14 @@ fn print_summary(shell: &Shell, job: &Job, features: &[&str], report: &Report) {
             (it.name.clone(), format!("{}{remark}", it.ty))
         }),
     );
-    let rewrites = passes::names().map(|pass| match job.module.options.disable.contains(pass) {
-        true => (pass.to_owned(), "disabled".to_owned()),
-        false => (
-            pass.to_owned(),
-            report.passes.get(pass).unwrap_or(&0).to_string(),
-        ),
-    });
+    let rewrites =
+        driver::pass_names().map(|pass| match job.module.options.disable.contains(pass) {
+            true => (pass.to_owned(), "disabled".to_owned()),
+            false => (
+                pass.to_owned(),
+                report.passes.get(pass).unwrap_or(&0).to_string(),
+            ),
+        });
     print_section(shell, "\nRewrites by pass", rewrites);
 }
 

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use cargo_wasm_native::compiler::passes;
+use cargo_wasm_native::compiler::driver;
 use cargo_wasm_native::target::Arch;
 use libtest_mimic::{Arguments, Trial};
 
@@ -108,7 +108,7 @@ fn run_shapes(platform: &Platform, effort: &Effort) -> Result<()> {
     ensure!(findings.unjudged == 0, "wasmi must run every module");
     let idle = |name: &&str| findings.rewrites.get(*name).is_none_or(|count| *count == 0);
     let is_x86 = platform.target.arch() == Arch::X86_64;
-    let applying = passes::PASSES
+    let applying = driver::PASSES
         .iter()
         .filter(|pass| is_x86 || !pass.works_on_machine_code());
     let idle: Vec<_> = applying.map(|pass| pass.name).filter(idle).collect();

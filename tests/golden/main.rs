@@ -10,8 +10,6 @@
 use std::path::Path;
 
 use cargo_wasm_native::compiler::driver::{self, Emit, Request};
-
-use cargo_wasm_native::compiler::passes;
 use cargo_wasm_native::options::{Bounds, Options};
 use cargo_wasm_native::target::{Cpu, Target};
 use cargo_wasm_native::{profile, wasm};
@@ -20,7 +18,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
     let mut trials = Vec::new();
-    for row in passes::PASSES {
+    for row in driver::PASSES {
         let pass = row.name;
         let files = root
             .join(pass)
@@ -36,7 +34,7 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-fn check(row: &passes::Pass, file: &Path) -> Result<(), Failed> {
+fn check(row: &driver::Pass, file: &Path) -> Result<(), Failed> {
     let pass = row.name;
     let text = std::fs::read_to_string(file)?;
     let mut options = Options {

@@ -12,7 +12,7 @@ mod shared_object;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
-use cargo_wasm_native::compiler::{driver, passes};
+use cargo_wasm_native::compiler::driver;
 use cargo_wasm_native::options::Options;
 use cargo_wasm_native::profile::{self, Profile};
 use cargo_wasm_native::target::{Cpu, Target};
@@ -76,7 +76,7 @@ pub fn compile(
 
 pub fn without_passes(options: Options) -> Options {
     Options {
-        disable: passes::names().map(String::from).collect(),
+        disable: driver::pass_names().map(String::from).collect(),
         ..options
     }
 }

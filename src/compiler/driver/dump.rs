@@ -5,7 +5,6 @@ use super::{Error, Prepared, Request};
 use crate::abi::info::Item;
 use crate::compiler::ir::Symbol;
 use crate::compiler::lower::{Backend, disassemble};
-use crate::compiler::passes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
@@ -22,7 +21,7 @@ pub fn dump(
     after: Option<&str>,
 ) -> Result<String, Error> {
     let step = after.unwrap_or(FINAL);
-    if !passes::names()
+    if !super::pass_names()
         .chain([TRANSLATE, OPTIMIZE, FINAL])
         .any(|known| known == step)
     {

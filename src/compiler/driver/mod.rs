@@ -3,16 +3,19 @@
 mod dump;
 mod pipeline;
 mod schedule;
+mod table;
 
 use std::collections::BTreeMap;
 
 pub use dump::{Emit, dump};
+use table::Stage;
+pub use table::{PASSES, Pass, pass_names};
 
 use super::ir::{Env, Plan};
 use super::lower::Backend;
 use super::object::{self, data, info};
+use super::passes::Program;
 use super::passes::vector::half_gather;
-use super::passes::{PASSES, Program, Stage};
 use crate::abi::context::Layout;
 use crate::abi::wire::Wire;
 use crate::options::Options;

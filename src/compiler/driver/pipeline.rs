@@ -9,12 +9,15 @@ use cranelift_codegen::print_errors::pretty_error;
 use cranelift_codegen::{CodegenError, CodegenResult, Context};
 
 use super::Error;
+use super::table::{Mess, PASSES, Stage};
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::lower::stack;
 use crate::compiler::lower::{self, Backend, Code};
 use crate::compiler::passes::scalar::simplify;
-use crate::compiler::passes::{Mess, PASSES, Parts, Stage, Unit};
+use crate::compiler::passes::{Parts, Unit};
 use crate::compiler::translate::{can_optimize, glue, translate, traps};
+use crate::compiler::x86;
+use crate::target::Arch;
 
 pub const TRANSLATE: &str = "translate";
 pub const OPTIMIZE: &str = "optimize";
@@ -203,6 +206,10 @@ impl Pipeline<'_> {
             traps::replace_with_calls(func);
         }
         (self.observe)(FINAL, func);
+        let is_x86 = self.backend.cpu.arch() == Arch::X86_64;
+        if is_x86 {
+            x86::pin_context(self.env, func);
+        }
         // The verifier compares these with the function, if they are there.
         self.context.cfg.clear();
         self.context.domtree.clear();
@@ -219,13 +226,16 @@ impl Pipeline<'_> {
                 _ => None,
             })
             .peekable();
-        let machine_passes = passes.peek().is_some().then_some(|body: &mut _| {
-            for (rewrites, name, run) in passes {
-                step.set(name);
-                *rewrites += run(body);
-            }
-        });
-        let code = Code::lower(env, self.backend, symbol, &mut self.context, machine_passes)?;
+        let (mut code, compiled) = Code::lower(env, self.backend, symbol, &mut self.context)?;
+        if is_x86 && passes.peek().is_some() {
+            let (func, cpu) = (&self.context.func, self.backend.cpu);
+            x86::rewrite(&mut code, func, &compiled, cpu, |body| {
+                for (rewrites, name, run) in passes {
+                    step.set(name);
+                    *rewrites += run(body);
+                }
+            });
+        }
         self.compiled.code.push((code, unchecked));
         Ok(())
     }

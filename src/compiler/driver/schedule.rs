@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
+use super::table::{PASSES, Stage};
 use super::{Error, Report, pipeline};
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::lower::stack;
 use crate::compiler::lower::{Backend, Code};
 use crate::compiler::object::Variant;
-use crate::compiler::passes::{PASSES, Stage};
 use crate::compiler::translate::Tally;
 
 struct Work<'a> {

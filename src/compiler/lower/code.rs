@@ -10,7 +10,6 @@ use super::{Backend, cold, splice, whole_stores};
 use crate::abi::code::{Handler, Site};
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::translate::traps;
-use crate::compiler::x86;
 use crate::target::Arch;
 
 pub struct Code {
@@ -48,12 +47,10 @@ impl Code {
         backend: &Backend,
         symbol: Symbol,
         context: &mut Context,
-        machine_passes: Option<impl FnOnce(&mut x86::Body)>,
-    ) -> Result<Self, CodegenError> {
+    ) -> Result<(Self, CompiledCode), CodegenError> {
         let isa = &**backend.lowering();
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
         if is_x86 {
-            x86::pin_context(env, &mut context.func);
             cold::mark(&mut context.func);
         } else {
             whole_stores::probe_stores(&mut context.func);
@@ -94,7 +91,7 @@ impl Code {
             (true, true) => Some(Unwind::FramePointer),
             (true, false) => compiled.create_unwind_info(isa)?.map(Unwind::Described),
         };
-        let mut code = Self {
+        let code = Self {
             symbol,
             bytes,
             alignment: compiled
@@ -109,10 +106,7 @@ impl Code {
                 + 16 * (2 + widest_call.unwrap_or(0) as u64),
             unwind,
         };
-        if let Some(passes) = machine_passes.filter(|_| is_x86) {
-            x86::rewrite(&mut code, func, &compiled, backend.cpu, passes);
-        }
-        Ok(code)
+        Ok((code, compiled))
     }
 }
 

@@ -12,7 +12,7 @@ use super::Manifest;
 use super::members::Workspace;
 use super::names;
 use crate::bindings;
-use crate::compiler::passes;
+use crate::compiler::driver;
 use crate::options::Options;
 use crate::target::{Arch, Cpu, Target};
 use crate::workspace::diagnostic::{Diagnostic, Error, Mistakes, Place, Result, UPDATE, nearest};
@@ -221,7 +221,8 @@ impl Declaration {
             "interruptible" => self.options.interruptible = field.parse()?,
             "exports" => self.options.exports = Some(field.parse()?),
             "disable" => {
-                self.options.disable = field.choices("pass", &Vec::from_iter(passes::names()))?
+                self.options.disable =
+                    field.choices("pass", &Vec::from_iter(driver::pass_names()))?
             }
             "cpu" => {
                 let all = [Arch::X86_64, Arch::Aarch64].map(Cpu::all).concat();

@@ -1,0 +1,172 @@
+//! The optimisations, as one table. Dumps, the counts in a report and the `disable` key all read it.
+//!
+//! Module passes decide how the module is translated. Then each function goes through the early
+//! passes, Cranelift's optimiser and the late passes, and is lowered without further optimising.
+
+use self::Stage::{Early, Late, Machine};
+use crate::compiler::ir::{Env, Glue, Plan};
+use crate::compiler::passes::loops::{outline, versions};
+use crate::compiler::passes::{Program, Unit, memory::*, module::*, scalar::*, vector::*};
+use crate::compiler::translate::Tally;
+use crate::compiler::x86;
+use crate::options::Options;
+
+pub struct Pass {
+    pub name: &'static str,
+    pub stage: Stage,
+    /// The first kind of function, if any, on which it is not worth its time.
+    skips: Option<Glue>,
+    pub leaves: Mess,
+}
+
+/// What the pipeline must tidy up after a pass's rewrites. Each includes the ones before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mess {
+    Nothing,
+    Aliases,
+    UnreachableBlocks,
+}
+
+/// A function returns the number of its rewrites.
+pub enum Stage {
+    /// Adds to the plan. The translator does the rewriting, and `count` finds how much.
+    Module {
+        run: fn(&Program<'_>, &mut Plan),
+        count: fn(&Tally) -> u64,
+    },
+    /// Before Cranelift's optimiser.
+    Early(fn(&mut Unit<'_>) -> u64),
+    /// After it.
+    Late(fn(&mut Unit<'_>) -> u64),
+    /// On x86-64 code, after lowering.
+    Machine(fn(&mut x86::Body) -> u64),
+}
+
+const fn pass(name: &'static str, stage: Stage) -> Pass {
+    Pass {
+        name,
+        stage,
+        skips: None,
+        leaves: Mess::UnreachableBlocks,
+    }
+}
+
+const fn planned(
+    name: &'static str,
+    run: fn(&Program<'_>, &mut Plan),
+    count: fn(&Tally) -> u64,
+) -> Pass {
+    pass(name, Stage::Module { run, count })
+}
+
+/// Runs top to bottom.
+#[rustfmt::skip]
+pub const PASSES: &[Pass] = &[
+    planned("const-globals", const_globals::run, |tally| tally.folded_globals),
+    planned("const-tables", const_tables::run, |tally| tally.constant_table_calls),
+    planned("devirtualize", devirtualize::run, |tally| tally.devirtualized_calls),
+    planned("dead-params", dead_params::run, |tally| tally.dropped_params),
+    planned("small-copies", |_, plan| plan.inline_copy_bytes = 128, |tally| tally.inline_copies),
+    planned("profile", |_, plan| plan.follow_profile = true, |tally| tally.profiled),
+    planned("inline", inline::run, |tally| tally.inlined_calls),
+    planned("quick-glue", quick_glue::run, |tally| tally.glue_functions),
+    planned("thread-dispatch", |_, plan| plan.thread_dispatch = true, |tally| tally.threaded_jumps),
+    planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
+    pass(half_gather::NAME, Early(half_gather::run)),
+    pass("frame-slots", Early(frame_slots::run)),
+    pass("promote-globals", Early(promote_globals::run)).skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("access-merge", Early(access_merge::run)).skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("simd-fuse", Early(simd_fuse::run)).skipping(Glue::Short),
+    pass("thread-jumps", Early(thread_jumps::run)),
+    pass("switches", Early(switches::run)),
+    pass(simplify::NAME, Late(simplify::run)).skipping(Glue::Long),
+    pass("merge-checks", Late(merge_checks::run)),
+    pass("scalar-chain", Late(scalar_chain::run)).skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("cold-paths", Late(cold_paths::run)).leaving(Mess::Nothing),
+    pass("vectorize", Late(versions::vectorize)).skipping(Glue::Long).leaving(Mess::Aliases),
+    pass("loop-pointers", Late(versions::use_pointers)).skipping(Glue::Long).leaving(Mess::Aliases),
+    pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).leaving(Mess::Nothing),
+    pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).leaving(Mess::Nothing),
+    pass("scaled-index", Late(scaled_index::run)).skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("outline", Late(outline::run)),
+    pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long),
+    pass("arrange", Machine(x86::arrange)).skipping(Glue::Long),
+    pass("polish", Machine(x86::polish)),
+];
+
+/// (earlier, later, why). A test holds [`PASSES`] to these.
+#[cfg(test)]
+#[rustfmt::skip]
+const ORDER: &[(&str, &str, &str)] = &[
+    ("profile", "inline", "hot calls are inlined"),
+    ("inline", "quick-glue", "an inlined callee may need the optimiser"),
+    ("const-tables", "devirtualize", "it reads the tables' contents"),
+    ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
+    ("half-gather", "frame-slots", "it reads addresses and checks as the translator writes them"),
+    ("access-merge", "simd-fuse", "a load that has been split no longer matches the store before it"),
+    ("promote-globals", "simd-fuse", "a global must still be read whole"),
+    ("frame-slots", "access-merge", "a merged access may span slots that would move to registers apart"),
+    ("frame-slots", "thread-jumps", "a frame's address may not be merged with a copy of it"),
+    ("frame-slots", "switches", "a merged case would index the frame by a variable"),
+    ("thread-jumps", "switches", "a table is decided in one step"),
+    ("merge-checks", "scalar-chain", "a range may rest on a check, so no check may be weakened afterwards"),
+    ("merge-checks", "scaled-index", "a range may rest on a check, so no check may be weakened afterwards"),
+    ("scaled-index", "outline", "a part knows nothing of its inputs' ranges"),
+    ("place-loads", "scaled-index", "an address may rely on an earlier access, so no load may move afterwards"),
+];
+
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().map(|pass| pass.name)
+}
+
+impl Pass {
+    const fn skipping(mut self, glue: Glue) -> Self {
+        self.skips = Some(glue);
+        self
+    }
+
+    const fn leaving(mut self, mess: Mess) -> Self {
+        self.leaves = mess;
+        self
+    }
+
+    pub fn runs_on(&self, env: &Env<'_>, function: u32) -> bool {
+        let glue = env.plan.glue.get(&function);
+        self.is_enabled(env.options)
+            && self
+                .skips
+                .zip(glue)
+                .is_none_or(|(first, glue)| *glue < first)
+    }
+
+    pub fn works_on_machine_code(&self) -> bool {
+        matches!(self.stage, Machine(_))
+    }
+
+    pub fn is_enabled(&self, options: &Options) -> bool {
+        !options.disable.contains(self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_keeps_its_order() {
+        let position = |name: &str| pass_names().position(|known| known == name).unwrap();
+        for (earlier, later, why) in ORDER {
+            assert!(
+                position(earlier) < position(later),
+                "{earlier} before {later}: {why}"
+            );
+        }
+
+        assert!(PASSES.is_sorted_by_key(|pass| match pass.stage {
+            Stage::Module { .. } => 0,
+            Stage::Early(_) => 1,
+            Stage::Late(_) => 2,
+            Stage::Machine(_) => 3,
+        }));
+    }
+}
