@@ -3,7 +3,9 @@
 
 pub mod analysis;
 pub mod copy;
+pub mod halves;
 pub mod lanes;
+mod mark;
 pub mod pieces;
 mod plan;
 mod region;
@@ -13,7 +15,8 @@ mod symbol;
 use cranelift_codegen::ir::{self, AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 
-pub use plan::{Callees, Glue, Plan, TableEntry};
+pub use mark::Mark;
+pub use plan::{Callees, Glue, HalfTable, HalfTablePlan, Plan, TableEntry};
 pub use region::Region;
 pub use symbol::{Stub, Symbol};
 
@@ -68,4 +71,10 @@ pub fn signature(ty: &FuncType) -> Signature {
 /// The flags of a `bitcast`. Lanes are little-endian on every target.
 pub fn bitcast_flags() -> ir::MemFlagsData {
     ir::MemFlagsData::new().with_endianness(ir::Endianness::Little)
+}
+
+/// The context parameter of a guest function.
+pub fn context_of(func: &ir::Function) -> ir::Value {
+    func.dfg
+        .block_params(func.layout.entry_block().expect("it has a body"))[0]
 }

@@ -36,7 +36,7 @@ pub struct Plan {
     pub glue: BTreeMap<u32, Glue>,
     /// Whether only the functions that something reaches are compiled.
     pub drop_dead_functions: bool,
-    pub half_tables: crate::compiler::translate::HalfTablePlan,
+    pub half_tables: HalfTablePlan,
     /// The position of each function that can be referred to at run time among all such.
     pub references: BTreeMap<u32, u32>,
 }
@@ -48,6 +48,21 @@ pub struct Callees {
     pub run: Option<Range<u32>>,
     /// Their function, if they all hold the same.
     pub only: Option<u32>,
+}
+
+/// A table of every half-precision float as an `f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct HalfTable {
+    pub memory: u32,
+    pub address: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct HalfTablePlan {
+    /// Those whose look-ups `half-gather` replaces.
+    pub tables: Vec<HalfTable>,
+    /// The offsets in the module of the stores that may reach one.
+    pub watched_stores: BTreeSet<u32>,
 }
 
 /// A function that spends its time in calls. A long one does little of its code in each run.

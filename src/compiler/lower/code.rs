@@ -8,7 +8,7 @@ use cranelift_codegen::{
 
 use super::{Backend, cold, splice, whole_stores};
 use crate::abi::code::{Handler, Site};
-use crate::compiler::ir::{Env, Symbol};
+use crate::compiler::ir::{Env, Mark, Symbol};
 use crate::compiler::translate::traps;
 use crate::target::Arch;
 
@@ -119,7 +119,7 @@ fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
         Site {
             code_offset,
             trap,
-            wasm_offset: location.map_or(0, |location| cold::module_offset(location.loc)),
+            wasm_offset: location.map_or(0, |location| Mark::from(location.loc).offset()),
         }
     };
     let faults = compiled.buffer.traps().iter().filter(|_| faults_trap);

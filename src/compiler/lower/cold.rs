@@ -1,16 +1,10 @@
-//! Finds cold blocks again in machine code. Cranelift puts them last, and a bit in their source
-//! locations shows where they start.
+//! Finds cold blocks again in machine code. Cranelift puts them last, and their marks show
+//! where they start.
 
 use cranelift_codegen::CompiledCode;
-use cranelift_codegen::ir::{Function, SourceLoc};
+use cranelift_codegen::ir::Function;
 
-use crate::wasm::limits::MODULE_BYTES;
-
-const BIT: u32 = MODULE_BYTES as u32;
-
-fn is_marked(location: SourceLoc) -> bool {
-    location.bits() / BIT == 1
-}
+use crate::compiler::ir::Mark;
 
 pub fn mark(func: &mut Function) {
     let blocks = func
@@ -21,21 +15,12 @@ pub fn mark(func: &mut Function) {
         .flat_map(|block| func.layout.block_insts(block))
         .collect();
     for inst in cold {
-        func.set_srcloc(inst, SourceLoc::new(BIT | module_offset(func.srcloc(inst))));
-    }
-}
-
-/// 0 if it is not known.
-pub fn module_offset(location: SourceLoc) -> u32 {
-    if location.is_default() {
-        0
-    } else {
-        location.bits() % BIT
+        Mark::Cold(Mark::of(func, inst).offset()).put(func, inst);
     }
 }
 
 pub fn first_offset(compiled: &CompiledCode) -> u32 {
     let mut locations = compiled.buffer.get_srclocs_sorted().iter();
-    let first = locations.find(|location| is_marked(location.loc));
+    let first = locations.find(|location| matches!(location.loc.into(), Mark::Cold(_)));
     first.map_or(u32::MAX, |location| location.start)
 }

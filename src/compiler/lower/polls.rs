@@ -7,10 +7,10 @@ use cranelift_codegen::entity::EntitySet;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Value};
 
+use crate::compiler::ir::Mark;
 use crate::compiler::ir::analysis::{
     Flow, all_ones, constant, definition, split_constant, successors,
 };
-use crate::compiler::passes::is_batched_loop;
 
 /// The instructions that a loop with a constant count may run without a poll.
 const MOST_WORK: u64 = 1 << 20;
@@ -22,7 +22,12 @@ pub fn blocks(func: &Function, flow: &Flow) -> Vec<Block> {
         for header in successors(func, block).filter(|next| seen.contains(*next)) {
             if header != block {
                 polling.insert(header);
-            } else if !is_batched_loop(func, block) {
+            } else if func
+                .layout
+                .last_inst(block)
+                .map(|last| Mark::of(func, last))
+                != Some(Mark::BatchedLoop)
+            {
                 polling.insert(before_short_loop(func, flow, block).unwrap_or(block));
             }
         }

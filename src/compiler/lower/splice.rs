@@ -16,17 +16,15 @@ use std::cell::Cell;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::types::{F32X4, F64X2, I16X8, I32X4, I64X2};
-use cranelift_codegen::ir::{Function, Inst, InstBuilder, SourceLoc};
+use cranelift_codegen::ir::{Function, Inst, InstBuilder};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CodegenResult, CompiledCode, Context};
 
-use super::conversions::{self, Direction};
-use crate::compiler::ir::bitcast_flags;
+use super::conversions;
+use crate::compiler::ir::halves::{Direction, placeholders};
 use crate::compiler::ir::pieces::before;
+use crate::compiler::ir::{Mark, bitcast_flags};
 use crate::target::{Arch, Cpu};
-
-/// Past every offset in a module.
-const FIRST_LOCATION: u32 = 0xf000_0000;
 
 /// Lowers the function in `context`. The bytes are the compiled code's, with the changes made.
 pub fn lower(
@@ -34,20 +32,19 @@ pub fn lower(
     isa: &dyn TargetIsa,
     cpu: Cpu,
 ) -> CodegenResult<(CompiledCode, Vec<u8>)> {
-    let placeholders = conversions::placeholders(&context.func);
+    let placeholders = placeholders(&context.func);
     let has_placeholders = !placeholders.is_empty();
     if has_placeholders && cpu != Cpu::X86_64 {
         let original = context.func.clone();
-        for (location, &(inst, direction)) in (FIRST_LOCATION..).zip(&placeholders) {
-            insert_stand_in(&mut context.func, cpu.arch(), inst, direction, location);
+        for (number, &(inst, direction)) in (0..).zip(&placeholders) {
+            insert_stand_in(&mut context.func, cpu.arch(), inst, direction, number);
         }
         context.func.dfg.resolve_all_aliases();
         let (compiled, mut bytes) = compile(context, isa)?;
         let mut ranges = vec![Vec::new(); placeholders.len()];
         for range in compiled.buffer.get_srclocs_sorted() {
-            let position = range.loc.bits().wrapping_sub(FIRST_LOCATION) as usize;
-            if let Some(ranges) = ranges.get_mut(position) {
-                ranges.push(range.start as usize..range.end as usize);
+            if let Mark::StandIn(number) = range.loc.into() {
+                ranges[number as usize].push(range.start as usize..range.end as usize);
             }
         }
         let mut each = placeholders.iter().zip(&ranges);
@@ -90,7 +87,7 @@ fn insert_stand_in(
     arch: Arch,
     placeholder: Inst,
     direction: Direction,
-    location: u32,
+    number: u32,
 ) {
     let operand = func.dfg.inst_args(placeholder)[0];
     let mut at = before(func, placeholder);
@@ -109,10 +106,7 @@ fn insert_stand_in(
     let hidden = at.ins().bitcast(I64X2, bitcast_flags(), stand_in);
     func.replace(placeholder)
         .bitcast(I32X4, bitcast_flags(), hidden);
-    func.set_srcloc(
-        func.dfg.value_def(stand_in).unwrap_inst(),
-        SourceLoc::new(location),
-    );
+    Mark::StandIn(number).put(func, func.dfg.value_def(stand_in).unwrap_inst());
 }
 
 /// Changes the one stand-in within `ranges`, and returns whether there was exactly one.

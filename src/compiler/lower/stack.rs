@@ -11,9 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{
-    Block, Function, InstBuilder, InstructionData, MemFlagsData, SourceLoc,
-};
+use cranelift_codegen::ir::{Block, Function, InstBuilder, InstructionData, MemFlagsData};
 use cranelift_codegen::isa::CallConv;
 
 use super::Code;
@@ -21,8 +19,8 @@ use super::polls;
 use crate::abi::TrapCode;
 use crate::abi::context::STACK_LIMIT;
 use crate::compiler::ir::analysis::{Flow, successors};
-use crate::compiler::ir::{Env, POINTER, Symbol};
-use crate::compiler::translate::{glue, traps};
+use crate::compiler::ir::{Env, Mark, POINTER, Symbol, context_of};
+use crate::compiler::translate::traps;
 
 /// An unchecked chain stays within one band of this many levels of the call graph, and may then
 /// go on in the lowest band.
@@ -49,7 +47,7 @@ pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> Unch
     let (Symbol::Function(index) | Symbol::Part { parent: index, .. }) = symbol else {
         return Unchecked::All;
     };
-    let location = SourceLoc::new(env.module.body_offset(index));
+    let location = Mark::At(env.module.body_offset(index));
     let entry = func.layout.entry_block().expect("it has a body");
     let Calls { mut risky, safe } = Calls::of(env, symbol, func);
     if !env.options.interruptible {
@@ -172,10 +170,10 @@ fn possibly_cyclic(func: &Function, flow: &Flow) -> EntitySet<Block> {
     spanned
 }
 
-fn insert_check(func: &mut Function, block: Block, location: SourceLoc) {
-    let context = glue::context(func);
+fn insert_check(func: &mut Function, block: Block, location: Mark) {
+    let context = context_of(func);
     let mut cursor = FuncCursor::new(func)
-        .with_srcloc(location)
+        .with_srcloc(location.into())
         .at_first_insertion_point(block);
     let stack = cursor.ins().get_stack_pointer(POINTER);
     let limit = cursor

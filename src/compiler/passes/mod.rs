@@ -8,7 +8,6 @@ pub mod vector;
 
 use cranelift_codegen::ir::Function;
 
-pub use self::loops::versions::is_batched_loop;
 use super::ir::{Env, Symbol};
 use crate::options::Options;
 use crate::target::Cpu;

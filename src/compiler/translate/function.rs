@@ -1,7 +1,7 @@
 //! The translator's state, and its walk over one body.
 
 use cranelift_codegen::cursor::FuncCursor;
-use cranelift_codegen::ir::{self, Function, InstBuilder, SourceLoc, Type, Value, types};
+use cranelift_codegen::ir::{self, Function, InstBuilder, Type, Value, types};
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
 use rustc_hash::FxHashMap;
 use wasmparser::Operator;
@@ -11,7 +11,7 @@ use super::dispatch::Prefix;
 use super::glue;
 use super::locals::Local;
 use crate::abi::context::Builtin;
-use crate::compiler::ir::{Env, Region, Symbol, ir_type};
+use crate::compiler::ir::{Env, Mark, Region, Symbol, ir_type};
 
 /// How often the translator carried out each part of its plan.
 #[derive(Clone, Copy, Debug, Default)]
@@ -163,7 +163,7 @@ impl<'a> Translator<'a> {
         while !operators.eof() {
             let (operator, offset) = operators.read_with_offset().expect(VALID);
             self.offset = offset as u32;
-            self.builder.set_srcloc(SourceLoc::new(self.offset));
+            self.builder.set_srcloc(Mark::At(self.offset).into());
             use Operator::*;
             match operator {
                 _ if self.reachable => self.instruction(&operator),

@@ -11,13 +11,9 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 use super::traps::NEVER;
 use crate::abi::context::{BUILTINS, Builtin, INSTANCE, ImportedFunc};
 use crate::abi::{TrapCode, ValType};
-use crate::compiler::ir::{Env, POINTER, Region, SLOT, Stub, Symbol, ir_type, signature};
-
-/// The context parameter of a guest function.
-pub fn context(func: &Function) -> Value {
-    func.dfg
-        .block_params(func.layout.entry_block().expect("it has a body"))[0]
-}
+use crate::compiler::ir::{
+    Env, POINTER, Region, SLOT, Stub, Symbol, context_of, ir_type, signature,
+};
 
 fn words(call_conv: CallConv, params: usize, returns: usize) -> Signature {
     Signature {
@@ -76,7 +72,7 @@ pub fn call_builtin(
     builtin: Builtin,
     arguments: &[Value],
 ) -> Value {
-    let context = context(cursor.func);
+    let context = context_of(cursor.func);
     // These stay where they are: hoisted out of a loop they would only occupy registers.
     let flags = Region::constant_once_checked();
     let table = cursor.ins().load(POINTER, flags, context, BUILTINS);

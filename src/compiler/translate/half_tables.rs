@@ -1,7 +1,5 @@
 //! Clears a memory's flag at the writes that may change a table of half-precision floats.
 
-use std::collections::BTreeSet;
-
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value};
 
@@ -9,20 +7,6 @@ use super::function::Translator;
 use crate::abi::context::MEMORY_HALF_TABLES;
 use crate::abi::half::TABLE_BYTES;
 use crate::compiler::ir::Region;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct HalfTable {
-    pub memory: u32,
-    pub address: u32,
-}
-
-#[derive(Debug, Default)]
-pub struct HalfTablePlan {
-    /// Those whose look-ups `half-gather` replaces.
-    pub tables: Vec<HalfTable>,
-    /// The offsets in the module of the stores that may reach one.
-    pub watched_stores: BTreeSet<u32>,
-}
 
 /// The bytes that the current instruction writes. Both values have 64 bits.
 #[derive(Clone, Copy)]

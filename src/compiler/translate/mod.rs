@@ -30,5 +30,5 @@ pub mod traps;
 pub use control::block_args;
 pub use function::Tally;
 pub use giants::{can_optimize, translate};
-pub use half_tables::{HalfTable, HalfTablePlan};
+
 pub use memory::RESERVATION_SLACK;

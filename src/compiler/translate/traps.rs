@@ -7,9 +7,8 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, Function, Inst, InstBuilder, InstructionData, Opcode, Value};
 
 use super::function::Translator;
-use super::glue;
 use crate::abi::TrapCode;
-use crate::compiler::ir::{Stub, Symbol};
+use crate::compiler::ir::{Stub, Symbol, context_of};
 
 /// Marks the end of a block that control never reaches, such as after a call that does not
 /// return. It stands for no trap, so reaching it anyway would stop the process.
@@ -71,7 +70,7 @@ impl Translator<'_> {
 /// Makes every trap instruction a call into the runtime. Each gets its own, so that a backtrace
 /// can tell them apart.
 pub fn replace_with_calls(func: &mut Function) {
-    let context = glue::context(func);
+    let context = context_of(func);
     // Last first, so that splitting a block moves each instruction only once.
     let mut traps: Vec<(Inst, TrapCode)> = (func.layout.blocks())
         .flat_map(|block| func.layout.block_insts(block))

@@ -13,8 +13,8 @@ use super::body::{Block, Body, Exit, Inst, Reference};
 use super::convention::{self, Callee, Passed};
 use super::effects::Machine;
 use crate::abi::code::Site;
-use crate::compiler::ir::Symbol;
 use crate::compiler::ir::analysis::instructions;
+use crate::compiler::ir::{Mark, Symbol};
 use crate::compiler::lower::{Code, cold};
 use crate::target::Cpu;
 
@@ -326,7 +326,7 @@ impl Callees {
         let mut indirect = FxHashMap::default();
         for inst in instructions(func).filter(|inst| func.dfg.insts[*inst].opcode().is_call()) {
             let own = callee(func.dfg.call_signature(inst).expect("it is a call"));
-            let shared = indirect.entry(cold::module_offset(func.srcloc(inst)));
+            let shared = indirect.entry(Mark::of(func, inst).offset());
             shared
                 .and_modify(|it: &mut Callee| *it = it.or(own))
                 .or_insert(own);

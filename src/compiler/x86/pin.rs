@@ -8,22 +8,19 @@
 //! after one that may end in such a tail call, and where it catches an exception.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{
-    Block, Function, Inst, InstBuilder, InstructionData, Opcode, SourceLoc, Value,
-};
+use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, InstructionData, Opcode, Value};
 use cranelift_codegen::isa::CallConv;
 
 use crate::compiler::ir::analysis::{
     constant, for_each_use, instructions, is_pure, operands, successors, use_counts,
 };
-use crate::compiler::ir::{Env, POINTER, Symbol};
-use crate::compiler::translate::glue;
+use crate::compiler::ir::{Env, Mark, POINTER, Symbol, context_of};
 
 /// How many addresses share one read of the register.
 const MOST_SHARED: usize = 16;
 
 pub fn pin_context(env: &Env<'_>, func: &mut Function) {
-    let context = (func.signature.call_conv == CallConv::Tail).then(|| glue::context(func));
+    let context = (func.signature.call_conv == CallConv::Tail).then(|| context_of(func));
     let entry = func.layout.entry_block().expect("it has a body");
     let mut calls = Vec::new();
     for inst in instructions(func).collect::<Vec<_>>() {
@@ -33,10 +30,11 @@ pub fn pin_context(env: &Env<'_>, func: &mut Function) {
             .is_some_and(|callee| func.dfg.signatures[callee].call_conv == CallConv::Tail)
         {
             calls.push((inst, take_context_argument(func, inst)));
-        } else if func.dfg.insts[inst].opcode() == Opcode::BrTable && func.srcloc(inst).is_default()
+        } else if func.dfg.insts[inst].opcode() == Opcode::BrTable
+            && Mark::of(func, inst) == Mark::Nowhere
         {
             // `polish` finds the end of a jump table by its location.
-            func.set_srcloc(inst, SourceLoc::new(0));
+            Mark::At(0).put(func, inst);
         }
     }
     for signature in func

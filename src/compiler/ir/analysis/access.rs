@@ -3,8 +3,7 @@
 use cranelift_codegen::ir::{Function, Inst, InstructionData, MemFlagsData, Opcode, Value, types};
 
 use super::{definition, operands, split_constant};
-use crate::compiler::ir::{Env, Region};
-use crate::compiler::translate::glue;
+use crate::compiler::ir::{Env, Region, context_of};
 
 /// An access of `bytes` at `base + index + offset`, summed modulo 2⁶⁴.
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +113,7 @@ pub(super) fn without_extension(func: &Function, index: Value) -> Value {
 
 /// The memory whose base `value` is.
 pub(super) fn memory_at(env: &Env<'_>, func: &Function, value: Value) -> Option<u32> {
-    let context = glue::context(func);
+    let context = context_of(func);
     if value == context {
         return env.layout.holds_memory.then_some(0);
     }

@@ -14,11 +14,11 @@ use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Value};
 use cranelift_codegen::loop_analysis::Loop;
 use rustc_hash::FxHashMap;
 
-use crate::compiler::ir::Region;
 use crate::compiler::ir::analysis::{Flow, Writes, instructions};
 use crate::compiler::ir::pieces::replace_with;
+use crate::compiler::ir::{Region, context_of};
 use crate::compiler::passes::Unit;
-use crate::compiler::translate::{can_optimize, glue};
+use crate::compiler::translate::can_optimize;
 
 /// In one loop. More would only be spilled.
 const MOST_GLOBALS: usize = 14;
@@ -65,7 +65,7 @@ fn global(func: &Function, inst: Inst) -> Option<(i32, Option<Value>)> {
         InstructionData::Store { args, offset, .. } => (args[1], offset, Some(args[0])),
         _ => return None,
     };
-    (address == glue::context(func) && matches!(Region::of(func, inst)?, Region::Global(_)))
+    (address == context_of(func) && matches!(Region::of(func, inst)?, Region::Global(_)))
         .then_some((offset.into(), stored))
 }
 

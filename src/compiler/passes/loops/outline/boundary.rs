@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::nest::Body;
 use crate::compiler::ir::analysis::is_pure;
-use crate::compiler::translate::glue;
+use crate::compiler::ir::context_of;
 
 /// How deep a chain of invariant instructions is followed.
 const LONGEST_CHAIN: u32 = 4;
@@ -99,7 +99,7 @@ impl Boundary {
                 }
             }
         }
-        let mut known: BTreeSet<Value> = BTreeSet::from([glue::context(func)]);
+        let mut known: BTreeSet<Value> = BTreeSet::from([context_of(func)]);
         for &value in used.keys() {
             boundary.provide(func, value, &used, &mut known, LONGEST_CHAIN);
         }
@@ -204,7 +204,7 @@ impl Boundary {
 fn follows_from(func: &Function, inst: Inst, used: &BTreeMap<Value, u32>, depth: u32) -> bool {
     let is_at_hand = |operand: &Value| {
         let operand = func.dfg.resolve_aliases(*operand);
-        operand == glue::context(func)
+        operand == context_of(func)
             || used.contains_key(&operand)
             || func
                 .dfg

@@ -3,17 +3,16 @@
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::dominator_tree::DominatorTree;
 use cranelift_codegen::ir::{
-    AbiParam, Block, BlockArg, Function, InstBuilder, JumpTableData, Signature, SourceLoc, Type,
-    Value, ValueDef, types,
+    AbiParam, Block, BlockArg, Function, InstBuilder, JumpTableData, Signature, Type, Value,
+    ValueDef, types,
 };
 use cranelift_codegen::isa::CallConv;
 
 use super::boundary::{Argument, Boundary, Exit};
 use super::copy::Copier;
 use super::nest::Body;
-use crate::abi::code::Site;
 use crate::compiler::ir::analysis::home;
-use crate::compiler::ir::{POINTER, Symbol};
+use crate::compiler::ir::{Mark, POINTER, Symbol, context_of};
 use crate::compiler::translate::{glue, traps};
 
 pub fn extract(
@@ -58,7 +57,7 @@ fn fill(
     let (initial, rest) = params[1..].split_at(func.dfg.num_block_params(body.header()));
     let (inputs, slots) = rest.split_at(boundary.inputs.len());
     let mut copier = Copier::new(func, part);
-    copier.values.insert(glue::context(func), params[0]);
+    copier.values.insert(context_of(func), params[0]);
     copier
         .values
         .extend(boundary.inputs.iter().copied().zip(inputs.iter().copied()));
@@ -185,7 +184,7 @@ fn replace_with_call(
     symbol: Symbol,
     signature: Signature,
 ) {
-    let (header, mut arguments) = (body.header(), vec![glue::context(func)]);
+    let (header, mut arguments) = (body.header(), vec![context_of(func)]);
     for &block in &body.blocks {
         while let Some(inst) = func.layout.first_inst(block) {
             func.layout.remove_inst(inst);
@@ -210,7 +209,7 @@ fn replace_with_call(
     arguments.extend(&boundary.inputs);
     let callee = symbol.import(func, signature);
     let mut cursor = FuncCursor::new(func)
-        .with_srcloc(SourceLoc::new(Site::CALL_OF_PART))
+        .with_srcloc(Mark::PartCall.into())
         .at_bottom(header);
     arguments.extend(
         boundary

@@ -4,6 +4,7 @@ use cranelift_codegen::entity::{EntityRef, SecondaryMap};
 use cranelift_codegen::ir::{Block, Function, Opcode};
 use rustc_hash::FxHashSet;
 
+use crate::compiler::ir::Mark;
 use crate::compiler::ir::analysis::{Flow, successors};
 use crate::profile::Profile;
 
@@ -81,7 +82,7 @@ impl Nest {
         for (number, node) in self.loops.iter().enumerate().rev() {
             let own = (node.own_blocks.iter())
                 .filter_map(|block| func.layout.last_inst(*block))
-                .map(|branch| profile.count(func.srcloc(branch).bits()));
+                .map(|branch| profile.count(Mark::of(func, branch).offset()));
             let inner = node.inner.iter().map(|inner| runs[*inner]);
             runs[number] = own.chain(inner).max().unwrap_or(0);
         }

@@ -2,15 +2,15 @@
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, SourceLoc, Type, Value, types::*};
+use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, Type, Value, types::*};
 
 use super::counted::{Carried, Counted};
 use super::linear::Linear;
 use crate::abi::context::MEMORY_LENGTH;
 use crate::compiler::ir::analysis::definition;
 use crate::compiler::ir::copy::Copier;
-use crate::compiler::ir::{Env, Region};
-use crate::compiler::translate::{block_args, glue};
+use crate::compiler::ir::{Env, Mark, Region, context_of};
+use crate::compiler::translate::block_args;
 
 /// The guard costs about as much as this many instructions of the body.
 const BREAK_EVEN: usize = 160;
@@ -18,12 +18,6 @@ const BREAK_EVEN: usize = 160;
 /// In interruptible code a fast loop does at most this many of the original's iterations, and then
 /// starts over at its guard. The poll there serves for both.
 const BATCH: i64 = 1 << 12;
-/// The location of such a loop's branch. It lies in the module's header, so no other has it.
-const BATCHED: u32 = 1;
-
-pub fn is_batched_loop(func: &Function, block: Block) -> bool {
-    (func.layout.last_inst(block)).is_some_and(|last| func.srcloc(last).bits() == BATCHED)
-}
 
 /// One way to write the fast loop.
 pub trait Version {
@@ -95,7 +89,7 @@ pub fn insert(
             .values
             .insert(carried.param, initial[initial.len() - 1]);
     }
-    let context = glue::context(func);
+    let context = context_of(func);
     FuncCursor::new(func)
         .at_bottom(decline)
         .ins()
@@ -392,7 +386,7 @@ impl Builder<'_> {
             self.cursor.ins().jump(counted.block, &resumed);
             return;
         };
-        self.cursor.func.set_srcloc(latch, SourceLoc::new(BATCHED));
+        Mark::BatchedLoop.put(self.cursor.func, latch);
         let was_full = (self.cursor.ins()).icmp_imm_u(IntCC::Equal, iterations, BATCH);
         (self.cursor.ins()).brif(was_full, restart, &resumed, counted.block, &resumed);
     }

@@ -28,7 +28,6 @@ use crate::compiler::ir::analysis::{Flow, successors, with_constant};
 use crate::compiler::passes::Unit;
 use counted::Counted;
 use guard::Version;
-pub use guard::is_batched_loop;
 
 /// A version is several times the size of its loop. A function with more loops than this mostly
 /// has inlined copies and fills, which are short, so only its deepest few get one.

@@ -7,8 +7,7 @@ use cranelift_codegen::ir::{
 use rustc_hash::FxHashMap;
 
 use crate::compiler::ir::analysis::{Access, Flow, definition, with_constant};
-use crate::compiler::ir::{Env, Region};
-use crate::compiler::translate::glue;
+use crate::compiler::ir::{Env, Region, context_of};
 
 /// Keeps every distance far from wrapping, and every offset inside the guard.
 const LARGEST_FRAME: i64 = 1 << 20;
@@ -40,7 +39,7 @@ impl StackPointer {
             return false;
         };
         let address = *func.dfg.inst_args(inst).last().expect("it has an address");
-        let field = (glue::context(func), self.field);
+        let field = (context_of(func), self.field);
         match definition(func, address) {
             Some((_, InstructionData::Load { arg, offset, .. })) if self.imported => {
                 (arg, offset.into()) == field

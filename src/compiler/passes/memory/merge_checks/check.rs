@@ -9,8 +9,7 @@ use cranelift_codegen::ir::{
 
 use crate::abi::context::{MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
 use crate::compiler::ir::analysis::{BoundsCheck, Limit, constant, split_constant};
-use crate::compiler::ir::{Env, POINTER, Region};
-use crate::compiler::translate::glue;
+use crate::compiler::ir::{Env, POINTER, Region, context_of};
 
 #[derive(Clone, Copy)]
 pub struct Check {
@@ -125,7 +124,7 @@ impl Check {
 }
 
 fn base(env: &Env<'_>, cursor: &mut FuncCursor<'_>, memory: u32) -> Value {
-    let context = glue::context(cursor.func);
+    let context = context_of(cursor.func);
     match memory == 0 && env.layout.holds_memory {
         true => context,
         false => cursor.ins().load(

@@ -8,6 +8,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{BlockCall, Function, InstBuilder, Value, types::I64};
 
 use super::{Switch, block_after, same_edge};
+use crate::compiler::ir::Mark;
 use crate::profile::Profile;
 
 const MOST_BRANCHES: usize = 4;
@@ -129,7 +130,10 @@ fn runs(
     switch: &Switch,
     profile: Option<&Profile>,
 ) -> Option<(Vec<Run>, Vec<BlockCall>)> {
-    let (offset, length) = (func.srcloc(switch.inst).bits(), switch.entries.len() as u32);
+    let (offset, length) = (
+        Mark::of(func, switch.inst).offset(),
+        switch.entries.len() as u32,
+    );
     let (mut runs, mut edges) = (Vec::new(), Vec::new());
     for (first, call) in (0..).zip(switch.entries.iter().chain([&switch.default])) {
         let known = edges.iter().position(|it| same_edge(func, *it, *call));

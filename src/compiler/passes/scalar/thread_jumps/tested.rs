@@ -6,9 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::edges;
 use super::known::DEEPEST;
-use crate::compiler::ir::Region;
 use crate::compiler::ir::analysis::{constant, definition};
-use crate::compiler::translate::glue;
+use crate::compiler::ir::{Region, context_of};
 
 #[derive(Default)]
 pub struct Tested {
@@ -77,6 +76,6 @@ impl Tested {
 /// The offset in the context of the module's own global that `inst` reads or writes.
 pub fn own_global(func: &Function, inst: Inst) -> Option<i32> {
     let offset = func.dfg.insts[inst].load_store_offset()?;
-    let is_own = *func.dfg.inst_args(inst).last()? == glue::context(func);
+    let is_own = *func.dfg.inst_args(inst).last()? == context_of(func);
     (is_own && matches!(Region::of(func, inst)?, Region::Global(_))).then_some(offset)
 }

@@ -6,10 +6,9 @@ use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Opcode, Type
 use super::place::Place;
 use crate::abi::context::GUARD_BYTES;
 use crate::abi::half::TABLE_BYTES;
-use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::only_reads;
 use crate::compiler::ir::lanes::Definitions;
-use crate::compiler::translate::HalfTable;
+use crate::compiler::ir::{Env, HalfTable};
 
 /// How many instructions a group may span, which keeps the search linear.
 const WINDOW: usize = 1024;

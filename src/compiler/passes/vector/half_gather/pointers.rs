@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::place::Place;
 use crate::abi::half::TABLE_BYTES;
 use crate::compiler::ir::analysis::{constant, instructions};
-use crate::compiler::ir::{Env, Region, Symbol};
+use crate::compiler::ir::{Env, Mark, Region, Symbol};
 
 /// How far outside the table a constant still counts, as loops that count towards an end have.
 const MARGIN: i64 = 64;
@@ -70,7 +70,7 @@ impl Summary {
             if data.opcode().can_store()
                 && matches!(Region::of(func, inst), Some(Region::Memory(_)))
             {
-                let location = func.srcloc(inst).bits();
+                let location = Mark::of(func, inst).offset();
                 let access = Place::of(env, func, inst);
                 if access.is_some_and(|access| within(access.constant(), MARGIN, MARGIN))
                     || data

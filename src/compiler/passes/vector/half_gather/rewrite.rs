@@ -13,9 +13,10 @@ use crate::abi::context::{Builtin, MEMORY_HALF_TABLES, MEMORY_LENGTH};
 use crate::abi::half::HalfTables;
 use crate::compiler::ir::lanes::{Definitions, Users, Vectors};
 use crate::compiler::ir::pieces::before;
-use crate::compiler::ir::{Env, POINTER, Region};
-use crate::compiler::lower::conversions;
-use crate::compiler::translate::{HalfTable, glue, traps};
+use crate::compiler::ir::{Env, HalfTable, POINTER, Region, context_of};
+
+use crate::compiler::ir::halves::widen_halves;
+use crate::compiler::translate::{glue, traps};
 
 fn block_after(at: &mut FuncCursor<'_>, cold: bool) -> Block {
     let (block, current) = (
@@ -30,7 +31,7 @@ fn block_after(at: &mut FuncCursor<'_>, cold: bool) -> Block {
 }
 
 fn memory_base(env: &Env<'_>, at: &mut FuncCursor<'_>, memory: u32) -> Value {
-    let context = glue::context(at.func);
+    let context = context_of(at.func);
     match memory == 0 && env.layout.holds_memory {
         true => context,
         false => at.ins().load(
@@ -136,7 +137,7 @@ pub fn convert(env: &Env<'_>, func: &mut Function, group: &Group) -> Vec<Place> 
         (Destination::Row(floats), Halves::Consecutive { lowest, .. }) => {
             let mut at = before(func, floats[3].inst);
             let halves = load_halves(&mut at, lowest);
-            let converted = conversions::widen(&mut at, halves);
+            let converted = widen_halves(&mut at, halves);
             at.ins().store(
                 floats[0].flags,
                 converted,
@@ -178,7 +179,7 @@ pub fn convert(env: &Env<'_>, func: &mut Function, group: &Group) -> Vec<Place> 
                     std::array::from_fn::<_, 8, _>(|lane| lanes[lane % 4]),
                 );
             }
-            let converted = conversions::widen(&mut at, halves);
+            let converted = widen_halves(&mut at, halves);
             at.supersede(result, converted);
         }
     }

@@ -9,9 +9,9 @@ use cranelift_codegen::ir::types::{F32, F32X4, I16X8, I32, I32X4};
 use cranelift_codegen::ir::{Function, InstBuilder, InstructionData, Opcode, Type, Value};
 
 use crate::compiler::ir::analysis::instructions;
+use crate::compiler::ir::halves::narrow_to_halves;
 use crate::compiler::ir::lanes::{Definitions, Vectors};
 use crate::compiler::ir::pieces::before;
-use crate::compiler::lower::conversions;
 
 /// Returns how many roundings it replaced.
 pub fn run(func: &mut Function) -> u64 {
@@ -40,13 +40,13 @@ pub fn run(func: &mut Function) -> u64 {
     for &(selection, Rounding { magnitude, rounded }) in &found {
         let mut at = before(func, selection);
         let half = if at.func.dfg.value_type(rounded).is_vector() {
-            let halves = conversions::narrow(&mut at, magnitude);
+            let halves = narrow_to_halves(&mut at, magnitude);
             let halves = at.cast(halves, I16X8);
             at.ins().uwiden_low(halves)
         } else {
             // The other lanes are zeros, and so are their halves.
             let floats = at.ins().scalar_to_vector(F32X4, magnitude);
-            let halves = conversions::narrow(&mut at, floats);
+            let halves = narrow_to_halves(&mut at, floats);
             at.ins().extractlane(halves, 0)
         };
         let operands = at.func.dfg.inst_args(selection).to_vec();

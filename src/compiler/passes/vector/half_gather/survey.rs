@@ -9,8 +9,8 @@ use super::lookups::groups;
 use super::pointers::{Pointers, Summary};
 use crate::abi::half::{TABLE_BYTES, to_f32_bits};
 use crate::abi::info::Element;
-use crate::compiler::ir::{Env, Plan};
-use crate::compiler::translate::{HalfTable, HalfTablePlan, translate};
+use crate::compiler::ir::{Env, HalfTable, HalfTablePlan, Plan};
+use crate::compiler::translate::translate;
 
 /// Each costs a comparison at every watched write.
 const MOST_TABLES: usize = 2;
