@@ -8,7 +8,7 @@ use cranelift_codegen::ir::types::I32X4;
 use cranelift_codegen::ir::{Function, Inst, Opcode, Value};
 
 use super::analysis::instructions;
-use super::lanes::Vectors;
+use super::build::Build;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {

@@ -2,14 +2,14 @@
 //! and change it.
 
 pub mod analysis;
-pub mod copy;
+pub mod build;
+pub mod dead_code;
+pub mod fold;
 pub mod halves;
-pub mod lanes;
 mod mark;
-pub mod pieces;
+pub mod matching;
 mod plan;
 mod region;
-pub mod sweep;
 mod symbol;
 
 use cranelift_codegen::ir::{self, AbiParam, Signature, types};
@@ -66,11 +66,6 @@ pub fn signature(ty: &FuncType) -> Signature {
         returns: ty.results.iter().map(convert).collect(),
         call_conv: CallConv::Tail,
     }
-}
-
-/// The flags of a `bitcast`. Lanes are little-endian on every target.
-pub fn bitcast_flags() -> ir::MemFlagsData {
-    ir::MemFlagsData::new().with_endianness(ir::Endianness::Little)
 }
 
 /// The context parameter of a guest function.

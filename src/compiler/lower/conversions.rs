@@ -6,9 +6,8 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32X4, I16X8, I32X4};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Value};
 
+use crate::compiler::ir::build::{Build, before};
 use crate::compiler::ir::halves::Direction;
-use crate::compiler::ir::lanes::Vectors;
-use crate::compiler::ir::pieces::before;
 
 /// Replaces a placeholder with operations that every CPU has.
 pub fn compute(func: &mut Function, placeholder: Inst, direction: Direction) {

@@ -8,28 +8,19 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Value};
 
 use crate::compiler::ir::Mark;
-use crate::compiler::ir::analysis::{
-    Flow, all_ones, constant, definition, split_constant, successors,
-};
+use crate::compiler::ir::analysis::{Flow, argument, back_edges, terminator};
+use crate::compiler::ir::matching::{all_ones, constant, definition, split_constant};
 
 /// The instructions that a loop with a constant count may run without a poll.
 const MOST_WORK: u64 = 1 << 20;
 
 pub fn blocks(func: &Function, flow: &Flow) -> Vec<Block> {
-    let (mut seen, mut polling) = (EntitySet::new(), EntitySet::new());
-    for block in flow.forward() {
-        seen.insert(block);
-        for header in successors(func, block).filter(|next| seen.contains(*next)) {
-            if header != block {
-                polling.insert(header);
-            } else if func
-                .layout
-                .last_inst(block)
-                .map(|last| Mark::of(func, last))
-                != Some(Mark::BatchedLoop)
-            {
-                polling.insert(before_short_loop(func, flow, block).unwrap_or(block));
-            }
+    let mut polling = EntitySet::new();
+    for [block, head] in back_edges(func, flow.forward()) {
+        if head != block {
+            polling.insert(head);
+        } else if Mark::of(func, terminator(func, block)) != Mark::BatchedLoop {
+            polling.insert(before_short_loop(func, flow, block).unwrap_or(block));
         }
     }
     polling.iter().collect()
@@ -37,10 +28,7 @@ pub fn blocks(func: &Function, flow: &Flow) -> Vec<Block> {
 
 /// The only block that leads into the loop `block`, if that makes no call and counts to a near end.
 fn before_short_loop(func: &Function, flow: &Flow, block: Block) -> Option<Block> {
-    let mut entries = flow.cfg.pred_iter(block).filter(|from| from.block != block);
-    let (Some(entry), None) = (entries.next(), entries.next()) else {
-        return None;
-    };
+    let entry = flow.only_entry(block)?;
     let body = || func.layout.block_insts(block);
     let work = turns(func, block, entry.inst)?.checked_mul(body().count() as u64)?;
     let calls = body().any(|inst| func.dfg.insts[inst].opcode().is_call());
@@ -99,15 +87,4 @@ fn root_and_offset(func: &Function, value: Value) -> (Option<Value>, u64) {
         Some(known) => (None, known.wrapping_add(offset)),
         None => (Some(root), offset),
     }
-}
-
-/// What `branch` passes to a parameter of `block`, if just one of its edges leads there.
-fn argument(func: &Function, branch: Inst, block: Block, position: usize) -> Option<Value> {
-    let (dfg, pool) = (&func.dfg, &func.dfg.value_lists);
-    let edges = dfg.insts[branch].branch_destination(&dfg.jump_tables, &dfg.exception_tables);
-    let mut edges = edges.iter().filter(|edge| edge.block(pool) == block);
-    let (Some(edge), None) = (edges.next(), edges.next()) else {
-        return None;
-    };
-    edge.args(pool).nth(position)?.as_value()
 }

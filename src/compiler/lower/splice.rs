@@ -21,9 +21,9 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CodegenResult, CompiledCode, Context};
 
 use super::conversions;
+use crate::compiler::ir::Mark;
+use crate::compiler::ir::build::{before, bitcast_flags};
 use crate::compiler::ir::halves::{Direction, placeholders};
-use crate::compiler::ir::pieces::before;
-use crate::compiler::ir::{Mark, bitcast_flags};
 use crate::target::{Arch, Cpu};
 
 /// Lowers the function in `context`. The bytes are the compiled code's, with the changes made.

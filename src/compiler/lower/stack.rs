@@ -19,6 +19,7 @@ use super::polls;
 use crate::abi::TrapCode;
 use crate::abi::context::STACK_LIMIT;
 use crate::compiler::ir::analysis::{Flow, successors};
+use crate::compiler::ir::matching::direct_callee;
 use crate::compiler::ir::{Env, Mark, POINTER, Symbol, context_of};
 use crate::compiler::translate::traps;
 
@@ -88,18 +89,14 @@ impl Calls {
         let mut calls = Self::default();
         for block in func.layout.blocks() {
             for inst in func.layout.block_insts(block) {
-                match func.dfg.insts[inst] {
-                    InstructionData::Call { func_ref, .. }
-                    | InstructionData::TryCall { func_ref, .. } => {
-                        match Symbol::callee(func, func_ref) {
-                            callee if is_risky(env, caller, callee) => calls.risky.push(block),
-                            callee => calls.safe.push((block, callee)),
-                        }
+                match (direct_callee(func, inst), func.dfg.insts[inst]) {
+                    (Some(callee), _) if !is_risky(env, caller, callee) => {
+                        calls.safe.push((block, callee))
                     }
                     // The runtime's builtins live on the stack that is kept for the host.
-                    InstructionData::CallIndirect { sig_ref, .. }
+                    (_, InstructionData::CallIndirect { sig_ref, .. })
                         if func.dfg.signatures[sig_ref].call_conv != CallConv::Tail => {}
-                    other if other.opcode().is_call() => calls.risky.push(block),
+                    (_, other) if other.opcode().is_call() => calls.risky.push(block),
                     _ => {}
                 }
             }

@@ -5,10 +5,10 @@
 //! stores to be all or nothing.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{Function, InstBuilder, InstructionData, Value, types};
+use cranelift_codegen::ir::{Function, InstBuilder, Value, types};
 use rustc_hash::FxHashMap;
 
-use crate::compiler::ir::analysis::accessed_bytes;
+use crate::compiler::ir::analysis::{LoadOrStore, accessed_bytes};
 
 pub fn probe_stores(func: &mut Function) {
     let mut cursor = FuncCursor::new(func);
@@ -17,33 +17,26 @@ pub fn probe_stores(func: &mut Function) {
         // memory never shrinks, and no access starts below it.
         let mut reached: FxHashMap<Value, i32> = FxHashMap::default();
         while let Some(inst) = cursor.next_inst() {
-            let data = cursor.func.dfg.insts[inst];
-            let (InstructionData::Load {
-                arg: address,
+            let Some(LoadOrStore {
+                address,
                 offset,
-                ..
-            }
-            | InstructionData::Store {
-                args: [_, address],
-                offset,
-                ..
-            }) = data
+                stored,
+            }) = LoadOrStore::of(cursor.func, inst)
             else {
                 continue;
             };
-            let flags = data
+            let flags = cursor.func.dfg.insts[inst]
                 .memflags_data(&cursor.func.dfg)
                 .filter(|flags| flags.trap_code().is_some());
             let (Some(flags), Some(bytes)) = (flags, accessed_bytes(cursor.func, inst)) else {
                 continue;
             };
-            let last = i32::from(offset) + bytes as i32 - 1;
+            let last = offset + bytes as i32 - 1;
             if reached.get(&address).is_some_and(|known| *known >= last) {
                 continue;
             }
             reached.insert(address, last);
-            if data.opcode().can_store() && bytes > 1 {
-                let flags = flags.to_owned();
+            if stored.is_some() && bytes > 1 {
                 cursor.use_srcloc(inst);
                 cursor.ins().uload8(types::I32, flags, address, last);
             }

@@ -8,6 +8,7 @@ use super::dispatch::Dispatch;
 use super::exceptions::Try;
 use super::function::Translator;
 use crate::abi::{TrapCode, ValType};
+use crate::compiler::ir::build::block_args;
 use crate::compiler::ir::ir_type;
 
 pub(super) struct Frame {
@@ -34,10 +35,6 @@ pub(super) enum Kind {
         params: Vec<Value>,
     },
     Try(Try),
-}
-
-pub fn block_args(values: &[Value]) -> Vec<BlockArg> {
-    values.iter().map(|value| BlockArg::Value(*value)).collect()
 }
 
 impl Translator<'_> {

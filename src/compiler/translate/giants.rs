@@ -10,6 +10,7 @@ use cranelift_codegen::ir::Function;
 use super::Tally;
 use super::function::{Locals, translate_with};
 use crate::compiler::ir::Env;
+use crate::compiler::ir::analysis::edges;
 
 const MOST_LOCALS_TIMES_JUNCTIONS: usize = 30_000_000;
 const MOST_JUNCTIONS: usize = 50_000;
@@ -37,12 +38,9 @@ pub fn can_optimize(env: &Env<'_>, index: u32) -> bool {
 }
 
 fn branch_arguments(func: &Function) -> usize {
-    let dfg = &func.dfg;
     (func.layout.blocks())
         .filter_map(|block| func.layout.last_inst(block))
-        .flat_map(|inst| {
-            dfg.insts[inst].branch_destination(&dfg.jump_tables, &dfg.exception_tables)
-        })
-        .map(|edge| edge.len(&dfg.value_lists))
+        .flat_map(|inst| edges(func, inst))
+        .map(|edge| edge.len(&func.dfg.value_lists))
         .sum()
 }

@@ -8,13 +8,7 @@ use super::function::Translator;
 impl Translator<'_> {
     pub(super) fn lanes(&mut self, operator: &Operator<'_>) -> bool {
         use Operator::*;
-        macro_rules! widening_load {
-            ($memarg:ident, $method:ident) => {{
-                let access = self.pop_access($memarg, 8);
-                self.ins()
-                    .$method(access.flags, access.address, access.offset)
-            }};
-        }
+
         let result = match *operator {
             V128Const { value } => self.constant(I8X16, value.i128() as u128),
             I8x16Splat => self.splat(I8X16),
@@ -63,12 +57,6 @@ impl Translator<'_> {
             I32x4Bitmask => self.bitmask(I32X4),
             I64x2Bitmask => self.bitmask(I64X2),
 
-            V128Load8x8S { memarg } => widening_load!(memarg, sload8x8),
-            V128Load8x8U { memarg } => widening_load!(memarg, uload8x8),
-            V128Load16x4S { memarg } => widening_load!(memarg, sload16x4),
-            V128Load16x4U { memarg } => widening_load!(memarg, uload16x4),
-            V128Load32x2S { memarg } => widening_load!(memarg, sload32x2),
-            V128Load32x2U { memarg } => widening_load!(memarg, uload32x2),
             V128Load8Splat { memarg } => self.load_splat(memarg, I8X16),
             V128Load16Splat { memarg } => self.load_splat(memarg, I16X8),
             V128Load32Splat { memarg } => self.load_splat(memarg, I32X4),

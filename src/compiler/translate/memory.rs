@@ -4,13 +4,14 @@
 //! guard, since whatever is not accessible there faults. A 32-bit index is always below it.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value, types::*};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Opcode, Type, Value, types::*};
 use wasmparser::{MemArg, MemArgTarget, Operator};
 
 use super::function::{Translator, index_type};
 use super::traps;
 use crate::abi::TrapCode;
 use crate::abi::context::{Builtin, GUARD_BYTES, MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
+use crate::compiler::ir::build::Build;
 use crate::compiler::ir::{POINTER, Region};
 
 /// How far past the reservation a 64-bit index may lie, with its access still ending in the guard.
@@ -40,36 +41,22 @@ impl Translator<'_> {
             F32Load { memarg } => self.load(memarg, F32),
             F64Load { memarg } => self.load(memarg, F64),
             V128Load { memarg } => self.load(memarg, I8X16),
-            I32Load8U { memarg } => self.load_with(memarg, 1, |t, a| {
-                t.ins().uload8(I32, a.flags, a.address, a.offset)
-            }),
-            I32Load8S { memarg } => self.load_with(memarg, 1, |t, a| {
-                t.ins().sload8(I32, a.flags, a.address, a.offset)
-            }),
-            I64Load8U { memarg } => self.load_with(memarg, 1, |t, a| {
-                t.ins().uload8(I64, a.flags, a.address, a.offset)
-            }),
-            I64Load8S { memarg } => self.load_with(memarg, 1, |t, a| {
-                t.ins().sload8(I64, a.flags, a.address, a.offset)
-            }),
-            I32Load16U { memarg } => self.load_with(memarg, 2, |t, a| {
-                t.ins().uload16(I32, a.flags, a.address, a.offset)
-            }),
-            I32Load16S { memarg } => self.load_with(memarg, 2, |t, a| {
-                t.ins().sload16(I32, a.flags, a.address, a.offset)
-            }),
-            I64Load16U { memarg } => self.load_with(memarg, 2, |t, a| {
-                t.ins().uload16(I64, a.flags, a.address, a.offset)
-            }),
-            I64Load16S { memarg } => self.load_with(memarg, 2, |t, a| {
-                t.ins().sload16(I64, a.flags, a.address, a.offset)
-            }),
-            I64Load32U { memarg } => self.load_with(memarg, 4, |t, a| {
-                t.ins().uload32(a.flags, a.address, a.offset)
-            }),
-            I64Load32S { memarg } => self.load_with(memarg, 4, |t, a| {
-                t.ins().sload32(a.flags, a.address, a.offset)
-            }),
+            I32Load8U { memarg } => self.load_with(memarg, 1, Opcode::Uload8, I32),
+            I32Load8S { memarg } => self.load_with(memarg, 1, Opcode::Sload8, I32),
+            I64Load8U { memarg } => self.load_with(memarg, 1, Opcode::Uload8, I64),
+            I64Load8S { memarg } => self.load_with(memarg, 1, Opcode::Sload8, I64),
+            I32Load16U { memarg } => self.load_with(memarg, 2, Opcode::Uload16, I32),
+            I32Load16S { memarg } => self.load_with(memarg, 2, Opcode::Sload16, I32),
+            I64Load16U { memarg } => self.load_with(memarg, 2, Opcode::Uload16, I64),
+            I64Load16S { memarg } => self.load_with(memarg, 2, Opcode::Sload16, I64),
+            I64Load32U { memarg } => self.load_with(memarg, 4, Opcode::Uload32, POINTER),
+            I64Load32S { memarg } => self.load_with(memarg, 4, Opcode::Sload32, POINTER),
+            V128Load8x8U { memarg } => self.load_with(memarg, 8, Opcode::Uload8x8, POINTER),
+            V128Load8x8S { memarg } => self.load_with(memarg, 8, Opcode::Sload8x8, POINTER),
+            V128Load16x4U { memarg } => self.load_with(memarg, 8, Opcode::Uload16x4, POINTER),
+            V128Load16x4S { memarg } => self.load_with(memarg, 8, Opcode::Sload16x4, POINTER),
+            V128Load32x2U { memarg } => self.load_with(memarg, 8, Opcode::Uload32x2, POINTER),
+            V128Load32x2S { memarg } => self.load_with(memarg, 8, Opcode::Sload32x2, POINTER),
             I32Store { memarg }
             | I64Store { memarg }
             | F32Store { memarg }
@@ -117,19 +104,17 @@ impl Translator<'_> {
     }
 
     pub(super) fn load(&mut self, memarg: MemArg, ty: Type) {
-        self.load_with(memarg, ty.bytes(), |t, a| {
-            t.ins().load(ty, a.flags, a.address, a.offset)
-        });
+        self.load_with(memarg, ty.bytes(), Opcode::Load, ty);
     }
 
-    pub(super) fn load_with(
-        &mut self,
-        memarg: MemArg,
-        bytes: u32,
-        load: impl FnOnce(&mut Self, Access) -> Value,
-    ) {
+    /// `ty` is the result's type, or the address's for an opcode whose result has only one.
+    fn load_with(&mut self, memarg: MemArg, bytes: u32, opcode: Opcode, ty: Type) {
         let access = self.pop_access(memarg, bytes);
-        let value = load(self, access);
+        let flags = self.builder.func.dfg.mem_flags.insert(access.flags);
+        let flags = flags.expect("a function has few kinds of access");
+        let (load, dfg) =
+            (self.ins()).Load(opcode, ty, flags, access.offset.into(), access.address);
+        let value = dfg.first_result(load);
         self.push(value);
     }
 
@@ -146,10 +131,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn memory_base(&mut self, memory: u32) -> Value {
-        match memory == 0 && self.env.layout.holds_memory {
-            true => self.context,
-            false => self.context_field(POINTER, self.env.layout.memory(memory)),
-        }
+        let env = self.env;
+        self.cursor().memory_base(&env, memory)
     }
 
     pub(super) fn memory_length(&mut self, memory: u32) -> Value {

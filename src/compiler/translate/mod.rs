@@ -27,7 +27,6 @@ mod simd;
 mod tables;
 pub mod traps;
 
-pub use control::block_args;
 pub use function::Tally;
 pub use giants::{can_optimize, translate};
 

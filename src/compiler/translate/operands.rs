@@ -1,12 +1,10 @@
 //! The operand stack, and the constants, casts and extensions of its values.
 
-use cranelift_codegen::ir::{
-    self, InstBuilder, InstructionData, Opcode, Type, Value, ValueDef, types,
-};
+use cranelift_codegen::ir::{InstBuilder, Type, Value, types};
 
 use super::function::Translator;
-use crate::compiler::ir::analysis;
-use crate::compiler::ir::bitcast_flags;
+use crate::compiler::ir::build::{Build, bitcast_flags, literal};
+use crate::compiler::ir::matching::{constant, uncast};
 
 impl Translator<'_> {
     pub(super) fn type_of(&self, value: Value) -> Type {
@@ -45,27 +43,12 @@ impl Translator<'_> {
         values
     }
 
-    fn definition(&self, value: Value) -> Option<InstructionData> {
-        let dfg = &self.builder.func.dfg;
-        match dfg.value_def(dfg.resolve_aliases(value)) {
-            ValueDef::Result(inst, _) => Some(dfg.insts[inst]),
-            _ => None,
-        }
-    }
-
     /// The same bits as `ty`. Casts do not pile up, so that patterns in the IR stay visible.
     pub(super) fn cast(&mut self, mut value: Value, ty: Type) -> Value {
         if self.type_of(value) == ty {
             return value;
         }
-        if let Some(InstructionData::LoadNoOffset {
-            opcode: Opcode::Bitcast,
-            arg,
-            ..
-        }) = self.definition(value)
-        {
-            value = arg;
-        }
+        value = uncast(self.builder.func, value).unwrap_or(value);
         if self.type_of(value) == ty {
             value
         } else {
@@ -75,31 +58,11 @@ impl Translator<'_> {
 
     /// An integer's value, zero-extended, if it is a constant.
     pub(super) fn known(&self, value: Value) -> Option<u64> {
-        let func = &*self.builder.func;
-        analysis::constant(func, func.dfg.resolve_aliases(value))
+        constant(self.builder.func, value)
     }
 
     pub(super) fn constant(&mut self, ty: Type, bits: u128) -> Value {
-        match ty {
-            types::F32 => self
-                .ins()
-                .f32const(ir::immediates::Ieee32::with_bits(bits as u32)),
-            types::F64 => self
-                .ins()
-                .f64const(ir::immediates::Ieee64::with_bits(bits as u64)),
-            _ if ty.is_vector() => {
-                let constant = self
-                    .builder
-                    .func
-                    .dfg
-                    .constants
-                    .insert(bits.to_le_bytes()[..].into());
-                self.ins().vconst(ty, constant)
-            }
-            _ => self
-                .ins()
-                .iconst(ty, (bits as u64 & (u64::MAX >> (64 - ty.bits()))) as i64),
-        }
+        literal(self.ins(), ty, bits)
     }
 
     pub(super) fn word(&mut self, value: impl Into<u64>) -> Value {
@@ -113,14 +76,9 @@ impl Translator<'_> {
 
     /// An unsigned integer as `ty`, extended or cut.
     pub(super) fn resize(&mut self, value: Value, ty: Type) -> Value {
-        match (
-            self.type_of(value).bits().cmp(&ty.bits()),
-            self.known(value),
-        ) {
-            (std::cmp::Ordering::Equal, _) => value,
-            (_, Some(known)) => self.constant(ty, known.into()),
-            (std::cmp::Ordering::Less, _) => self.ins().uextend(ty, value),
-            (std::cmp::Ordering::Greater, _) => self.ins().ireduce(ty, value),
+        match self.known(value).filter(|_| self.type_of(value) != ty) {
+            Some(known) => self.constant(ty, known.into()),
+            None => self.cursor().resize(value, ty, false),
         }
     }
 }

@@ -8,6 +8,8 @@ use cranelift_codegen::ir::{self, Function, Inst, InstBuilder, InstructionData, 
 
 use super::function::Translator;
 use crate::abi::TrapCode;
+use crate::compiler::ir::analysis::instructions;
+use crate::compiler::ir::build::split_block;
 use crate::compiler::ir::{Stub, Symbol, context_of};
 
 /// Marks the end of a block that control never reaches, such as after a call that does not
@@ -72,8 +74,7 @@ impl Translator<'_> {
 pub fn replace_with_calls(func: &mut Function) {
     let context = context_of(func);
     // Last first, so that splitting a block moves each instruction only once.
-    let mut traps: Vec<(Inst, TrapCode)> = (func.layout.blocks())
-        .flat_map(|block| func.layout.block_insts(block))
+    let mut traps: Vec<(Inst, TrapCode)> = instructions(func)
         .filter(|inst| {
             matches!(
                 func.dfg.insts[*inst].opcode(),
@@ -102,15 +103,9 @@ pub fn replace_with_calls(func: &mut Function) {
             func.replace(inst).jump(failing, &[]);
             continue;
         };
-        let (block, rest) = (
-            func.layout.inst_block(inst).expect("it is in the layout"),
-            func.dfg.make_block(),
-        );
+
         let next = func.layout.next_inst(inst).expect("a terminator follows");
-        func.layout.split_block(rest, next);
-        if func.layout.is_cold(block) {
-            func.layout.set_cold(rest);
-        }
+        let [_, rest] = split_block(func, next);
         let (nonzero, zero) = if opcode == Opcode::Trapnz {
             (failing, rest)
         } else {

@@ -11,9 +11,9 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, InstructionData, Opcode, Value};
 use cranelift_codegen::isa::CallConv;
 
-use crate::compiler::ir::analysis::{
-    constant, for_each_use, instructions, is_pure, operands, successors, use_counts,
-};
+use crate::compiler::ir::analysis::{for_each_use, instructions, successors};
+use crate::compiler::ir::dead_code::remove_dead_except;
+use crate::compiler::ir::matching::{constant, operands};
 use crate::compiler::ir::{Env, Mark, POINTER, Symbol, context_of};
 
 /// How many addresses share one read of the register.
@@ -123,10 +123,9 @@ fn read_register_in_each_block(
 
     needed_later: impl Iterator<Item = Value>,
 ) {
-    let all: Vec<Inst> = instructions(func).collect();
     // What has been made of the register since it was last read.
     let mut made = Vec::new();
-    for &inst in &all {
+    for inst in Vec::from_iter(instructions(func)) {
         let operand = match func.dfg.insts[inst] {
             InstructionData::Load { .. } => 0,
             InstructionData::Store { .. } => 1,
@@ -151,20 +150,8 @@ fn read_register_in_each_block(
             func.dfg.inst_args_mut(inst)[operand] = new;
         }
     }
-    let mut uses = use_counts(func);
-    needed_later.for_each(|value| uses[value] += 1);
-    for inst in all.into_iter().rev() {
-        if is_pure(func, inst)
-            && func
-                .dfg
-                .inst_results(inst)
-                .iter()
-                .all(|result| uses[*result] == 0)
-        {
-            for_each_use(func, inst, |value| uses[value] -= 1);
-            func.layout.remove_inst(inst);
-            continue;
-        }
+    remove_dead_except(func, needed_later);
+    for inst in Vec::from_iter(instructions(func)).into_iter().rev() {
         let mut reads_context = false;
         for_each_use(func, inst, |value| reads_context |= value == context);
         if reads_context {

@@ -1,14 +1,44 @@
-//! Plain loads and stores of linear memory, taken apart. Atomic accesses are not among them.
+//! Plain loads and stores, taken apart. Atomic accesses are not among them.
 
 use cranelift_codegen::ir::{Function, Inst, InstructionData, MemFlagsData, Opcode, Value, types};
 
-use super::{definition, operands, split_constant};
+use crate::compiler::ir::matching::{definition, operands, split_constant};
 use crate::compiler::ir::{Env, Region, context_of};
 
-/// An access of `bytes` at `base + index + offset`, summed modulo 2⁶⁴.
+/// A plain load or store of any region, as the instruction spells it.
+#[derive(Clone, Copy, Debug)]
+pub struct LoadOrStore {
+    pub address: Value,
+    pub offset: i32,
+    pub stored: Option<Value>,
+}
+
+impl LoadOrStore {
+    pub fn of(func: &Function, inst: Inst) -> Option<Self> {
+        let (address, offset, stored) = match func.dfg.insts[inst] {
+            InstructionData::Load { arg, offset, .. } => (arg, offset.into(), None),
+            InstructionData::Store { args, offset, .. } => (args[1], offset.into(), Some(args[0])),
+            _ => return None,
+        };
+        Some(Self {
+            address,
+            offset,
+            stored,
+        })
+    }
+
+    /// One of a global that the module defines. No other offset in the context leads to it.
+    pub fn of_own_global(func: &Function, inst: Inst) -> Option<Self> {
+        let is_global = || matches!(Region::of(func, inst), Some(Region::Global(_)));
+        Self::of(func, inst).filter(|it| it.address == context_of(func) && is_global())
+    }
+}
+
+/// An access to linear memory of `bytes` at `base + index + offset`, summed modulo 2⁶⁴.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
     pub inst: Inst,
+    pub spelled: LoadOrStore,
     pub memory: u32,
     /// Imported memories may be one and the same, so compare regions to rule out aliasing.
     pub region: Region,
@@ -17,71 +47,50 @@ pub struct Access {
     pub index: Option<Value>,
     pub offset: i64,
     pub bytes: u32,
-    pub kind: AccessKind,
+    /// Whether a load extends its bytes, or each of its lanes, by the sign.
+    pub signed: bool,
     /// With a trap code the access is its own bounds check. Without, one came before.
     pub flags: MemFlagsData,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AccessKind {
-    /// If the result is wider than the bytes read, it or each of its lanes is extended.
-    Load { signed: bool },
-    /// Writes the low bytes of this value.
-    Store(Value),
 }
 
 impl Access {
     /// `None` does not mean that `inst` leaves memory alone: the optimiser can also regroup a
     /// 64-bit address until no one value is its index.
     pub fn of(env: &Env<'_>, func: &Function, inst: Inst) -> Option<Self> {
-        let (address, offset, kind) = match func.dfg.insts[inst] {
-            InstructionData::Load {
-                opcode,
-                arg,
-                offset,
-                ..
-            } => {
-                use Opcode::*;
-                let signed = matches!(
-                    opcode,
-                    Sload8 | Sload16 | Sload32 | Sload8x8 | Sload16x4 | Sload32x2
-                );
-                (arg, offset, AccessKind::Load { signed })
-            }
-            InstructionData::Store { args, offset, .. } => {
-                (args[1], offset, AccessKind::Store(args[0]))
-            }
-            _ => return None,
-        };
+        use Opcode::*;
+        let spelled = LoadOrStore::of(func, inst)?;
+        let signed = matches!(
+            func.dfg.insts[inst].opcode(),
+            Sload8 | Sload16 | Sload32 | Sload8x8 | Sload16x4 | Sload32x2
+        );
         let region = Region::of(func, inst).filter(|it| matches!(it, Region::Memory(_)))?;
-        let (address, outer) = split_constant(func, address);
+        let (address, outer) = split_constant(func, spelled.address);
         let as_base = |value| {
             let (base, added) = split_constant(func, value);
             Some((memory_at(env, func, base)?, base, added))
         };
-        let ((memory, base, inner), index) = match operands(func, address, Opcode::Iadd) {
+        let ((memory, base, inner), index) = match operands(func, address, Iadd) {
             Some([x, y]) => (as_base(x).map(|base| (base, Some(y))))
                 .or_else(|| as_base(y).map(|base| (base, Some(x))))?,
             None => (as_base(address)?, None),
         };
         Some(Self {
             inst,
+            spelled,
             memory,
             region,
             base,
             index: index.map(|index| without_extension(func, index)),
-            offset: i64::from(offset).wrapping_add(outer.wrapping_add(inner) as i64),
+            offset: i64::from(spelled.offset).wrapping_add(outer.wrapping_add(inner) as i64),
             bytes: accessed_bytes(func, inst)?,
-            kind,
-            flags: func.dfg.insts[inst].memflags_data(&func.dfg)?.to_owned(),
+            signed,
+            flags: func.dfg.insts[inst].memflags_data(&func.dfg)?,
         })
     }
 
+    /// The value whose low bytes a store writes.
     pub fn stored(&self) -> Option<Value> {
-        match self.kind {
-            AccessKind::Store(value) => Some(value),
-            AccessKind::Load { .. } => None,
-        }
+        self.spelled.stored
     }
 
     /// Just past its last byte, from the same `base + index`.

@@ -5,8 +5,8 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, TrapCode, Value};
 
 use super::access::{memory_at, without_extension};
-use super::{constant, definition, split_constant};
 use crate::abi::context::{MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
+use crate::compiler::ir::matching::{comparison, constant, definition, is_pure, split_constant};
 use crate::compiler::ir::{Env, Region};
 
 /// A check as the translator or `merge-checks` writes it, or as the optimiser turns it round.
@@ -42,15 +42,7 @@ impl BoundsCheck {
         else {
             return None;
         };
-        let (
-            _,
-            InstructionData::IntCompare {
-                cond, args: [x, y], ..
-            },
-        ) = definition(func, arg)?
-        else {
-            return None;
-        };
+        let (cond, [x, y]) = comparison(func, arg)?;
         let fails_if = if opcode == Opcode::Trapnz {
             cond
         } else {
@@ -132,7 +124,7 @@ pub fn only_reads(func: &Function, inst: Inst) -> bool {
         data if data.opcode() == Opcode::AtomicLoad => {
             Region::of(func, inst) == Some(Region::MemoryLength)
         }
-        _ => super::is_pure(func, inst) || is_bounds_trap(func, inst),
+        _ => is_pure(func, inst) || is_bounds_trap(func, inst),
     }
 }
 

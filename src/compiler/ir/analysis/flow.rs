@@ -1,8 +1,9 @@
 //! Control flow.
 
 use cranelift_codegen::dominator_tree::DominatorTree;
-use cranelift_codegen::flowgraph::ControlFlowGraph;
-use cranelift_codegen::ir::{Block, Function, Inst};
+use cranelift_codegen::entity::EntitySet;
+use cranelift_codegen::flowgraph::{BlockPredecessor, ControlFlowGraph};
+use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, Value};
 use cranelift_codegen::loop_analysis::LoopAnalysis;
 
 pub struct Flow {
@@ -25,6 +26,17 @@ impl Flow {
         loops
     }
 
+    /// The branches to `block` from other blocks.
+    pub fn entries(&self, block: Block) -> impl Iterator<Item = BlockPredecessor> {
+        (self.cfg.pred_iter(block)).filter(move |from| from.block != block)
+    }
+
+    /// The one of its [`Self::entries`], if there is no other.
+    pub fn only_entry(&self, block: Block) -> Option<BlockPredecessor> {
+        let mut entries = self.entries(block);
+        entries.next().filter(|_| entries.next().is_none())
+    }
+
     /// Reachable blocks, each before its successors except along an edge that closes a cycle.
     pub fn forward(&self) -> impl DoubleEndedIterator<Item = Block> {
         self.dominators.cfg_postorder().iter().rev().copied()
@@ -38,15 +50,41 @@ pub fn instructions(func: &Function) -> impl Iterator<Item = Inst> {
         .flat_map(|block| func.layout.block_insts(block))
 }
 
+pub fn terminator(func: &Function, block: Block) -> Inst {
+    func.layout
+        .last_inst(block)
+        .expect("every block ends in one")
+}
+
+/// Of any instruction. A table's default comes first, and a call's normal return last.
+pub fn edges(func: &Function, inst: Inst) -> &[BlockCall] {
+    func.dfg.insts[inst].branch_destination(&func.dfg.jump_tables, &func.dfg.exception_tables)
+}
+
 /// One for each edge, so a block may come several times.
 pub fn successors(func: &Function, block: Block) -> impl Iterator<Item = Block> {
-    let dfg = &func.dfg;
-    let edges = func
-        .layout
-        .last_inst(block)
-        .map(|last| dfg.insts[last].branch_destination(&dfg.jump_tables, &dfg.exception_tables));
-    edges
-        .into_iter()
-        .flatten()
-        .map(|edge| edge.block(&dfg.value_lists))
+    let edges = edges(func, terminator(func, block)).iter();
+    edges.map(|edge| edge.block(&func.dfg.value_lists))
+}
+
+/// What `branch` passes to a parameter of `target`, if just one of its edges leads there.
+pub fn argument(func: &Function, branch: Inst, target: Block, position: usize) -> Option<Value> {
+    let pool = &func.dfg.value_lists;
+    let mut edges = edges(func, branch)
+        .iter()
+        .filter(|edge| edge.block(pool) == target);
+    let only = edges.next().filter(|_| edges.next().is_none())?;
+    only.args(pool).nth(position)?.as_value()
+}
+
+/// The edges that close cycles, from and to, given the blocks in reverse post-order. Every cycle
+/// has one, reducible or not.
+pub fn back_edges(func: &Function, forward: impl Iterator<Item = Block>) -> Vec<[Block; 2]> {
+    let (mut seen, mut found) = (EntitySet::new(), Vec::new());
+    for block in forward {
+        seen.insert(block);
+        let heads = successors(func, block).filter(|next| seen.contains(*next));
+        found.extend(heads.map(|head| [block, head]));
+    }
+    found
 }

@@ -16,9 +16,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::checks::{header_field, length_of};
-use super::{Access, Flow, accessed_bytes, all_ones, constant, definition, instructions, operands};
+use super::{Access, Flow, accessed_bytes, edges, instructions};
 use crate::abi::context::{MEMORY_RESERVED, RESERVED_BYTES};
 use crate::compiler::ir::Env;
+use crate::compiler::ir::matching::{all_ones, comparison, constant};
 
 /// How many definitions one question follows, one behind the other.
 const DEEPEST: u32 = 6;
@@ -102,8 +103,8 @@ impl<'a> Ranges<'a> {
             nested: 0,
         };
         for block in flow.forward() {
-            let mut edges = flow.cfg.pred_iter(block);
-            if let (Some(only), None) = (edges.next(), edges.next()) {
+            let mut entries = flow.cfg.pred_iter(block);
+            if let (Some(only), None) = (entries.next(), entries.next()) {
                 for (value, fact) in on_edge(func, only.inst, block) {
                     ranges.note(func, value, block.into(), fact);
                 }
@@ -246,7 +247,7 @@ impl<'a> Ranges<'a> {
         position: usize,
     ) -> Option<Range> {
         let dfg = &func.dfg;
-        let edges = dfg.insts[branch].branch_destination(&dfg.jump_tables, &dfg.exception_tables);
+        let edges = edges(func, branch);
         if edges.len() > MOST_EDGES {
             return None;
         }
@@ -377,9 +378,8 @@ fn on_edge(func: &Function, branch: Inst, block: Block) -> Implied {
 
 /// What holds when `condition` is other than zero, or is zero.
 fn implied(func: &Function, condition: Value, is_true: bool) -> Implied {
-    let flag = operands(func, condition, Opcode::Uextend).map_or(condition, |[flag]| flag);
-    match definition(func, flag) {
-        Some((_, InstructionData::IntCompare { cond, args, .. })) => {
+    match comparison(func, condition) {
+        Some((cond, args)) => {
             let cond = if is_true { cond } else { cond.complement() };
             Implied::from_buf([
                 (args[0], Fact::Compares(cond, args[1])),

@@ -13,7 +13,9 @@ use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, Value};
 use cranelift_codegen::packed_option::PackedOption;
 
-use crate::compiler::ir::analysis::{definition, instructions, is_pure, use_counts};
+use crate::compiler::ir::analysis::{instructions, use_counts};
+use crate::compiler::ir::build::replace_with;
+use crate::compiler::ir::matching::{is_pure, opcode_of};
 use crate::compiler::passes::Unit;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
@@ -72,33 +74,15 @@ fn load_as_used(func: &mut Function) {
     }
     let uses = use_counts(func);
     for cast in casts {
-        let InstructionData::LoadNoOffset {
-            opcode: Opcode::Bitcast,
-            arg,
-            ..
-        } = func.dfg.insts[cast]
-        else {
-            continue;
-        };
-        let Some((
-            load,
-            InstructionData::Load {
-                opcode: Opcode::Load,
-                ..
-            },
-        )) = definition(func, arg)
-        else {
-            continue;
-        };
+        let arg = func.dfg.inst_args(cast)[0];
         // The result of a cast that has just been removed is only an alias of its load.
-        if uses[arg] == 1 && func.dfg.value_is_real(arg) {
-            let result = func.dfg.first_result(cast);
-            let ty = func.dfg.value_type(result);
+        if opcode_of(func, arg) == Some(Opcode::Load)
+            && uses[arg] == 1
+            && func.dfg.value_is_real(arg)
+        {
+            let ty = func.dfg.value_type(func.dfg.first_result(cast));
             let retyped = func.dfg.replace_result(arg, ty);
-            debug_assert_eq!(func.dfg.first_result(load), retyped);
-            func.dfg.clear_results(cast);
-            func.dfg.change_to_alias(result, retyped);
-            func.layout.remove_inst(cast);
+            replace_with(func, cast, retyped);
         }
     }
     func.dfg.resolve_all_aliases();

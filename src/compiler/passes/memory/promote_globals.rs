@@ -10,13 +10,13 @@
 use std::collections::BTreeMap;
 
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Value};
+use cranelift_codegen::ir::{Block, Function, Inst, Value};
 use cranelift_codegen::loop_analysis::Loop;
 use rustc_hash::FxHashMap;
 
-use crate::compiler::ir::analysis::{Flow, Writes, instructions};
-use crate::compiler::ir::pieces::replace_with;
-use crate::compiler::ir::{Region, context_of};
+use crate::compiler::ir::Region;
+use crate::compiler::ir::analysis::{Flow, LoadOrStore, Writes, instructions};
+use crate::compiler::ir::build::{append_arguments, replace_with};
 use crate::compiler::passes::Unit;
 use crate::compiler::translate::can_optimize;
 
@@ -58,17 +58,6 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         .sum()
 }
 
-/// The place in the context of the global that `inst` reads or writes, and what it writes.
-fn global(func: &Function, inst: Inst) -> Option<(i32, Option<Value>)> {
-    let (address, offset, stored) = match func.dfg.insts[inst] {
-        InstructionData::Load { arg, offset, .. } => (arg, offset, None),
-        InstructionData::Store { args, offset, .. } => (args[1], offset, Some(args[0])),
-        _ => return None,
-    };
-    (address == context_of(func) && matches!(Region::of(func, inst)?, Region::Global(_)))
-        .then_some((offset.into(), stored))
-}
-
 /// A read of each of the globals that the blocks read most.
 fn choose(func: &Function, blocks: &[Block]) -> Vec<(i32, Inst)> {
     let mut reads = BTreeMap::new();
@@ -76,8 +65,9 @@ fn choose(func: &Function, blocks: &[Block]) -> Vec<(i32, Inst)> {
         .iter()
         .flat_map(|block| func.layout.block_insts(*block))
     {
-        if let Some((place, None)) = global(func, inst) {
-            reads.entry(place).or_insert((0, inst)).0 -= 1;
+        if let Some(read) = LoadOrStore::of_own_global(func, inst).filter(|it| it.stored.is_none())
+        {
+            reads.entry(read.offset).or_insert((0, inst)).0 -= 1;
         }
     }
     let mut reads = Vec::from_iter(reads);
@@ -124,10 +114,11 @@ fn promote(func: &mut Function, flow: &Flow, blocks: &[Block]) -> u64 {
             }
         };
         for inst in Vec::from_iter(func.layout.block_insts(block)) {
-            let Some((place, stored)) = global(func, inst) else {
+            let Some(LoadOrStore { offset, stored, .. }) = LoadOrStore::of_own_global(func, inst)
+            else {
                 continue;
             };
-            match (globals.iter().position(|it| it.0 == place), stored) {
+            match (globals.iter().position(|it| it.0 == offset), stored) {
                 (Some(position), Some(stored)) => values[position] = stored,
                 (Some(position), None) => {
                     replace_with(func, inst, values[position]);
@@ -140,14 +131,7 @@ fn promote(func: &mut Function, flow: &Flow, blocks: &[Block]) -> u64 {
     }
     for join in joins {
         for source in flow.cfg.pred_iter(join) {
-            let dfg = &mut func.stencil.dfg;
-            let edges = dfg.insts[source.inst]
-                .branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables);
-            for edge in edges {
-                if edge.block(&dfg.value_lists) == join {
-                    edge.extend(exits[&source.block].iter().copied(), &mut dfg.value_lists);
-                }
-            }
+            append_arguments(func, source.inst, join, &exits[&source.block]);
         }
     }
     replaced

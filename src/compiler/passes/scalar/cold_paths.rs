@@ -4,23 +4,20 @@
 //! Only the order of blocks changes. A loop stays where it is, since a program's main loop may
 //! well end in `exit`.
 
-use crate::compiler::ir::analysis::{Flow, successors};
-use crate::compiler::passes::Unit;
-use cranelift_codegen::ir::{Block, Function, InstructionData, Opcode};
+use cranelift_codegen::entity::EntitySet;
+use cranelift_codegen::ir::{Block, Function, Opcode};
 
+use crate::compiler::ir::analysis::{Flow, successors};
+use crate::compiler::ir::matching::direct_callee;
 use crate::compiler::ir::{Env, Symbol};
+use crate::compiler::passes::Unit;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
     let func = &mut *unit.func;
     let (flow, entry) = (Flow::new(func), func.layout.entry_block());
     let mut moved = 0;
-    let mut mark = |func: &mut Function, block| {
-        if Some(block) != entry && !func.layout.is_cold(block) {
-            func.layout.set_cold(block);
-            moved += 1;
-        }
-    };
-    let mut doomed = cranelift_codegen::entity::EntitySet::new();
+
+    let mut doomed = EntitySet::new();
     for block in flow.forward().rev() {
         let mut next = successors(func, block).peekable();
         if gives_up(unit.env, func, block)
@@ -36,8 +33,10 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
             .cfg
             .pred_iter(block)
             .all(|from| func.layout.is_cold(from.block));
-        if (has_normal_path && doomed.contains(block)) || reached_when_cold {
-            mark(func, block);
+        let is_rare = (has_normal_path && doomed.contains(block)) || reached_when_cold;
+        if is_rare && Some(block) != entry && !func.layout.is_cold(block) {
+            func.layout.set_cold(block);
+            moved += 1;
         }
     }
     moved
@@ -46,13 +45,9 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
 fn gives_up(env: &Env<'_>, func: &Function, block: Block) -> bool {
     func.layout
         .block_insts(block)
-        .any(|inst| match func.dfg.insts[inst] {
-            InstructionData::Call { func_ref, .. } | InstructionData::TryCall { func_ref, .. } => {
-                match Symbol::callee(func, func_ref) {
-                    Symbol::Function(index) => env.facts.functions[index as usize].never_returns,
-                    other => matches!(other, Symbol::Stub(_)),
-                }
-            }
-            other => other.opcode() == Opcode::Trap,
+        .any(|inst| match direct_callee(func, inst) {
+            Some(Symbol::Function(index)) => env.facts.functions[index as usize].never_returns,
+            Some(other) => matches!(other, Symbol::Stub(_)),
+            None => func.dfg.insts[inst].opcode() == Opcode::Trap,
         })
 }

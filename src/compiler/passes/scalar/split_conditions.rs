@@ -13,8 +13,10 @@ use cranelift_codegen::ir::{
     Block, BlockCall, Function, InstBuilder, InstructionData, Opcode, Value,
 };
 
-use crate::compiler::ir::analysis::{definition, operands, use_counts};
-use crate::compiler::ir::lanes::remove_dead;
+use crate::compiler::ir::analysis::{terminator, use_counts};
+use crate::compiler::ir::build::split_block;
+use crate::compiler::ir::dead_code::remove_dead;
+use crate::compiler::ir::matching::{definition, extended_flag};
 use crate::compiler::passes::Unit;
 
 /// A longer chain is more likely arithmetic on flags than a decision.
@@ -25,7 +27,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     let (mut uses, mut count) = (None, 0);
     let mut pending: Vec<(Block, usize)> = func.layout.blocks().map(|block| (block, 0)).collect();
     while let Some((block, splits)) = pending.pop() {
-        let branch = func.layout.last_inst(block).expect("it has a terminator");
+        let branch = terminator(func, block);
         let InstructionData::Brif { arg, blocks, .. } = func.dfg.insts[branch] else {
             continue;
         };
@@ -39,13 +41,8 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         {
             continue;
         }
-        let [first, second] =
-            sides.map(|side| operands(func, side, Opcode::Uextend).map_or(side, |[flag]| flag));
-        let rest = func.dfg.make_block();
-        func.layout.split_block(rest, branch);
-        if func.layout.is_cold(block) {
-            func.layout.set_cold(rest);
-        }
+        let [first, second] = sides.map(|side| extended_flag(func, side).unwrap_or(side));
+        let [_, rest] = split_block(func, branch);
         func.dfg.inst_args_mut(branch)[0] = second;
         let location = func.srcloc(branch);
         let mut at = FuncCursor::new(func).with_srcloc(location).at_bottom(block);
@@ -74,10 +71,8 @@ fn combination(func: &Function, value: Value, depth: usize) -> Option<(Opcode, [
     else {
         return None;
     };
-    let is_flag = |side: &Value| match operands(func, *side, Opcode::Uextend) {
-        Some([flag]) => definition(func, flag)
-            .is_some_and(|it| matches!(it.1.opcode(), Opcode::Icmp | Opcode::Fcmp)),
-        None => combination(func, *side, depth - 1).is_some(),
+    let is_flag = |side: &Value| {
+        extended_flag(func, *side).is_some() || combination(func, *side, depth - 1).is_some()
     };
     args.iter().all(is_flag).then_some((opcode, args))
 }

@@ -18,17 +18,20 @@
 //! outside it uses. Declines when it holds no look-up by a 16-bit index.
 
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I16, I32, I64};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::abi::context::RESERVED_BYTES;
 use crate::compiler::ir::analysis::{
-    Access, Flow, Range, Ranges, constant, definition, instructions, is_bounds_trap, is_pure,
-    operands, split_constant, use_counts, with_constant,
+    Access, BoundsCheck, Flow, Limit, LoadOrStore, Range, Ranges, instructions, is_bounds_trap,
+    use_counts,
 };
-use crate::compiler::ir::lanes::{Vectors, remove_dead};
-use crate::compiler::ir::pieces::before;
+use crate::compiler::ir::build::{Build, before, set_address};
+use crate::compiler::ir::dead_code::remove_dead;
+use crate::compiler::ir::matching::{
+    constant, definition, is_pure, shifted, split_constant, with_constant,
+};
 use crate::compiler::ir::{Env, Region};
 use crate::compiler::passes::Unit;
 
@@ -67,7 +70,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         for &inst in chain.iter().filter(|&&inst| seen.insert(inst)) {
             edits.extend(shorten(func, &mut bounds, &uses, inst));
             if let Some(lookup) = lookups.iter().find(|lookup| lookup.access.inst == inst) {
-                edits.extend(idle_check(func, &mut bounds, inst).map(Edit::Remove));
+                edits.extend(idle_check(env, func, &mut bounds, inst).map(Edit::Remove));
                 never_trap.extend(lookup.always_inside(env).map(|bytes| (inst, bytes)));
                 edits.push(Edit::Fold(*lookup));
             }
@@ -275,20 +278,11 @@ impl Edit {
                 shift,
                 table,
             }) => {
-                let (ty, mut at) = (func.dfg.value_type(half), before(func, access.inst));
-                let mut index = if ty == I64 {
-                    half
-                } else {
-                    at.ins().uextend(I64, half)
-                };
-                if shift != 0 {
-                    index = at.ins().ishl_imm_u(index, shift as i64);
-                }
+                let mut at = before(func, access.inst);
+                let index = at.resize(half, I64, false);
+                let index = at.multiply(index, 1 << shift);
                 let address = at.ins().iadd(access.base, index);
-                if let InstructionData::Load { arg, offset, .. } = &mut func.dfg.insts[access.inst]
-                {
-                    (*arg, *offset) = (address, table.into());
-                }
+                set_address(func, access.inst, address, table);
             }
             Self::Remove(inst) => func.layout.remove_inst(inst),
         }
@@ -316,21 +310,13 @@ fn shorten(
         return Some(Edit::Extend { result, whole });
     }
     // Only the top field: a load of any other would trap less often than the wide one.
-    let [wide, amount] = operands(func, result, Opcode::Ushr)?;
-    let (
-        load,
-        InstructionData::Load {
-            opcode: Opcode::Load,
-            offset,
-            ..
-        },
-    ) = definition(func, wide)?
-    else {
-        return None;
-    };
-    let bits = u64::from(func.dfg.value_type(wide).bits());
-    let offset = i32::from(offset).checked_add((bits / 8) as i32 - 2)?;
-    let is_top = bits > 16 && constant(func, amount)? % bits == bits - 16;
+    let (wide, amount) = shifted(func, result, Opcode::Ushr)?;
+    let (load, _) = definition(func, wide).filter(|(_, data)| data.opcode() == Opcode::Load)?;
+    let bits = func.dfg.value_type(wide).bits();
+    let offset = LoadOrStore::of(func, load)?
+        .offset
+        .checked_add((bits / 8) as i32 - 2)?;
+    let is_top = bits > 16 && amount == bits - 16;
     (is_top && uses[wide] == 1).then_some(Edit::Narrow {
         result,
         load,
@@ -338,38 +324,17 @@ fn shorten(
     })
 }
 
-/// The check just before a load, if it compares a number with a bound that it never reaches.
-fn idle_check(func: &Function, bounds: &mut Bounds<'_>, load: Inst) -> Option<Inst> {
+/// The check just before a load, if it compares an index with a reservation that it never reaches.
+fn idle_check(env: &Env<'_>, func: &Function, bounds: &mut Bounds<'_>, load: Inst) -> Option<Inst> {
     let earlier = std::iter::successors(func.layout.prev_inst(load), |&inst| {
         func.layout.prev_inst(inst)
     });
     let check = earlier
         .take(LONGEST_CHAIN)
         .find(|&inst| !is_pure(func, inst))?;
-    let InstructionData::CondTrap {
-        opcode: Opcode::Trapnz,
-        arg,
-        ..
-    } = func.dfg.insts[check]
-    else {
-        return None;
-    };
-    let (
-        _,
-        InstructionData::IntCompare {
-            cond,
-            args: [index, bound],
-            ..
-        },
-    ) = definition(func, arg)?
-    else {
-        return None;
-    };
-    let is_upper_bound = matches!(
-        cond,
-        IntCC::UnsignedGreaterThan | IntCC::UnsignedGreaterThanOrEqual
-    );
-    (is_upper_bound && bounds.of(func, index).max < constant(func, bound)?).then_some(check)
+    let found =
+        BoundsCheck::of(env, func, check).filter(|it| it.limit == Limit::Reservation(None))?;
+    (bounds.of(func, found.wide_index).max < RESERVED_BYTES).then_some(check)
 }
 
 /// The bytes that an access may touch.

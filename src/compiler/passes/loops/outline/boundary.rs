@@ -9,8 +9,9 @@ use cranelift_codegen::ir::{
 use rustc_hash::FxHashMap;
 
 use super::nest::Body;
-use crate::compiler::ir::analysis::is_pure;
+use crate::compiler::ir::analysis::edges;
 use crate::compiler::ir::context_of;
+use crate::compiler::ir::matching::{definition, is_pure};
 
 /// How deep a chain of invariant instructions is followed.
 const LONGEST_CHAIN: u32 = 4;
@@ -57,7 +58,7 @@ impl Boundary {
             ..Self::default()
         };
         let mut used: BTreeMap<Value, u32> = BTreeMap::new();
-        let mut edges: BTreeMap<Block, Vec<(Block, BlockCall)>> = BTreeMap::new();
+        let mut leaving: BTreeMap<Block, Vec<(Block, BlockCall)>> = BTreeMap::new();
         let mut defined = Vec::new();
         for &block in &body.blocks {
             defined.extend(dfg.block_params(block));
@@ -67,17 +68,15 @@ impl Boundary {
                     *used.entry(dfg.resolve_aliases(value)).or_default() += 1;
                 }
                 boundary.slots.extend(dfg.insts[inst].stack_slot());
-                for edge in
-                    dfg.insts[inst].branch_destination(&dfg.jump_tables, &dfg.exception_tables)
-                {
+                for edge in edges(func, inst) {
                     let target = edge.block(&dfg.value_lists);
                     if !body.contains(target) {
-                        edges.entry(target).or_default().push((block, *edge));
+                        leaving.entry(target).or_default().push((block, *edge));
                     }
                 }
             }
         }
-        for (target, edges) in edges {
+        for (target, edges) in leaving {
             let exit = boundary.exit(func, target, &edges);
             for argument in &exit.arguments {
                 if let Argument::Same(value) = argument {
@@ -206,11 +205,8 @@ fn follows_from(func: &Function, inst: Inst, used: &BTreeMap<Value, u32>, depth:
         let operand = func.dfg.resolve_aliases(*operand);
         operand == context_of(func)
             || used.contains_key(&operand)
-            || func
-                .dfg
-                .value_def(operand)
-                .inst()
-                .is_some_and(|inst| follows_from(func, inst, used, depth - 1))
+            || definition(func, operand)
+                .is_some_and(|(inst, _)| follows_from(func, inst, used, depth - 1))
     };
     depth > 0 && is_repeatable(func, inst) && func.dfg.inst_args(inst).iter().all(is_at_hand)
 }

@@ -11,7 +11,8 @@ use cranelift_codegen::isa::CallConv;
 use super::boundary::{Argument, Boundary, Exit};
 use super::copy::Copier;
 use super::nest::Body;
-use crate::compiler::ir::analysis::home;
+use crate::compiler::ir::build::{block_args, literal};
+use crate::compiler::ir::matching::home;
 use crate::compiler::ir::{Mark, POINTER, Symbol, context_of};
 use crate::compiler::translate::{glue, traps};
 
@@ -95,7 +96,7 @@ fn fill(
     for &inst in &boundary.recomputed {
         copier.append(inst, entry);
     }
-    let initial: Vec<BlockArg> = initial.iter().copied().map(BlockArg::Value).collect();
+    let initial = block_args(initial);
     FuncCursor::new(copier.to)
         .at_bottom(entry)
         .ins()
@@ -158,21 +159,11 @@ fn leave(
 
 fn zero(cursor: &mut FuncCursor<'_>, ty: Type) -> Value {
     match ty {
-        types::F32 => cursor.ins().f32const(0.0),
-        types::F64 => cursor.ins().f64const(0.0),
         types::I128 => {
-            let half = zero(cursor, types::I64);
+            let half = literal(cursor.ins(), types::I64, 0);
             cursor.ins().uextend(ty, half)
         }
-        _ if ty.is_vector() => {
-            let bytes = cursor
-                .func
-                .dfg
-                .constants
-                .insert(vec![0; ty.bytes() as usize].into());
-            cursor.ins().vconst(ty, bytes)
-        }
-        _ => cursor.ins().iconst(ty, 0),
+        _ => literal(cursor.ins(), ty, 0),
     }
 }
 

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::{Block, Function, Opcode};
 use rustc_hash::FxHashSet;
 
 use crate::compiler::ir::Mark;
-use crate::compiler::ir::analysis::{Flow, successors};
+use crate::compiler::ir::analysis::{Flow, successors, terminator};
 use crate::profile::Profile;
 
 /// Loops are numbered in the order of their headers, so each comes before those inside it.
@@ -109,9 +109,7 @@ impl Nest {
             .flat_map(|block| successors(func, *block))
             .collect();
         let is_own_dead_end = |block: &Block| {
-            func.layout
-                .last_inst(*block)
-                .is_some_and(|last| func.dfg.insts[last].opcode() == Opcode::Trap)
+            func.dfg.insts[terminator(func, *block)].opcode() == Opcode::Trap
                 && flow
                     .cfg
                     .pred_iter(*block)

@@ -5,7 +5,8 @@ use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Type, Value,
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::linear::Linear;
-use crate::compiler::ir::analysis::{Access, BoundsCheck, definition, is_bounds_trap, is_pure};
+use crate::compiler::ir::analysis::{Access, BoundsCheck, is_bounds_trap};
+use crate::compiler::ir::matching::{definition, is_pure};
 use crate::compiler::ir::{Env, Region};
 
 const LONGEST_BODY: usize = 300;

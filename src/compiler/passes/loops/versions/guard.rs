@@ -6,11 +6,9 @@ use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, Type, Value, typ
 
 use super::counted::{Carried, Counted};
 use super::linear::Linear;
-use crate::abi::context::MEMORY_LENGTH;
-use crate::compiler::ir::analysis::definition;
-use crate::compiler::ir::copy::Copier;
-use crate::compiler::ir::{Env, Mark, Region, context_of};
-use crate::compiler::translate::block_args;
+use crate::compiler::ir::build::{Build, Copier, block_args};
+use crate::compiler::ir::matching::definition;
+use crate::compiler::ir::{Env, Mark, context_of};
 
 /// The guard costs about as much as this many instructions of the body.
 const BREAK_EVEN: usize = 160;
@@ -69,26 +67,13 @@ pub fn insert(
 ) {
     let [start, decline] = [(); 2].map(|()| func.dfg.make_block());
     for entry in entries {
-        let dfg = &mut func.stencil.dfg;
-        for edge in dfg.insts[*entry]
-            .branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables)
-        {
-            if edge.block(&dfg.value_lists) == counted.block {
-                edge.set_block(start, &mut dfg.value_lists);
-            }
-        }
+        func.rewrite_branch_destination(*entry, counted.block, start);
     }
     func.layout.insert_block(start, counted.block);
     func.layout.insert_block(decline, counted.block);
     let mut copier = Copier::default();
-    let mut initial = Vec::new();
-    for carried in &counted.carried {
-        let ty = func.dfg.value_type(carried.param);
-        initial.push(func.dfg.append_block_param(start, ty));
-        copier
-            .values
-            .insert(carried.param, initial[initial.len() - 1]);
-    }
+    copier.copy_params(func, counted.block, start);
+    let initial = func.dfg.block_params(start).to_vec();
     let context = context_of(func);
     FuncCursor::new(func)
         .at_bottom(decline)
@@ -104,17 +89,10 @@ pub fn insert(
     };
     let mut iterations = builder.iterations(version.iterations());
     if builder.restart.is_some() {
-        let batch = builder.number(I64, BATCH);
+        let batch = builder.cursor.constant(I64, BATCH as u64);
         iterations = builder.cursor.ins().umin(iterations, batch);
     }
-    if !(counted.memory == 0 && env.layout.holds_memory) {
-        builder.base = builder.cursor.ins().load(
-            I64,
-            Region::constant(),
-            context,
-            env.layout.memory(counted.memory),
-        );
-    }
+    builder.base = builder.cursor.memory_base(env, counted.memory);
     let spans = builder.check_bounds(
         iterations,
         env.module.memories[counted.memory as usize].is_64,
@@ -136,47 +114,6 @@ impl Builder<'_> {
             .ins()
             .brif(condition, next, &[], self.decline, &[]);
         self.start_block(next);
-    }
-
-    pub fn number(&mut self, ty: Type, number: i64) -> Value {
-        self.cursor.ins().iconst(
-            ty,
-            if ty == I32 {
-                (number as u32).into()
-            } else {
-                number
-            },
-        )
-    }
-
-    pub fn add(&mut self, value: Value, number: i64) -> Value {
-        if number == 0 {
-            return value;
-        }
-        let number = self.number(self.cursor.func.dfg.value_type(value), number);
-        self.cursor.ins().iadd(value, number)
-    }
-
-    fn multiply(&mut self, value: Value, factor: i64) -> Value {
-        match factor {
-            1 => value,
-            2.. if factor.count_ones() == 1 => self
-                .cursor
-                .ins()
-                .ishl_imm_u(value, i64::from(factor.ilog2())),
-            _ => {
-                let factor = self.number(self.cursor.func.dfg.value_type(value), factor);
-                self.cursor.ins().imul(value, factor)
-            }
-        }
-    }
-
-    fn widen(&mut self, value: Value) -> Value {
-        if self.cursor.func.dfg.value_type(value) == I32 {
-            self.cursor.ins().uextend(I64, value)
-        } else {
-            value
-        }
     }
 
     pub fn copy(&mut self, inst: Inst) -> Inst {
@@ -205,12 +142,12 @@ impl Builder<'_> {
         let mut total = None;
         for (value, factor) in &sum.terms {
             let value = self.before_loop(*value);
-            let term = self.multiply(value, *factor);
+            let term = self.cursor.multiply(value, *factor);
             total = Some(total.map_or(term, |total| self.cursor.ins().iadd(total, term)));
         }
         match total {
-            Some(total) => self.add(total, sum.constant),
-            None => self.number(ty, sum.constant),
+            Some(total) => self.cursor.add(total, sum.constant),
+            None => self.cursor.constant(ty, sum.constant as u64),
         }
     }
 
@@ -220,7 +157,7 @@ impl Builder<'_> {
         let counter = self.first(&test.counter, test.ty);
         let bound = match test.bound {
             Some(bound) => self.before_loop(bound),
-            None => self.number(test.ty, 0),
+            None => self.cursor.constant(test.ty, 0),
         };
         // The counter stays short of the bound for as many whole steps as fit between them.
         let distance = if test.step > 0 {
@@ -239,9 +176,9 @@ impl Builder<'_> {
             let starts_short = self.cursor.ins().icmp(test.condition, counter, bound);
             self.require(starts_short);
         }
-        let mut distance = self.widen(distance);
+        let mut distance = self.cursor.resize(distance, I64, false);
         if test.ty == I64 {
-            let most = self.number(I64, u32::MAX.into());
+            let most = self.cursor.constant(I64, u32::MAX.into());
             distance = self.cursor.ins().umin(distance, most);
         }
         // This rounds down, and by less than the one iteration that `least` has to spare.
@@ -251,7 +188,7 @@ impl Builder<'_> {
                 .ins()
                 .ushr_imm_u(distance, i64::from(step.ilog2())),
             _ => {
-                let scaled = self.multiply(distance, (1 << 32) / step);
+                let scaled = self.cursor.multiply(distance, (1 << 32) / step);
                 self.cursor.ins().ushr_imm_u(scaled, 32)
             }
         };
@@ -264,18 +201,17 @@ impl Builder<'_> {
 
     /// Requires every stream to stay inside the memory, and no 32-bit index to wrap.
     fn check_bounds(&mut self, iterations: Value, may_pass_4_gib: bool) -> Vec<Span> {
-        let flags = Region::MemoryLength.trusted(self.cursor.func);
-        let length = self.cursor.ins().load(I64, flags, self.base, MEMORY_LENGTH);
-        let last = self.add(iterations, -1);
+        let length = self.cursor.memory_length(self.base);
+        let last = self.cursor.add(iterations, -1);
         let mut spans = Vec::new();
         for stream in &self.counted.streams {
             let first = self.first(&stream.index, stream.ty);
-            let first = self.widen(first);
+            let first = self.cursor.resize(first, I64, false);
             if stream.ty == I64 {
                 // So that the sums below cannot overflow.
                 self.require_at_most(first, length);
             }
-            let travel = self.multiply(last, stream.stride.abs());
+            let travel = self.cursor.multiply(last, stream.stride.abs());
             let (lowest, highest) = match stream.stride {
                 0 => (first, first),
                 1.. => (first, self.cursor.ins().iadd(first, travel)),
@@ -284,10 +220,10 @@ impl Builder<'_> {
                     (self.cursor.ins().isub(first, travel), first)
                 }
             };
-            let end = self.add(highest, stream.extent);
+            let end = self.cursor.add(highest, stream.extent);
             self.require_at_most(end, length);
             if may_pass_4_gib && stream.ty == I32 {
-                let wrap = self.number(I64, 1 << 32);
+                let wrap = self.cursor.constant(I64, 1 << 32);
                 self.require_at_most(end, wrap);
             }
             spans.push(Span {
@@ -323,7 +259,9 @@ impl Builder<'_> {
             .filter(|param| version.carries(&counted.carried[*param]))
             .collect();
         // The first index that moves also counts the iterations.
-        let travel = self.multiply(iterations, counted.streams[moving[0]].stride);
+        let travel = self
+            .cursor
+            .multiply(iterations, counted.streams[moving[0]].stride);
         let end = self.cursor.ins().iadd(spans[moving[0]].first, travel);
         let entering: Vec<Value> = moving
             .iter()
@@ -353,7 +291,7 @@ impl Builder<'_> {
         let mut next: Vec<Value> = moving
             .iter()
             .map(|stream| {
-                self.add(
+                self.cursor.add(
                     indices[*stream],
                     counted.streams[*stream].stride * version.iterations(),
                 )
@@ -370,13 +308,9 @@ impl Builder<'_> {
             .zip(initial)
             .map(|(carried, initial)| match carried.step {
                 Some(step) if !version.carries(carried) => {
-                    let narrow = self.cursor.func.dfg.value_type(*initial) == I32;
-                    let count = if narrow {
-                        self.cursor.ins().ireduce(I32, iterations)
-                    } else {
-                        iterations
-                    };
-                    let advance = self.multiply(count, step);
+                    let ty = self.cursor.func.dfg.value_type(*initial);
+                    let count = self.cursor.resize(iterations, ty, false);
+                    let advance = self.cursor.multiply(count, step);
                     self.cursor.ins().iadd(*initial, advance)
                 }
                 _ => self.copier.value(carried.param),

@@ -3,7 +3,9 @@
 use cranelift_codegen::ir::{Block, Function, Opcode, Value};
 use smallvec::SmallVec;
 
-use crate::compiler::ir::analysis::{constant, definition};
+use crate::compiler::ir::matching::{constant, definition};
+
+use crate::compiler::ir::fold::signed;
 
 /// Longer expressions are left as single values.
 const DEEPEST: u32 = 6;
@@ -22,8 +24,7 @@ impl Linear {
     pub fn of(func: &Function, block: Block, value: Value) -> Self {
         let mut sum = Self::default();
         sum.add(func, block, value, 1, DEEPEST);
-        let unused_bits = 64 - func.dfg.value_type(value).bits().min(64);
-        let signed = |number: i64| number << unused_bits >> unused_bits;
+        let signed = |number: i64| signed(func.dfg.value_type(value), number as u64);
         sum.constant = signed(sum.constant);
         sum.terms
             .iter_mut()

@@ -24,7 +24,8 @@ mod vector;
 
 use cranelift_codegen::ir::{Block, Function, Inst, Opcode};
 
-use crate::compiler::ir::analysis::{Flow, successors, with_constant};
+use crate::compiler::ir::analysis::{Flow, successors};
+use crate::compiler::ir::matching::with_constant;
 use crate::compiler::passes::Unit;
 use counted::Counted;
 use guard::Version;
@@ -70,12 +71,7 @@ fn version_loops<V: Version>(
         if let Some(version) = plan(func, &counted) {
             // Versioning one loop changes no edge into another.
             let flow = flow.get_or_insert_with(|| Flow::new(func));
-            let entries: Vec<_> = flow
-                .cfg
-                .pred_iter(block)
-                .filter(|from| from.block != block)
-                .map(|from| from.inst)
-                .collect();
+            let entries = Vec::from_iter(flow.entries(block).map(|from| from.inst));
             if !is_remainder(func, &counted, &entries) {
                 guard::insert(unit.env, func, &counted, &entries, &version);
                 versioned += 1;

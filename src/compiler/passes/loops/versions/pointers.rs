@@ -4,12 +4,14 @@
 //!
 //! Declines unless that leaves out a good part of the body.
 
-use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Value};
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use super::counted::{Carried, Counted};
 use super::guard::{Builder, Span, Version};
-use crate::compiler::ir::analysis::{constant, is_pure};
+use crate::compiler::ir::analysis::LoadOrStore;
+use crate::compiler::ir::build::set_address;
+use crate::compiler::ir::matching::{constant, is_pure};
 
 /// The fast loop may do at most this many hundredths of the original's work.
 const WORTHWHILE: usize = 80;
@@ -53,7 +55,7 @@ impl Pointers {
         let addresses: FxHashSet<Value> = counted
             .body
             .iter()
-            .filter_map(|inst| address(func, *inst))
+            .filter_map(|inst| Some(LoadOrStore::of(func, *inst)?.address))
             .collect();
         // Constants and the sum of base and index become parts of other instructions.
         let work = |insts: &[Inst]| {
@@ -80,15 +82,6 @@ impl Pointers {
             needed,
             copies: copies as i64,
         })
-    }
-}
-
-fn address(func: &Function, inst: Inst) -> Option<Value> {
-    match func.dfg.insts[inst] {
-        InstructionData::Load { arg, .. } | InstructionData::Store { args: [_, arg], .. } => {
-            Some(arg)
-        }
-        _ => None,
     }
 }
 
@@ -152,23 +145,15 @@ impl Version for Pointers {
                     continue;
                 }
                 let new = builder.copy(inst);
-                let Some(member) = counted.members.get(&inst) else {
-                    continue;
-                };
-                let func = &mut *builder.cursor.func;
-                let (InstructionData::Load { arg, offset, .. }
-                | InstructionData::Store {
-                    args: [_, arg],
-                    offset,
-                    ..
-                }) = &mut func.dfg.insts[new]
-                else {
-                    unreachable!("bounds checks are not kept");
-                };
-                *arg = addresses[member.stream];
-                *offset = ((member.displacement + copy * counted.streams[member.stream].stride)
-                    as i32)
-                    .into();
+                if let Some(member) = counted.members.get(&inst) {
+                    let offset = member.displacement + copy * counted.streams[member.stream].stride;
+                    set_address(
+                        builder.cursor.func,
+                        new,
+                        addresses[member.stream],
+                        offset as i32,
+                    );
+                }
             }
             let carried = counted
                 .carried

@@ -15,7 +15,8 @@ use cranelift_codegen::ir::{
 
 use super::counted::{Carried, Counted, Member};
 use super::guard::{Builder, Span, Version};
-use crate::compiler::ir::analysis::{constant, definition, is_pure};
+use crate::compiler::ir::build::Build;
+use crate::compiler::ir::matching::{constant, definition, is_pure};
 
 /// One iteration of the fast loop stores this much.
 const CHUNK: i64 = 64;
@@ -43,7 +44,6 @@ pub struct Vectorized {
     displacement: i64,
     stride: i64,
     flags: MemFlagsData,
-
     steps: Vec<Step>,
 }
 
@@ -91,7 +91,6 @@ impl Vectorized {
             displacement: first.displacement,
             stride,
             flags: access.flags,
-
             steps: Vec::new(),
         };
         for ((member, value), shift) in stores.into_iter().zip((0..).step_by(width as usize)) {
@@ -175,9 +174,9 @@ impl Vectorized {
     /// The vector for a step that is the same throughout the loop.
     fn splat(&self, builder: &mut Builder<'_>, spans: &[Span], step: Step) -> Option<Value> {
         let lane = self.ty.lane_type();
-        let mut scalar = match step {
+        let scalar = match step {
             Step::Invariant(value) => builder.before_loop(value),
-            Step::Number(bits) => builder.number(I64, bits as i64),
+            Step::Number(bits) => builder.cursor.constant(I64, bits),
             Step::Load {
                 stream,
                 displacement,
@@ -190,9 +189,7 @@ impl Vectorized {
             }
             _ => return None,
         };
-        if builder.cursor.func.dfg.value_type(scalar) != lane {
-            scalar = builder.cursor.ins().ireduce(lane, scalar);
-        }
+        let scalar = builder.cursor.resize(scalar, lane, false);
         Some(builder.cursor.ins().splat(self.ty, scalar))
     }
 
@@ -210,22 +207,20 @@ impl Vectorized {
         };
         let mut bounds = |span: Span, displacement, width| {
             (
-                builder.add(span.lowest, displacement),
-                builder.add(span.highest, displacement + width),
+                builder.cursor.add(span.lowest, displacement),
+                builder.cursor.add(span.highest, displacement + width),
             )
         };
         let (stored, read) = (
             bounds(spans[self.stream], self.displacement, self.stride),
             bounds(spans[stream], displacement, width),
         );
-        let below = builder
-            .cursor
-            .ins()
-            .icmp(IntCC::UnsignedLessThanOrEqual, read.1, stored.0);
-        let above = builder
-            .cursor
-            .ins()
-            .icmp(IntCC::UnsignedLessThanOrEqual, stored.1, read.0);
+        let [below, above] = [(read.1, stored.0), (stored.1, read.0)].map(|(end, start)| {
+            builder
+                .cursor
+                .ins()
+                .icmp(IntCC::UnsignedLessThanOrEqual, end, start)
+        });
         let apart = builder.cursor.ins().bor(below, above);
         builder.require(apart);
     }

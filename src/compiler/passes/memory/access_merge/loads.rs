@@ -6,10 +6,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::scan::Placed;
-use crate::compiler::ir::analysis::{
-    AccessKind, definition, instructions, operands, use_counts, with_constant,
-};
-use crate::compiler::ir::pieces::{before, cast, replace_with, resize, type_of_size};
+use crate::compiler::ir::analysis::{instructions, use_counts};
+use crate::compiler::ir::build::{Build, before, type_of_size};
+use crate::compiler::ir::matching::{definition, operands, shifted, uncast};
 
 /// Sixteen lanes, each with a load, a cut, an insertion and a cast.
 const MOST_VALUES: usize = 64;
@@ -97,7 +96,7 @@ impl Merger<'_> {
         if swapped {
             value = cursor.ins().bswap(value);
         }
-        value = resize(cursor, value, ty, signed);
+        value = cursor.resize(value, ty, signed);
         if shift > 0 {
             value = cursor.ins().ishl_imm_u(value, 8 * shift as i64);
         }
@@ -109,10 +108,9 @@ impl Merger<'_> {
         let func = &*self.func;
         let ty = Some(func.dfg.value_type(value)).filter(|ty| ty.is_int())?;
         let mut bytes = if let Some(load) = self.load(value, tree) {
-            let signed = load.access.kind == AccessKind::Load { signed: true };
             std::array::from_fn(|position| match load.start + position as i64 {
                 at if at < load.end() => Byte::At(at),
-                _ if signed => Byte::SignOf(load.end() - 1),
+                _ if load.access.signed => Byte::SignOf(load.end() - 1),
                 _ => Byte::Zero,
             })
         } else {
@@ -131,9 +129,9 @@ impl Merger<'_> {
                     bytes
                 }
                 Opcode::Ishl => {
-                    let (shifted, bits) = with_constant(func, value, Opcode::Ishl)?;
-                    let bits = Some(bits as u32 % ty.bits()).filter(|bits| bits % 8 == 0)?;
-                    let mut bytes = self.bytes(shifted, tree)?;
+                    let (inner, bits) =
+                        shifted(func, value, Opcode::Ishl).filter(|it| it.1 % 8 == 0)?;
+                    let mut bytes = self.bytes(inner, tree)?;
                     bytes.rotate_right(bits as usize / 8);
                     bytes[..bits as usize / 8].fill(Byte::Zero);
                     bytes
@@ -156,7 +154,7 @@ impl Merger<'_> {
         let in_order = (0..).zip(&lanes).all(|(position, lane)| {
             lane.start == start + position * i64::from(access.bytes)
                 && lane.access.bytes == access.bytes
-                && (!widened || lane.access.kind == access.kind)
+                && (!widened || lane.access.signed == access.signed)
         });
         if !in_order
             || width != if widened { 8 } else { 16 }
@@ -167,8 +165,7 @@ impl Merger<'_> {
         let last = self.claim(&tree)?;
         let (flags, address, offset) = (last.access.flags, last.address, start as i32);
         let mut cursor = before(self.func, last.access.inst);
-        let signed = access.kind == AccessKind::Load { signed: true };
-        let value = match (widened, access.bytes, signed) {
+        let value = match (widened, access.bytes, access.signed) {
             (false, ..) => cursor.ins().load(ty, flags, address, offset),
             (_, 1, false) => cursor.ins().uload8x8(flags, address, offset),
             (_, 1, true) => cursor.ins().sload8x8(flags, address, offset),
@@ -228,9 +225,9 @@ impl Merger<'_> {
         };
         let ty: Type = self.func.dfg.value_type(arg).lane_type();
         let mut tree = Tree::default();
-        if let Some([uncast]) = operands(self.func, arg, Opcode::Bitcast) {
+        if let Some(whole) = uncast(self.func, arg) {
             tree.add(arg)?;
-            arg = uncast;
+            arg = whole;
         }
         let load = *self.loads.get(&arg).filter(|it| it.access.bytes == 16)?;
         tree.add(arg)?;
@@ -266,9 +263,8 @@ impl Merger<'_> {
     }
 
     fn replace(&mut self, root: Inst, tree: &Tree, value: Value) -> Option<()> {
-        let ty = self.func.dfg.value_type(self.func.dfg.first_result(root));
-        let value = cast(&mut before(self.func, root), value, ty);
-        replace_with(self.func, root, value);
+        let result = self.func.dfg.first_result(root);
+        before(self.func, root).supersede(result, value);
         for value in &tree.values {
             let (inst, _) = definition(self.func, *value).expect("the tree holds results");
             self.func.layout.remove_inst(inst);

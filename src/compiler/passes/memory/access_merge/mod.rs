@@ -24,7 +24,7 @@ mod loads;
 mod scan;
 mod stores;
 
-use crate::compiler::ir::pieces;
+use crate::compiler::ir::build::replace_load;
 use crate::compiler::passes::Unit;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
@@ -33,7 +33,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     let mut count = loads::merge(unit.func, &found.loads);
     count += stores::merge(unit.func, unit.cpu.arch(), &found.stores);
     for (load, bytes) in &found.forwarded {
-        pieces::replace_load(unit.func, load, bytes);
+        replace_load(unit.func, load, bytes);
     }
     count + found.forwarded.len() as u64
 }

@@ -4,10 +4,9 @@ use cranelift_codegen::ir::{Function, Inst, Value, types};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::compiler::ir::analysis::{
-    Access, BoundsCheck, all_ones, constant, is_pure, only_reads, split_constant,
-};
-use crate::compiler::ir::pieces::{Piece, Pieces, coalesce};
+use crate::compiler::ir::analysis::{Access, BoundsCheck, only_reads};
+use crate::compiler::ir::build::{Piece, Pieces, coalesce};
+use crate::compiler::ir::matching::{all_ones, constant, is_pure, split_constant};
 use crate::compiler::ir::{Env, Region};
 
 /// Well inside the guard, so that an access at any known place faults where it should.
@@ -196,11 +195,10 @@ impl Scanner<'_> {
                 access.base,
                 ty.bytes(ty.minimum).min(FURTHEST as u64) as i64,
             ),
-            Some(_) => {
-                let offset = self.func.dfg.insts[access.inst].load_store_offset()?;
-                let address = *self.func.dfg.inst_args(access.inst).last()?;
-                (i64::from(offset) == access.offset).then_some((address, 0))?
+            Some(_) if i64::from(access.spelled.offset) == access.offset => {
+                (access.spelled.address, 0)
             }
+            Some(_) => return None,
         };
         let (anchor, distance) = self.find(access.memory, access.index).unwrap_or_else(|| {
             let (root, added) = self.split(access.index);

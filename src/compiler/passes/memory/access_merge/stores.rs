@@ -1,19 +1,18 @@
 //! Merges neighbouring stores, where the wide value is at hand.
 
-use cranelift_codegen::ir::{Function, InstBuilder, InstructionData, Opcode, Value, types};
+use cranelift_codegen::ir::{Function, InstBuilder, InstructionData, Opcode, Value};
 use smallvec::SmallVec;
 
 use super::scan::Placed;
-use crate::compiler::ir::analysis::{constant, definition, with_constant};
-use crate::compiler::ir::pieces::{Piece, assemble, before, coalesce, type_of_size};
+use crate::compiler::ir::build::{Piece, assemble, before, coalesce, literal, type_of_size};
+use crate::compiler::ir::matching::{definition, shifted, uniform};
 use crate::target::Arch;
 
 /// How many cuts and shifts may lie between a value and the store of a part of it.
 const MOST_STEPS: usize = 6;
 
 enum Content {
-    Constant(u64),
-    Zeros,
+    Constant(u128),
     Part { piece: Piece, swapped: bool },
 }
 
@@ -51,11 +50,7 @@ fn merge_all(func: &mut Function, arch: Arch, stores: &[Placed]) -> Option<()> {
     let (content, ty) = (content(func, &sorted, width)?, type_of_size(width));
     let cursor = &mut before(func, last.access.inst);
     let value = match content {
-        Content::Constant(bits) => cursor.ins().iconst(ty, bits as i64),
-        Content::Zeros => {
-            let zeros = cursor.func.dfg.constants.insert([0; 16][..].into());
-            cursor.ins().vconst(types::I8X16, zeros)
-        }
+        Content::Constant(bits) => literal(cursor.ins(), ty, bits),
         Content::Part { piece, swapped } => {
             let value = assemble(cursor, ty, &[piece]);
             if swapped {
@@ -76,15 +71,13 @@ fn content(func: &Function, ascending: &[&Placed], width: u32) -> Option<Content
     let stored = |store: &Placed| store.access.stored().expect("it is a store");
     let known = ascending.iter().rev().try_fold(0u128, |above, store| {
         let bits = 8 * store.access.bytes;
-        let low = u128::from(constant_bits(func, stored(store))?) & ((1 << bits) - 1);
+        let ty = Some(func.dfg.value_type(stored(store))).filter(|ty| !ty.is_vector())?;
+        let low = u128::from(uniform(func, stored(store), ty)?) & ((1 << bits) - 1);
         Some(above << bits | low)
     });
-    match (known, width) {
-        (Some(0), 16) => return Some(Content::Zeros),
-        // It would have to be loaded from a pool.
-        (Some(_), 16) => return None,
-        (Some(bits), _) => return Some(Content::Constant(bits as u64)),
-        (None, _) => {}
+    if let Some(bits) = known {
+        // Any vector but zero would have to be loaded from a pool.
+        return (width < 16 || bits == 0).then_some(Content::Constant(bits));
     }
     let parts = (ascending.iter()).map(|store| origin(func, stored(store), store.access.bytes));
     let swapped = ascending.len() == width as usize && width <= 8;
@@ -95,14 +88,6 @@ fn content(func: &Function, ascending: &[&Placed], width: u32) -> Option<Content
         }),
         (_, &[piece]) if swapped => Some(Content::Part { piece, swapped }),
         _ => None,
-    }
-}
-
-fn constant_bits(func: &Function, value: Value) -> Option<u64> {
-    match definition(func, value)?.1 {
-        InstructionData::UnaryIeee32 { imm, .. } => Some(imm.bits().into()),
-        InstructionData::UnaryIeee64 { imm, .. } => Some(imm.bits()),
-        _ => constant(func, value),
     }
 }
 
@@ -118,7 +103,7 @@ fn origin(func: &Function, value: Value, bytes: u32) -> Piece {
                 u32::from(imm) * ty.bytes()
             }
             (_, opcode @ (Opcode::Ushr | Opcode::Sshr)) if ty.is_int() => {
-                let bits = with_constant(func, piece.value, opcode)?.1 as u32 % ty.bits();
+                let bits = shifted(func, piece.value, opcode)?.1;
                 bits.is_multiple_of(8).then_some(bits / 8)?
             }
             _ => return None,

@@ -1,12 +1,12 @@
 //! Follows the stack pointer through a function, and finds the accesses of its frame.
 
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::{
-    Block, BlockArg, Function, Inst, InstructionData, Opcode, Value, types,
-};
+use cranelift_codegen::ir::{Block, BlockArg, Function, Inst, InstructionData, Opcode, Value};
 use rustc_hash::FxHashMap;
 
-use crate::compiler::ir::analysis::{Access, Flow, definition, with_constant};
+use crate::compiler::ir::analysis::{Access, Flow, LoadOrStore, edges};
+use crate::compiler::ir::fold::signed;
+use crate::compiler::ir::matching::{definition, plus_constant};
 use crate::compiler::ir::{Env, Region, context_of};
 
 /// Keeps every distance far from wrapping, and every offset inside the guard.
@@ -32,13 +32,12 @@ impl StackPointer {
 
     /// Whether `inst` reads or writes it.
     pub fn is_at(&self, func: &Function, inst: Inst) -> bool {
-        let (Some(offset), true) = (
-            func.dfg.insts[inst].load_store_offset(),
-            Region::of(func, inst) == Some(self.region),
-        ) else {
+        let Some(LoadOrStore {
+            address, offset, ..
+        }) = LoadOrStore::of(func, inst).filter(|_| Region::of(func, inst) == Some(self.region))
+        else {
             return false;
         };
-        let address = *func.dfg.inst_args(inst).last().expect("it has an address");
         let field = (context_of(func), self.field);
         match definition(func, address) {
             Some((_, InstructionData::Load { arg, offset, .. })) if self.imported => {
@@ -108,8 +107,7 @@ impl Frame {
             if dfg.insts[last].opcode().is_return() && top != 0 {
                 return None;
             }
-            for edge in dfg.insts[last].branch_destination(&dfg.jump_tables, &dfg.exception_tables)
-            {
+            for edge in edges(func, last) {
                 let target = edge.block(&dfg.value_lists);
                 let is_first = on_entry[target].is_none();
                 (*on_entry[target].get_or_insert(top) == top).then_some(())?;
@@ -169,15 +167,8 @@ impl Frame {
 
     /// The distance of a value that is another's plus a constant.
     fn moved(&self, func: &Function, value: Value) -> Option<i64> {
-        let signed = |bits: u64| match func.dfg.value_type(value) {
-            types::I32 => i64::from(bits as i32),
-            _ => bits as i64,
-        };
-        let (from, step) = match with_constant(func, value, Opcode::Iadd) {
-            Some((from, added)) => (from, signed(added)),
-            None => with_constant(func, value, Opcode::Isub)
-                .map(|(from, taken)| (from, signed(taken).wrapping_neg()))?,
-        };
+        let (from, step) = plus_constant(func, value)?;
+        let step = signed(func.dfg.value_type(value), step);
         let distance = self.distance(from)?.checked_add(step)?;
         (-LARGEST_FRAME..LARGEST_FRAME)
             .contains(&distance)

@@ -13,9 +13,9 @@ use super::frame::Frame;
 use super::slots::Slots;
 use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::{
-    Access, BoundsCheck, Flow, Limit, is_bounds_trap, least_length, only_reads,
+    Access, BoundsCheck, Flow, Limit, LoadOrStore, is_bounds_trap, least_length, only_reads,
 };
-use crate::compiler::ir::pieces::before;
+use crate::compiler::ir::build::before;
 
 const MOST_KEPT: usize = 4;
 
@@ -96,10 +96,9 @@ pub fn keep_traps(env: &Env<'_>, func: &mut Function, flow: &Flow, frame: &Frame
 
 /// Loads the last byte of `access`. Cranelift keeps a load that can trap, used or not.
 fn probe(func: &mut Function, access: &Access) -> Probe {
-    let address = *func.dfg.inst_args(access.inst).last().expect("it has one");
-    let offset = func.dfg.insts[access.inst]
-        .load_store_offset()
-        .expect("it has one");
+    let LoadOrStore {
+        address, offset, ..
+    } = access.spelled;
     let last = offset + access.bytes as i32 - 1;
     let byte = before(func, access.inst)
         .ins()

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::frame::Frame;
 use super::slots::{Slots, members};
-use crate::compiler::ir::analysis::{Flow, successors};
-use crate::compiler::ir::pieces::{Piece, Pieces, assemble, before, replace_load};
+use crate::compiler::ir::analysis::{Flow, successors, terminator};
+use crate::compiler::ir::build::{Piece, Pieces, assemble, before, edit_edges, replace_load};
 
 /// What each slot holds. Bytes are only cut out of a value when something needs them alone.
 type Contents = Rc<Vec<Option<Piece>>>;
@@ -55,7 +55,7 @@ pub fn promote(func: &mut Function, flow: &Flow, frame: &Frame, slots: &Slots) {
 
 /// Gives each edge from `block` the arguments for its target's new parameters.
 fn pass_on(func: &mut Function, slots: &Slots, block: Block, contents: &Contents) {
-    let branch = func.layout.last_inst(block).expect("a terminator ends it");
+    let branch = terminator(func, block);
     let needed = successors(func, block).fold(0, |set, next| set | slots.parameters[next]);
     let cursor = &mut before(func, branch);
     let values: FxHashMap<usize, Value> = members(needed)
@@ -64,12 +64,8 @@ fn pass_on(func: &mut Function, slots: &Slots, block: Block, contents: &Contents
             (slot, assemble(cursor, slots.all[slot].ty, &[piece]))
         })
         .collect();
-    let dfg = &mut func.dfg;
-    let edges =
-        dfg.insts[branch].branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables);
-    for edge in edges {
-        for slot in members(slots.parameters[edge.block(&dfg.value_lists)]) {
-            edge.append_argument(values[&slot], &mut dfg.value_lists);
-        }
-    }
+    edit_edges(func, branch, |_, edge, pool| {
+        let needed = members(slots.parameters[edge.block(pool)]);
+        edge.extend(needed.map(|slot| values[&slot]), pool);
+    });
 }

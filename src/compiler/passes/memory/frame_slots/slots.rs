@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, FrameAccess};
 use crate::compiler::ir::analysis::{Flow, successors};
-use crate::compiler::ir::pieces::type_of_size;
+use crate::compiler::ir::build::type_of_size;
 
 /// One bit for each slot.
 pub type Set = u128;

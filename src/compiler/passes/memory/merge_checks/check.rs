@@ -2,14 +2,13 @@
 
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{
-    Function, Inst, InstBuilder, Value,
-    types::{I32, I64},
-};
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, Value, types::I64};
 
-use crate::abi::context::{MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
-use crate::compiler::ir::analysis::{BoundsCheck, Limit, constant, split_constant};
-use crate::compiler::ir::{Env, POINTER, Region, context_of};
+use crate::abi::context::{MEMORY_RESERVED, RESERVED_BYTES};
+use crate::compiler::ir::analysis::{BoundsCheck, Limit};
+use crate::compiler::ir::build::Build;
+use crate::compiler::ir::matching::{all_ones, constant, split_constant};
+use crate::compiler::ir::{Env, Region};
 
 #[derive(Clone, Copy)]
 pub struct Check {
@@ -56,26 +55,15 @@ impl Check {
 
     /// The largest index.
     pub fn mask(&self, func: &Function) -> u64 {
-        match self.root.map(|root| func.dfg.value_type(root)) {
-            Some(I32) => u32::MAX.into(),
-            _ => u64::MAX,
-        }
+        self.root.map_or(u64::MAX, |root| all_ones(func, root))
     }
 
     fn compute_index(&self, cursor: &mut FuncCursor<'_>) -> Value {
-        let index = match (self.root, self.start) {
-            (Some(root), 0) => root,
-            (Some(root), start) => {
-                let ty = cursor.func.dfg.value_type(root);
-                let start = cursor.ins().iconst(ty, start as i64);
-                cursor.ins().iadd(root, start)
-            }
-            (None, start) => cursor.ins().iconst(I64, start as i64),
+        let index = match self.root {
+            Some(root) => cursor.add(root, self.start as i64),
+            None => cursor.constant(I64, self.start),
         };
-        match cursor.func.dfg.value_type(index) {
-            I32 => cursor.ins().uextend(I64, index),
-            _ => index,
-        }
+        cursor.resize(index, I64, false)
     }
 
     /// Writes the comparison, and returns whether the check fails.
@@ -86,18 +74,15 @@ impl Check {
         let bound = match self.limit {
             Limit::Reservation(None) => cursor.ins().iconst(I64, RESERVED_BYTES as i64),
             Limit::Reservation(Some(memory)) => {
-                let base = base(env, cursor, memory);
+                let base = cursor.memory_base(env, memory);
                 cursor
                     .ins()
                     .load(I64, Region::constant(), base, MEMORY_RESERVED)
             }
             Limit::Length(memory) if env.module.memories[memory as usize].shared => self.bound,
             Limit::Length(memory) => {
-                let (base, flags) = (
-                    base(env, cursor, memory),
-                    Region::MemoryLength.trusted(cursor.func),
-                );
-                cursor.ins().load(I64, flags, base, MEMORY_LENGTH)
+                let base = cursor.memory_base(env, memory);
+                cursor.memory_length(base)
             }
         };
         match (self.limit, self.extent) {
@@ -120,18 +105,5 @@ impl Check {
                     .icmp(IntCC::UnsignedGreaterThanOrEqual, index, last)
             }
         }
-    }
-}
-
-fn base(env: &Env<'_>, cursor: &mut FuncCursor<'_>, memory: u32) -> Value {
-    let context = context_of(cursor.func);
-    match memory == 0 && env.layout.holds_memory {
-        true => context,
-        false => cursor.ins().load(
-            POINTER,
-            Region::constant(),
-            context,
-            env.layout.memory(memory),
-        ),
     }
 }

@@ -23,7 +23,8 @@ use cranelift_codegen::ir::{Function, InstBuilder, TrapCode};
 
 use self::plan::Group;
 use crate::compiler::ir::Env;
-use crate::compiler::ir::sweep::sweep;
+use crate::compiler::ir::build::split_block;
+use crate::compiler::ir::dead_code::remove_dead_reads;
 use crate::compiler::passes::Unit;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
@@ -47,7 +48,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     for inst in &found {
         func.layout.remove_inst(*inst);
     }
-    sweep(func);
+    remove_dead_reads(func);
     rewrites as u64
 }
 
@@ -64,12 +65,8 @@ fn write(env: &Env<'_>, func: &mut Function, group: &Group) {
         return trap_if_outside(&mut cursor, &group.hull);
     }
     let outside = group.hull.fails(env, &mut cursor);
-    let block = cursor.current_block().expect("it is at an instruction");
-    let (exactly, rest) = (cursor.func.dfg.make_block(), cursor.func.dfg.make_block());
-    cursor.func.layout.split_block(rest, group.before);
-    if cursor.func.layout.is_cold(block) {
-        cursor.func.layout.set_cold(rest);
-    }
+    let exactly = cursor.func.dfg.make_block();
+    let [block, rest] = split_block(cursor.func, group.before);
     cursor.goto_bottom(block);
     cursor.ins().brif(outside, exactly, &[], rest, &[]);
     cursor.func.layout.append_block(exactly);

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::check::Check;
 use crate::abi::context::RESERVED_BYTES;
 use crate::compiler::ir::Env;
-use crate::compiler::ir::analysis::{Flow, Limit, Ranges, home, is_pure, least_length, operands};
+use crate::compiler::ir::analysis::{Flow, Limit, Ranges, least_length};
+use crate::compiler::ir::matching::{either_order, home, is_pure};
 use crate::compiler::translate::RESERVATION_SLACK;
 
 /// How far apart the indices of one group may lie.
@@ -157,12 +158,10 @@ impl Planner<'_> {
 
     /// By a check of its root, or of one operand if the root is a sum whose other one is small.
     fn is_proved(&mut self, check: &Check, at: Inst, block: Block) -> bool {
-        let sum = check
-            .root
-            .and_then(|root| operands(self.func, root, Opcode::Iadd));
-        let mut parts = sum.into_iter().flat_map(|[x, y]| [(x, y), (y, x)]);
+        let mut parts =
+            (check.root.into_iter()).flat_map(|root| either_order(self.func, root, Opcode::Iadd));
         self.covers(check, check.root, 0, block)
-            || parts.any(|(root, addend)| {
+            || parts.any(|[root, addend]| {
                 self.proofs.contains_key(&(check.limit, Some(root))) && {
                     let addend = self.ranges.at(self.func, addend, at).max;
                     self.covers(check, Some(root), addend, block)

@@ -4,8 +4,9 @@ use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode
 use rustc_hash::FxHashMap;
 
 use super::terms::{Form, Term};
-use crate::compiler::ir::analysis::{Access, Flow, definition, instructions};
-use crate::compiler::ir::pieces::{before, replace_with, resize};
+use crate::compiler::ir::analysis::{Access, Flow, instructions};
+use crate::compiler::ir::build::{Build, before, replace_with};
+use crate::compiler::ir::matching::definition;
 
 pub struct Extensions<'a> {
     flow: &'a Flow,
@@ -67,11 +68,11 @@ impl<'a> Extensions<'a> {
 fn make(func: &mut Function, term: Term, at: Inst) -> Value {
     let cursor = &mut before(func, at);
     let narrow = match term {
-        Term::Unsigned(value, ty) | Term::Signed(value, ty) => resize(cursor, value, ty, false),
+        Term::Unsigned(value, ty) | Term::Signed(value, ty) => cursor.resize(value, ty, false),
         Term::Masked(value, mask) => cursor.ins().band_imm_u(value, mask as i64),
         Term::ShiftedRight(value, by) => cursor.ins().ushr_imm_u(value, i64::from(by)),
     };
-    resize(cursor, narrow, types::I64, matches!(term, Term::Signed(..)))
+    cursor.resize(narrow, types::I64, matches!(term, Term::Signed(..)))
 }
 
 /// An extension from 32 bits to 64: its operand, and whether it is signed.

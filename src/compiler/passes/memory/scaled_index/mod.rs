@@ -18,10 +18,12 @@ mod extend;
 mod terms;
 
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::{Function, InstructionData, Value};
+use cranelift_codegen::ir::{Function, Value};
 
-use crate::compiler::ir::analysis::{Access, Flow, Ranges, definition, is_pure, use_counts};
-use crate::compiler::ir::lanes::remove_dead;
+use crate::compiler::ir::analysis::{Access, Flow, Ranges, use_counts};
+use crate::compiler::ir::build::set_address;
+use crate::compiler::ir::dead_code::remove_dead;
+use crate::compiler::ir::matching::{definition, is_pure};
 use crate::compiler::passes::Unit;
 use crate::target::Arch;
 use extend::Extensions;
@@ -62,8 +64,7 @@ fn claim(func: &mut Function, flow: &Flow, found: &[(Access, Forms)]) -> u64 {
         uses[furthest.expect("it has one").term.source()] += 1;
     }
     for (access, _) in found {
-        let address = *func.dfg.inst_args(access.inst).last().expect("it has one");
-        release(func, &mut uses, address);
+        release(func, &mut uses, access.spelled.address);
     }
 
     let (mut extensions, mut count) = (Extensions::new(func, flow), 0);
@@ -77,15 +78,7 @@ fn claim(func: &mut Function, flow: &Flow, found: &[(Access, Forms)]) -> u64 {
         };
         let innermost = func.dfg.value_def(bypassed).unwrap_inst();
         let address = extensions.address(func, access, &form, innermost);
-        match &mut func.dfg.insts[access.inst] {
-            InstructionData::Load { arg, offset, .. } => {
-                (*arg, *offset) = (address, form.offset.into())
-            }
-            InstructionData::Store { args, offset, .. } => {
-                (args[1], *offset) = (address, form.offset.into());
-            }
-            _ => unreachable!("an access is a load or a store"),
-        }
+        set_address(func, access.inst, address, form.offset);
         count += 1;
     }
     if count > 0 {

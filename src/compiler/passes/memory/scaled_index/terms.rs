@@ -3,7 +3,10 @@
 use cranelift_codegen::ir::{Function, Opcode, Type, Value, types};
 use smallvec::SmallVec;
 
-use crate::compiler::ir::analysis::{Access, Range, all_ones, definition, operands, with_constant};
+use crate::compiler::ir::analysis::{Access, Range};
+use crate::compiler::ir::matching::{
+    all_ones, opcode_of, operands, plus_constant, shifted, with_constant,
+};
 use crate::target::Arch;
 
 const MOST_STEPS: usize = 5;
@@ -128,7 +131,7 @@ fn whole(
     range: &mut dyn FnMut(Value) -> Range,
 ) -> (Term, [i128; 2]) {
     let ty = func.dfg.value_type(value);
-    match definition(func, value).map(|(_, data)| data.opcode()) {
+    match opcode_of(func, value) {
         Some(Opcode::Sload8) => (Term::Signed(value, ty), signed_bounds(types::I8)),
         Some(Opcode::Sload16) => (Term::Signed(value, ty), signed_bounds(types::I16)),
         _ => {
@@ -152,18 +155,13 @@ fn without_wrapping(bounds: [i128; 2], shift: u32, added: u32) -> Option<i64> {
 fn step(func: &Function, value: Value) -> Option<Step> {
     use Opcode::*;
     let (ty, ones) = (func.dfg.value_type(value), all_ones(func, value));
-    let shifted = |value, opcode| {
-        with_constant(func, value, opcode).map(|(inner, by)| (inner, by as u32 % ty.bits()))
-    };
+    let shifted = |value, opcode| shifted(func, value, opcode);
     let masked = |source, mask: u64, by, inner| {
         Step::Field(Term::masked(source, mask), [0, mask.into()], by, inner)
     };
-    let opcode = definition(func, value)?.1.opcode();
+    let opcode = opcode_of(func, value)?;
     Some(match opcode {
-        Iadd => with_constant(func, value, Iadd).map(|(inner, by)| Step::Add(inner, by))?,
-        Isub => {
-            with_constant(func, value, Isub).map(|(it, by)| Step::Add(it, by.wrapping_neg()))?
-        }
+        Iadd | Isub => plus_constant(func, value).map(|(inner, by)| Step::Add(inner, by))?,
         // Bits that a shift has cleared are set as well by a sum.
         Bor => {
             let (inner, bits) = with_constant(func, value, Bor)?;

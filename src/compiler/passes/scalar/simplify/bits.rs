@@ -3,7 +3,7 @@
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::{Function, Inst, Opcode, Value};
 
-use crate::compiler::ir::analysis::{all_ones, constant, definition};
+use crate::compiler::ir::matching::{all_ones, constant, definition};
 
 /// A reversal of eight bytes is a tree of this depth.
 const DEEPEST: u32 = 6;

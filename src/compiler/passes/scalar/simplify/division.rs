@@ -3,16 +3,16 @@
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value, types::*};
 
-use super::fold::signed;
-use super::rules::number;
+use crate::compiler::ir::build::Build;
+use crate::compiler::ir::fold::signed;
 
 /// `None` for a divisor that may trap, and for one with the top bit set unless it is negative.
 pub fn divide(at: &mut FuncCursor<'_>, opcode: Opcode, x: Value, divisor: u64) -> Option<Value> {
     let ty = at.func.dfg.value_type(x);
-    let as_signed = signed(divisor, ty.bits());
+    let as_signed = signed(ty, divisor);
     let quotient = match opcode {
         Opcode::Urem if divisor.is_power_of_two() => {
-            let mask = number(at, ty, divisor - 1);
+            let mask = at.constant(ty, divisor - 1);
             return Some(at.ins().band(x, mask));
         }
         Opcode::Udiv | Opcode::Urem if as_signed > 0 => unsigned_quotient(at, x, divisor),
@@ -31,7 +31,7 @@ pub fn divide(at: &mut FuncCursor<'_>, opcode: Opcode, x: Value, divisor: u64) -
     if matches!(opcode, Opcode::Udiv | Opcode::Sdiv) {
         return Some(quotient);
     }
-    let divisor = number(at, ty, divisor);
+    let divisor = at.constant(ty, divisor);
     let whole = at.ins().imul(quotient, divisor);
     Some(at.ins().isub(x, whole))
 }
@@ -59,7 +59,7 @@ fn unsigned_quotient(at: &mut FuncCursor<'_>, x: Value, divisor: u64) -> Value {
 
 /// The upper half of the unsigned product, shifted right.
 fn high_product(at: &mut FuncCursor<'_>, x: Value, factor: u64, shift: u32) -> Value {
-    let factor = number(at, I64, factor);
+    let factor = at.constant(I64, factor);
     if at.func.dfg.value_type(x) == I64 {
         let high = at.ins().umulhi(x, factor);
         return at.ins().ushr_imm_u(high, i64::from(shift));
@@ -81,7 +81,7 @@ fn signed_quotient(at: &mut FuncCursor<'_>, x: Value, divisor: u64) -> Value {
         return at.ins().sshr_imm_u(biased, i64::from(length));
     }
     let factor = (1u128 << (width - 1 + length)) / u128::from(divisor) + 1;
-    let factor = number(at, I64, factor as u64);
+    let factor = at.constant(I64, factor as u64);
     let rounded_down = if ty == I64 {
         // The factor has its top bit set, so the signed product lacks `x` once.
         let high = at.ins().smulhi(x, factor);

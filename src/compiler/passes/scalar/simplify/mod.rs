@@ -13,7 +13,7 @@
 
 mod bits;
 mod division;
-mod fold;
+
 mod rules;
 
 use cranelift_codegen::entity::SecondaryMap;
@@ -24,9 +24,10 @@ use cranelift_codegen::loop_analysis::Loop;
 use cranelift_codegen::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 
-use crate::compiler::ir::analysis::{Flow, Versions, Writes, home, instructions, is_pure};
-use crate::compiler::ir::lanes::remove_dead;
-use crate::compiler::ir::pieces::replace_with;
+use crate::compiler::ir::analysis::{Flow, Versions, Writes, instructions, terminator};
+use crate::compiler::ir::build::replace_with;
+use crate::compiler::ir::dead_code::remove_dead;
+use crate::compiler::ir::matching::{home, is_pure};
 use crate::compiler::ir::{Env, Region};
 use crate::compiler::passes::Unit;
 use crate::compiler::translate::can_optimize;
@@ -201,7 +202,7 @@ impl Walk<'_> {
         );
         let before = match wanted == block {
             true => user,
-            false => self.func.layout.last_inst(wanted).expect("it branches"),
+            false => terminator(self.func, wanted),
         };
         let is_in_place = |copy: &Value| {
             let (inst, layout) = (dfg.value_def(*copy).unwrap_inst(), &self.func.layout);
@@ -325,7 +326,7 @@ impl Walk<'_> {
             })
         };
         let is_plain = |target: &Block| {
-            let branch = func.layout.last_inst(*target).expect("it branches");
+            let branch = terminator(func, *target);
             !func.dfg.insts[branch].opcode().is_call()
         };
         let is_load = func.dfg.insts[inst].opcode().can_load() && Region::of(func, inst).is_some();

@@ -1,7 +1,6 @@
 //! Rewrites of one integer instruction or branch. The guest's compiler has done the algebra, so
 //! these deal with what inlining and WebAssembly's own encoding leave.
 
-use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{
     BlockCall, Function, Inst, InstBuilder, InstructionData, Opcode, Type, Value, types,
@@ -9,20 +8,16 @@ use cranelift_codegen::ir::{
 
 use super::bits::{PossibleBits, reversed};
 use super::division::divide;
-use super::fold::fold;
-use crate::compiler::ir::analysis::{all_ones, constant, definition, operands, with_constant};
-use crate::compiler::ir::pieces::before;
+use crate::compiler::ir::build::{Build, before};
+use crate::compiler::ir::fold::fold;
+use crate::compiler::ir::matching::{
+    all_ones, comparison, constant, definition, extended_flag, operands, with_constant,
+};
 
 pub enum Rewrite {
     Changed,
     Replace(Value),
     Remove,
-}
-
-/// A constant, cut to its type.
-pub fn number(at: &mut FuncCursor<'_>, ty: Type, bits: u64) -> Value {
-    at.ins()
-        .iconst(ty, (bits & u64::MAX >> (64 - ty.bits())) as i64)
 }
 
 pub fn rewrite(func: &mut Function, bits: &PossibleBits, inst: Inst) -> Option<Rewrite> {
@@ -40,10 +35,10 @@ pub fn rewrite(func: &mut Function, bits: &PossibleBits, inst: Inst) -> Option<R
             let entry = table.as_slice().get(index as usize).copied();
             jump(func, inst, entry.unwrap_or(table.default_block()))
         }
-        CondTrap { opcode, arg, .. } => match constant(func, arg) {
-            Some(known) => ((known == 0) == (opcode == Opcode::Trapnz)).then_some(Rewrite::Remove),
-            None => None,
-        },
+        CondTrap { opcode, arg, .. } => {
+            let passes = (constant(func, arg)? == 0) == (opcode == Opcode::Trapnz);
+            passes.then_some(Rewrite::Remove)
+        }
         Ternary {
             opcode: Opcode::Select,
             args: [condition, first, second],
@@ -103,8 +98,8 @@ fn arithmetic(func: &mut Function, bits: &PossibleBits, inst: Inst) -> Option<Re
         return None;
     };
     let ty = Some(func.dfg.value_type(result)).filter(|ty| ty.is_int() && ty.bits() <= 64)?;
-    if let Some(known) = fold(func, inst) {
-        return Some(Rewrite::Replace(number(&mut before(func, inst), ty, known)));
+    if let Some(known) = fold(func, inst, |value| constant(func, value)) {
+        return Some(Rewrite::Replace(before(func, inst).constant(ty, known)));
     }
     let is_constant = |value| constant(func, value).is_some();
     let replacement = match func.dfg.insts[inst] {
@@ -126,7 +121,7 @@ fn arithmetic(func: &mut Function, bits: &PossibleBits, inst: Inst) -> Option<Re
             ..
         } if constant(func, right) == Some(0) => match cond {
             IntCC::Equal => negated(func, inst, left)?,
-            _ => flag(func, left)?,
+            _ => extended_flag(func, left)?,
         },
         InstructionData::Binary {
             opcode,
@@ -173,27 +168,10 @@ fn swap_bytes(func: &mut Function, bits: &PossibleBits, inst: Inst) -> Option<Va
     Some(at.ins().uextend(ty, swapped))
 }
 
-/// The comparison that `value` extends.
-fn flag(func: &Function, value: Value) -> Option<Value> {
-    let [flag] = operands(func, value, Opcode::Uextend)?;
-    matches!(
-        definition(func, flag)?.1.opcode(),
-        Opcode::Icmp | Opcode::Fcmp
-    )
-    .then_some(flag)
-}
-
 /// The opposite of the integer comparison that `value` extends.
 fn negated(func: &mut Function, inst: Inst, value: Value) -> Option<Value> {
-    let InstructionData::IntCompare { cond, args, .. } = definition(func, flag(func, value)?)?.1
-    else {
-        return None;
-    };
-    Some(
-        before(func, inst)
-            .ins()
-            .icmp(cond.complement(), args[0], args[1]),
-    )
+    let (cond, [x, y]) = comparison(func, extended_flag(func, value)?)?;
+    Some(before(func, inst).ins().icmp(cond.complement(), x, y))
 }
 
 fn by_constant(
@@ -211,7 +189,7 @@ fn by_constant(
         Ishl | Ushr | Sshr | Rotl | Rotr if known.is_multiple_of(width) => x,
         Band if bits.of(func, x) & !known == 0 => x,
         Band if known == 0xffff => swap_bytes(func, bits, inst)?,
-        Band | Imul if known == 0 => number(&mut before(func, inst), ty, 0),
+        Band | Imul if known == 0 => before(func, inst).constant(ty, 0),
         Imul if known.is_power_of_two() => before(func, inst)
             .ins()
             .ishl_imm_u(x, i64::from(known.ilog2())),

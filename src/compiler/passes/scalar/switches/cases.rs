@@ -12,11 +12,12 @@ use cranelift_codegen::ir::{
 };
 use smallvec::SmallVec;
 
+use super::Switch;
 use super::column::Column;
-use super::{Switch, block_after};
 use crate::compiler::ir::Region;
-use crate::compiler::ir::analysis::{constant, is_bounds_trap, is_pure, successors};
-use crate::compiler::translate::block_args;
+use crate::compiler::ir::analysis::{is_bounds_trap, successors};
+use crate::compiler::ir::build::{block_after, block_args};
+use crate::compiler::ir::matching::{constant, is_pure};
 
 /// Instructions in a case, its constants and jumps included.
 const LONGEST: usize = 32;
@@ -195,13 +196,10 @@ pub fn merge(func: &mut Function, switch: &Switch, shared: &EntitySet<Block>) ->
             if entries.iter().all(|it| func.layout.is_cold(it.block(pool))) {
                 func.layout.set_cold(block);
             }
-            let dfg = &mut func.stencil.dfg;
-            let edges = dfg.insts[switch.inst]
-                .branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables);
-            // The default comes first.
-            for edge in &mut edges[1 + first..][..entries.len()] {
-                *edge = BlockCall::new(block, [], &mut dfg.value_lists);
-            }
+            let dfg = &mut func.dfg;
+            let table = dfg.jump_tables[switch.table].as_mut_slice();
+            table[first..][..entries.len()]
+                .fill_with(|| BlockCall::new(block, [], &mut dfg.value_lists));
             merged += 1;
         }
         first += alike.len().max(1);

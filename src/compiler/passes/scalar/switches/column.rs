@@ -3,6 +3,10 @@
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::{InstBuilder, Type, Value, types::I64};
 
+use crate::compiler::ir::build::Build;
+
+use crate::compiler::ir::fold::{ones, signed};
+
 /// Sums wrap in the constants' own type.
 #[derive(Clone, Copy)]
 pub enum Column {
@@ -18,20 +22,16 @@ pub enum Column {
     },
 }
 
-fn mask(ty: Type) -> u64 {
-    u64::MAX >> (64 - ty.bits())
-}
-
 impl Column {
     /// For two or more zero-extended numbers.
     pub fn of(ty: Type, numbers: &[u64]) -> Option<Self> {
-        let step_of = |pair: &[u64]| pair[1].wrapping_sub(pair[0]) & mask(ty);
+        let step_of = |pair: &[u64]| pair[1].wrapping_sub(pair[0]) & ones(ty);
         let (first, step) = (numbers[0], step_of(numbers));
         if numbers.windows(2).all(|pair| step_of(pair) == step) {
             return Some(Self::Linear { first, step });
         }
-        let least = *(numbers.iter()).min_by_key(|number| (**number << (64 - ty.bits())) as i64)?;
-        let fields = (numbers.iter()).map(|number| number.wrapping_sub(least) & mask(ty));
+        let least = *(numbers.iter()).min_by_key(|number| signed(ty, **number))?;
+        let fields = (numbers.iter()).map(|number| number.wrapping_sub(least) & ones(ty));
         let bits = fields.clone().max()?.ilog2() + 1;
         (bits as usize * numbers.len() <= 64).then(|| Self::Packed {
             least,
@@ -52,41 +52,17 @@ impl Column {
         let (part, added) = match self {
             Self::Linear { first, step: 0 } => return cursor.ins().iconst(ty, first as i64),
             Self::Linear { first, step } => {
-                let position = resize(cursor, ty, position);
-                (multiply(cursor, position, step), first)
+                let position = cursor.resize(position, ty, false);
+                (cursor.multiply(position, step as i64), first)
             }
             Self::Packed { least, bits, word } => {
-                let shift = multiply(cursor, position, bits.into());
+                let shift = cursor.multiply(position, bits.into());
                 let word = cursor.ins().iconst(I64, word as i64);
                 let shifted = cursor.ins().ushr(word, shift);
                 let field = cursor.ins().band_imm_u(shifted, (1 << bits) - 1);
-                (resize(cursor, ty, field), least)
+                (cursor.resize(field, ty, false), least)
             }
         };
-        if added == 0 {
-            return part;
-        }
-        let added = cursor.ins().iconst(ty, added as i64);
-        cursor.ins().iadd(part, added)
-    }
-}
-
-fn resize(cursor: &mut FuncCursor<'_>, ty: Type, value: Value) -> Value {
-    match cursor.func.dfg.value_type(value).bits().cmp(&ty.bits()) {
-        std::cmp::Ordering::Less => cursor.ins().uextend(ty, value),
-        std::cmp::Ordering::Equal => value,
-        std::cmp::Ordering::Greater => cursor.ins().ireduce(ty, value),
-    }
-}
-
-fn multiply(cursor: &mut FuncCursor<'_>, value: Value, factor: u64) -> Value {
-    match factor {
-        1 => value,
-        _ if factor.is_power_of_two() => cursor.ins().ishl_imm_u(value, i64::from(factor.ilog2())),
-        _ => {
-            let ty = cursor.func.dfg.value_type(value);
-            let factor = cursor.ins().iconst(ty, factor as i64);
-            cursor.ins().imul(value, factor)
-        }
+        cursor.add(part, added as i64)
     }
 }

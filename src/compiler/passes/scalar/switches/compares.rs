@@ -7,8 +7,9 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{BlockCall, Function, InstBuilder, Value, types::I64};
 
-use super::{Switch, block_after, same_edge};
+use super::{Switch, same_edge};
 use crate::compiler::ir::Mark;
+use crate::compiler::ir::build::{Build, block_after};
 use crate::profile::Profile;
 
 const MOST_BRANCHES: usize = 4;
@@ -180,7 +181,7 @@ pub fn replace(func: &mut Function, switch: &Switch, profile: Option<&Profile>) 
             None => is_in(&mut cursor, switch.index, run),
             Some(bits) => {
                 let inside = block_after(cursor.func, block);
-                let position = position(&mut cursor, switch.index, run);
+                let position = cursor.add(switch.index, -i64::from(run.first));
                 let hull = Run {
                     first: 0,
                     last: run.last - run.first,
@@ -202,22 +203,13 @@ pub fn replace(func: &mut Function, switch: &Switch, profile: Option<&Profile>) 
     true
 }
 
-fn position(cursor: &mut FuncCursor<'_>, index: Value, run: Run) -> Value {
-    match run.first {
-        0 => index,
-        first => cursor
-            .ins()
-            .iadd_imm_u(index, i64::from(first.wrapping_neg())),
-    }
-}
-
 fn is_in(cursor: &mut FuncCursor<'_>, index: Value, run: Run) -> Value {
     let (condition, value, bound) = match run.last {
         last if last == run.first => (IntCC::Equal, index, last),
         u32::MAX => (IntCC::UnsignedGreaterThanOrEqual, index, run.first),
         last => (
             IntCC::UnsignedLessThanOrEqual,
-            position(cursor, index, run),
+            cursor.add(index, -i64::from(run.first)),
             last.wrapping_sub(run.first),
         ),
     };

@@ -17,7 +17,7 @@ mod cases;
 mod column;
 mod compares;
 
-use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, InstructionData, Value};
+use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, InstructionData, JumpTable, Value};
 
 use crate::compiler::passes::Unit;
 
@@ -49,6 +49,7 @@ struct Switch {
     block: Block,
     inst: Inst,
     index: Value,
+    table: JumpTable,
     entries: Vec<BlockCall>,
     default: BlockCall,
 }
@@ -59,13 +60,14 @@ impl Switch {
         let InstructionData::BranchTable { arg, table, .. } = func.dfg.insts[inst] else {
             return None;
         };
-        let table = &func.dfg.jump_tables[table];
+        let edges = &func.dfg.jump_tables[table];
         Some(Self {
             block,
             inst,
             index: arg,
-            entries: table.as_slice().to_vec(),
-            default: table.default_block(),
+            table,
+            entries: edges.as_slice().to_vec(),
+            default: edges.default_block(),
         })
     }
 }
@@ -73,14 +75,4 @@ impl Switch {
 fn same_edge(func: &Function, x: BlockCall, y: BlockCall) -> bool {
     let pool = &func.dfg.value_lists;
     x.block(pool) == y.block(pool) && x.args(pool).eq(y.args(pool))
-}
-
-/// An empty block that follows `before`, and is as cold.
-fn block_after(func: &mut Function, before: Block) -> Block {
-    let block = func.dfg.make_block();
-    func.layout.insert_block_after(block, before);
-    if func.layout.is_cold(before) {
-        func.layout.set_cold(block);
-    }
-    block
 }

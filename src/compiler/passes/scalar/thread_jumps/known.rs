@@ -4,8 +4,10 @@ use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, InstructionData, Opcode, Value};
 use smallvec::SmallVec;
 
-use super::tested::{Tested, own_global};
-use crate::compiler::ir::analysis::{constant, definition};
+use super::tested::Tested;
+use crate::compiler::ir::analysis::LoadOrStore;
+use crate::compiler::ir::fold::compare;
+use crate::compiler::ir::matching::{constant, definition};
 
 /// How far a condition is followed back through its definitions.
 pub const DEEPEST: u32 = 7;
@@ -74,17 +76,17 @@ impl Known {
             return;
         }
         for inst in func.layout.block_insts(block) {
-            let data = func.dfg.insts[inst];
-            if data.opcode().is_call() {
+            if func.dfg.insts[inst].opcode().is_call() {
                 self.forget_globals(|_| true);
             }
-            let Some(global) = own_global(func, inst).filter(|it| tested.globals.contains(it))
-            else {
+            let found = LoadOrStore::of_own_global(func, inst);
+            let Some(found) = found.filter(|it| tested.globals.contains(&it.offset)) else {
                 continue;
             };
-            if let InstructionData::Store { args, .. } = data {
+            let global = found.offset;
+            if let Some(stored) = found.stored {
                 self.forget_globals(|other| other == global);
-                if let Some(number) = constant(func, args[0]) {
+                if let Some(number) = constant(func, stored) {
                     self.add(Subject::Global(global), Fact::Is(number));
                 }
             } else {
@@ -234,7 +236,7 @@ impl Known {
                     IntCC::NotEqual => !self.equals(func, x, y, depth)?,
                     _ => compare(
                         cond,
-                        func.dfg.value_type(x).bits(),
+                        func.dfg.value_type(x),
                         self.number(func, x, depth)?,
                         y,
                     ),
@@ -260,21 +262,5 @@ impl Known {
             }
             _ => return None,
         })
-    }
-}
-
-fn compare(condition: IntCC, bits: u32, x: u64, y: u64) -> bool {
-    let flipped = if condition.unsigned() == condition {
-        0
-    } else {
-        1 << (bits - 1)
-    };
-    let order = (x ^ flipped).cmp(&(y ^ flipped));
-    match condition.unsigned() {
-        IntCC::UnsignedLessThan => order.is_lt(),
-        IntCC::UnsignedLessThanOrEqual => order.is_le(),
-        IntCC::UnsignedGreaterThan => order.is_gt(),
-        IntCC::UnsignedGreaterThanOrEqual => order.is_ge(),
-        other => unreachable!("{other} is no order"),
     }
 }

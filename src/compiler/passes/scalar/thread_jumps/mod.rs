@@ -20,13 +20,14 @@ mod tested;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::{Block, BlockArg, BlockCall, Function, InstBuilder};
+use cranelift_codegen::ir::{Block, BlockArg, Function, InstBuilder};
 
 use self::plan::Version;
 use self::rejoin::Copies;
 use self::tested::Tested;
-use crate::compiler::ir::copy::Copier;
-use crate::compiler::ir::sweep::sweep;
+use crate::compiler::ir::analysis::{edges, terminator};
+use crate::compiler::ir::build::{Copier, block_after, edit_edges};
+use crate::compiler::ir::dead_code::remove_dead_reads;
 use crate::compiler::passes::Unit;
 
 /// Glue is only worth a look if it reads globals more often than a stack pointer needs.
@@ -56,7 +57,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     }
     // Lowering drops unused arithmetic, but not the reads of globals that fed it.
     if !tested.globals.is_empty() {
-        sweep(func);
+        remove_dead_reads(func);
     }
     decided as u64
 }
@@ -75,42 +76,30 @@ fn write(func: &mut Function, versions: &[Version]) -> Copies {
         });
     }
     for (version, block) in versions.iter().zip(&blocks) {
-        let last = func.layout.last_inst(*block).expect("it has a terminator");
+        let last = terminator(func, *block);
         if let Some(outcome) = version.outcome.filter(|_| *block == version.of) {
             let (target, arguments) = edge(func, version.of, outcome);
             func.replace(last).jump(target, &arguments);
         }
-        let dfg = &mut func.stencil.dfg;
-        let edges =
-            dfg.insts[last].branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables);
-        for (edge, next) in edges.iter_mut().zip(&version.next) {
-            edge.set_block(blocks[*next], &mut dfg.value_lists);
-        }
+        edit_edges(func, last, |position, edge, pool| {
+            edge.set_block(blocks[version.next[position]], pool)
+        });
     }
     copies
 }
 
 fn edge(func: &Function, block: Block, position: usize) -> (Block, Vec<BlockArg>) {
-    let (edge, pool) = (edges(func, block)[position], &func.dfg.value_lists);
+    let (edge, pool) = (
+        edges(func, terminator(func, block))[position],
+        &func.dfg.value_lists,
+    );
     (edge.block(pool), edge.args(pool).collect())
-}
-
-fn edges(func: &Function, block: Block) -> &[BlockCall] {
-    let last = func.layout.last_inst(block).expect("it has a terminator");
-    func.dfg.insts[last].branch_destination(&func.dfg.jump_tables, &func.dfg.exception_tables)
 }
 
 /// The version that keeps its branch is the original, so a copy ends in a jump.
 fn copy(func: &mut Function, version: &Version) -> (Block, Copier) {
-    let (block, mut copier) = (func.dfg.make_block(), Copier::default());
-    func.layout.insert_block_after(block, version.of);
-    if func.layout.is_cold(version.of) {
-        func.layout.set_cold(block);
-    }
-    for param in func.dfg.block_params(version.of).to_vec() {
-        let ty = func.dfg.value_type(param);
-        (copier.values).insert(param, func.dfg.append_block_param(block, ty));
-    }
+    let (block, mut copier) = (block_after(func, version.of), Copier::default());
+    copier.copy_params(func, version.of, block);
     let mut insts = Vec::from_iter(func.layout.block_insts(version.of));
     let location = func.srcloc(insts.pop().expect("it has a terminator"));
     for inst in insts {

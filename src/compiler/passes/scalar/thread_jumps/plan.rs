@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
-use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Opcode};
+use cranelift_codegen::ir::{Block, Function, InstructionData, Opcode};
 use cranelift_codegen::traversals::Dfs;
 use smallvec::{SmallVec, smallvec};
 
-use super::edges;
 use super::known::Known;
 use super::tested::Tested;
-use crate::compiler::ir::analysis::successors;
+use crate::compiler::ir::analysis::{back_edges, edges, terminator};
 
 /// Instructions that are copied on the way to a branch, constants and jumps included.
 const LONGEST: usize = 16;
@@ -36,13 +35,10 @@ struct Arrival {
 /// A block's first version is the one that keeps its branch, if any does.
 pub fn plan(func: &Function, tested: &Tested) -> Vec<Version> {
     let order = Vec::from_iter(Dfs::new().post_order_iter(func));
-    // The entry, and the targets of the edges that close cycles.
-    let (mut heads, mut seen) = (EntitySet::new(), EntitySet::new());
+    let closing = back_edges(func, order.iter().rev().copied());
+    let mut heads = EntitySet::new();
     heads.extend(func.layout.entry_block());
-    for block in order.iter().rev() {
-        seen.insert(*block);
-        heads.extend(successors(func, *block).filter(|next| seen.contains(*next)));
-    }
+    heads.extend(closing.into_iter().map(|[_, head]| head));
     let mut planner = Planner {
         func,
         tested,
@@ -123,17 +119,14 @@ impl Planner<'_> {
         let (last, before) = way.split_last()?;
         for block in before {
             known.cross(self.func, self.tested, *block);
-            known.pass(self.func, self.tested, edges(self.func, *block)[0]);
+            known.pass(
+                self.func,
+                self.tested,
+                edges(self.func, terminator(self.func, *block))[0],
+            );
         }
         known.cross(self.func, self.tested, *last);
-        known.outcome(self.func, self.last(*last))
-    }
-
-    fn last(&self, block: Block) -> Inst {
-        self.func
-            .layout
-            .last_inst(block)
-            .expect("it has a terminator")
+        known.outcome(self.func, terminator(self.func, *last))
     }
 
     fn connect(&mut self, arrivals: &[Arrival], version: usize) {
@@ -153,13 +146,13 @@ impl Planner<'_> {
 
     /// `foreseen` is the outcome of the next branch, in this block or after its jump.
     fn add(&mut self, block: Block, mut known: Known, foreseen: Option<usize>) {
-        let (func, last) = (self.func, self.last(block));
+        let (func, last) = (self.func, terminator(self.func, block));
         known.cross(func, self.tested, block);
         let (outcome, announced) = match func.dfg.insts[last].opcode() {
             Opcode::Jump => (None, foreseen),
             _ => (foreseen.or_else(|| known.outcome(func, last)), None),
         };
-        let edges = edges(func, block);
+        let edges = edges(func, last);
         let kept = outcome.map_or(0..edges.len(), |only| only..only + 1);
         for (position, original) in kept.clone().enumerate() {
             let (mut known, target) = (known.clone(), edges[original].block(&func.dfg.value_lists));

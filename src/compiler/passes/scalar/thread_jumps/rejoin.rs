@@ -10,8 +10,9 @@ use cranelift_codegen::ir::{Block, Function, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::compiler::ir::analysis::{Flow, home};
-use crate::compiler::ir::copy::Copier;
+use crate::compiler::ir::analysis::{Flow, edges};
+use crate::compiler::ir::build::{Copier, append_arguments};
+use crate::compiler::ir::matching::home;
 
 /// The steps that it may take for each instruction of the function.
 const STEPS: usize = 400;
@@ -162,15 +163,8 @@ impl Joiner<'_> {
             .filter(|it| dominators.is_reachable(it.block))
         {
             let argument = self.value_in(func, value, from.block)?;
-            let dfg = &mut func.stencil.dfg;
-            let edges = dfg.insts[from.inst]
-                .branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables);
-            self.spend(ARGUMENT + edges.len())?;
-            for edge in edges {
-                if edge.block(&dfg.value_lists) == block {
-                    edge.append_argument(argument, &mut dfg.value_lists);
-                }
-            }
+            self.spend(ARGUMENT + edges(func, from.inst).len())?;
+            append_arguments(func, from.inst, block, &[argument]);
         }
         Some(())
     }

@@ -1,13 +1,12 @@
 //! What a function's branches depend on. Nothing else is worth knowing.
 
 use cranelift_codegen::entity::EntitySet;
-use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, Value};
+use cranelift_codegen::ir::{Function, InstructionData, Opcode, Value};
 use rustc_hash::FxHashSet;
 
-use super::edges;
 use super::known::DEEPEST;
-use crate::compiler::ir::analysis::{constant, definition};
-use crate::compiler::ir::{Region, context_of};
+use crate::compiler::ir::analysis::{LoadOrStore, edges, terminator};
+use crate::compiler::ir::matching::{constant, definition};
 
 #[derive(Default)]
 pub struct Tested {
@@ -28,7 +27,7 @@ impl Tested {
             {
                 tested.add(func, arg, DEEPEST);
             }
-            for edge in edges(func, block) {
+            for edge in edges(func, terminator(func, block)) {
                 let params = func.dfg.block_params(edge.block(pool));
                 for (param, argument) in params.iter().zip(edge.args(pool)) {
                     if let Some(value) = argument
@@ -64,18 +63,11 @@ impl Tested {
                 }
             }
             Opcode::Load => {
-                if let Some(global) = own_global(func, inst) {
-                    self.has_promise |= !self.globals.insert(global);
+                if let Some(global) = LoadOrStore::of_own_global(func, inst) {
+                    self.has_promise |= !self.globals.insert(global.offset);
                 }
             }
             _ => {}
         }
     }
-}
-
-/// The offset in the context of the module's own global that `inst` reads or writes.
-pub fn own_global(func: &Function, inst: Inst) -> Option<i32> {
-    let offset = func.dfg.insts[inst].load_store_offset()?;
-    let is_own = *func.dfg.inst_args(inst).last()? == context_of(func);
-    (is_own && matches!(Region::of(func, inst)?, Region::Global(_))).then_some(offset)
 }

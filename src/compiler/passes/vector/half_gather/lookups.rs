@@ -7,7 +7,9 @@ use super::place::Place;
 use crate::abi::context::GUARD_BYTES;
 use crate::abi::half::TABLE_BYTES;
 use crate::compiler::ir::analysis::only_reads;
-use crate::compiler::ir::lanes::Definitions;
+use crate::compiler::ir::matching::{
+    definition, extracted, opcode_of, operands, shifted, source, with_constant,
+};
 use crate::compiler::ir::{Env, HalfTable};
 
 /// How many instructions a group may span, which keeps the search linear.
@@ -90,14 +92,14 @@ fn gather(env: &Env<'_>, func: &Function, last: Inst) -> Option<Group> {
         if ![I32X4, F32X4].contains(&func.dfg.value_type(vector)) {
             return None;
         }
-        match func.dfg.insts[func.definition(vector)?] {
+        match definition(func, vector)?.1 {
             InstructionData::TernaryImm8 {
                 opcode: Opcode::Insertlane,
                 args: [rest, scalar],
                 imm,
             } => {
                 scalars[usize::from(imm)].get_or_insert(scalar);
-                vector = func.source(rest);
+                vector = source(func, rest);
             }
             InstructionData::Unary {
                 opcode: Opcode::ScalarToVector,
@@ -143,8 +145,8 @@ fn row(env: &Env<'_>, func: &Function, stores: [Inst; 4]) -> Option<Group> {
     let known_before = |access: &Place| {
         access
             .variable
-            .and_then(|variable| func.definition(variable))
-            .is_none_or(|inst| {
+            .and_then(|variable| definition(func, variable))
+            .is_none_or(|(inst, _)| {
                 func.layout.inst_block(inst) != func.layout.inst_block(stores[0])
                     || func.layout.pp_cmp(inst, group.span[0]).is_lt()
             })
@@ -245,8 +247,8 @@ fn between(func: &Function, [first, last]: [Inst; 2]) -> Option<impl Iterator<It
 
 /// `value` as a load from `table + 4 * half`.
 fn lookup(env: &Env<'_>, func: &Function, value: Value) -> Option<Lookup> {
-    let (ty, load) = (func.dfg.value_type(value), func.definition(value)?);
-    if ![I32, F32].contains(&ty) || func.dfg.insts[load].opcode() != Opcode::Load {
+    let (ty, (load, data)) = (func.dfg.value_type(value), definition(func, value)?);
+    if ![I32, F32].contains(&ty) || data.opcode() != Opcode::Load {
         return None;
     }
     let entry = Place::of(env, func, load)?;
@@ -267,24 +269,23 @@ fn lookup(env: &Env<'_>, func: &Function, value: Value) -> Option<Lookup> {
 }
 
 fn times_four(env: &Env<'_>, func: &Function, value: Value) -> Option<Half> {
-    let ty = func.dfg.value_type(value);
-    if let Some([narrow]) = func.operands(value, Opcode::Uextend, ty) {
+    if let Some([narrow]) = operands(func, value, Opcode::Uextend) {
         return times_four(env, func, narrow);
     }
-    if let Some((masked, 0x3fffc)) = func.with_constant(value, Opcode::Band, ty) {
-        return match func.shifted(masked, Opcode::Ishl, ty) {
+    if let Some((masked, 0x3fffc)) = with_constant(func, value, Opcode::Band) {
+        return match shifted(func, masked, Opcode::Ishl) {
             Some((unshifted, 2)) => field(func, unshifted, 0),
             _ => field(func, masked, 2),
         };
     }
-    if let Some((scaled, lane)) = func.extracted(value, I32X4)
-        && let Some((widened, 2)) = func.shifted(scaled, Opcode::Ishl, I32X4)
+    if let Some((scaled, lane)) = extracted(func, value, I32X4)
+        && let Some((widened, 2)) = shifted(func, scaled, (Opcode::Ishl, I32X4))
     {
         return widened_lane(func, widened, lane);
     }
     match (
-        func.shifted(value, Opcode::Ishl, ty),
-        func.with_constant(value, Opcode::Imul, ty),
+        shifted(func, value, Opcode::Ishl),
+        with_constant(func, value, Opcode::Imul),
     ) {
         (Some((index, 2)), _) | (_, Some((index, 4))) => half(env, func, index),
         _ => None,
@@ -294,34 +295,23 @@ fn times_four(env: &Env<'_>, func: &Function, value: Value) -> Option<Half> {
 /// `value` as a zero-extended 16-bit number.
 fn half(env: &Env<'_>, func: &Function, mut value: Value) -> Option<Half> {
     for _ in 0..4 {
-        let (ty, inst) = (func.dfg.value_type(value), func.definition(value)?);
-        let is_half = |value| func.dfg.value_type(value) == I16;
-        match func.dfg.insts[inst] {
-            InstructionData::Load {
-                opcode: Opcode::Uload16,
-                ..
-            } => {
-                return Place::of(env, func, inst).map(Half::Loaded);
+        let (ty, (inst, data)) = (func.dfg.value_type(value), definition(func, value)?);
+        match (data.opcode(), func.dfg.inst_args(inst)) {
+            (Opcode::Uload16, _) => return Place::of(env, func, inst).map(Half::Loaded),
+            (Opcode::Uextend, &[arg]) if func.dfg.value_type(arg) == I16 => {
+                return field(func, arg, 0);
             }
-            InstructionData::Unary {
-                opcode: Opcode::Uextend,
-                arg,
-            } if is_half(arg) => return field(func, arg, 0),
-            InstructionData::Unary {
-                opcode: Opcode::Uextend | Opcode::Ireduce,
-                arg,
-            } if ty.bits() > 16 => value = arg,
+            (Opcode::Uextend | Opcode::Ireduce, &[arg]) if ty.bits() > 16 => value = arg,
             _ => {
-                if let Some((masked, 0xffff)) = func.with_constant(value, Opcode::Band, ty) {
-                    let loads_a_half = |inst| func.dfg.insts[inst].opcode() == Opcode::Uload16;
-                    if !func.definition(masked).is_some_and(loads_a_half) {
+                if let Some((masked, 0xffff)) = with_constant(func, value, Opcode::Band) {
+                    if opcode_of(func, masked) != Some(Opcode::Uload16) {
                         return field(func, masked, 0);
                     }
                     value = masked;
-                } else if let Some((whole, amount)) = func.shifted(value, Opcode::Ushr, ty) {
+                } else if let Some((whole, amount)) = shifted(func, value, Opcode::Ushr) {
                     return field(func, whole, amount).filter(|_| amount + 16 == ty.bits());
                 } else {
-                    let (vector, lane) = func.extracted(value, I32X4)?;
+                    let (vector, lane) = extracted(func, value, I32X4)?;
                     return widened_lane(func, vector, lane);
                 }
             }
@@ -331,8 +321,8 @@ fn half(env: &Env<'_>, func: &Function, mut value: Value) -> Option<Half> {
 }
 
 fn widened_lane(func: &Function, vector: Value, lane: u8) -> Option<Half> {
-    let narrow = |opcode| func.operands(vector, opcode, I32X4).map(|[narrow]| narrow);
-    match func.dfg.insts[func.definition(vector)?].opcode() {
+    let narrow = |opcode| operands(func, vector, (opcode, I32X4)).map(|[narrow]| narrow);
+    match opcode_of(func, vector)? {
         Opcode::Uload16x4 => Some(Half::Field(vector, 2 * lane)),
         Opcode::UwidenLow => Some(Half::Field(narrow(Opcode::UwidenLow)?, lane)),
         Opcode::UwidenHigh => Some(Half::Field(narrow(Opcode::UwidenHigh)?, 4 + lane)),
@@ -344,18 +334,18 @@ fn widened_lane(func: &Function, vector: Value, lane: u8) -> Option<Half> {
 fn field(func: &Function, mut value: Value, mut bit: u32) -> Option<Half> {
     for _ in 0..4 {
         let ty = func.dfg.value_type(value);
-        let shifts = [Opcode::Ushr, Opcode::Sshr].map(|opcode| func.shifted(value, opcode, ty));
+        let shifts = [Opcode::Ushr, Opcode::Sshr].map(|opcode| shifted(func, value, opcode));
         if bit + 16 > ty.bits() {
             return None;
         } else if let [Some((whole, amount)), _] | [_, Some((whole, amount))] = shifts {
             (value, bit) = (whole, bit + amount);
-        } else if let Some([whole]) = func.operands(value, Opcode::Ireduce, ty) {
+        } else if let Some([whole]) = operands(func, value, Opcode::Ireduce) {
             value = whole;
         } else if !bit.is_multiple_of(16) {
             return None;
         } else {
             let lane_of = |ty: Type| {
-                let (vector, lane) = func.extracted(value, ty)?;
+                let (vector, lane) = extracted(func, value, ty)?;
                 Some((vector, bit + u32::from(lane) * ty.lane_bits()))
             };
             let (whole, bit) = [I16X8, I32X4, I64X2]

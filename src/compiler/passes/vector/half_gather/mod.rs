@@ -34,7 +34,7 @@ pub use survey::survey;
 use self::lookups::{Destination, Group, Halves};
 use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::Flow;
-use crate::compiler::ir::lanes::remove_dead;
+use crate::compiler::ir::dead_code::remove_dead;
 use crate::compiler::passes::Unit;
 use crate::target::Cpu;
 

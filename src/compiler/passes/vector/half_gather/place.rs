@@ -1,10 +1,12 @@
 //! Takes the address of a load or store apart.
 
-use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{Function, Inst, InstructionData, MemFlagsData, Opcode, Value};
+use cranelift_codegen::ir::{Function, Inst, MemFlagsData, Opcode, Value};
 
-use crate::compiler::ir::analysis::{Access, is_bounds_trap, is_pure};
-use crate::compiler::ir::lanes::Definitions;
+use crate::compiler::ir::analysis::{Access, LoadOrStore, is_bounds_trap};
+use crate::compiler::ir::fold::{ones, signed};
+use crate::compiler::ir::matching::{
+    comparison, constant, is_pure, operands, source, split_constant,
+};
 use crate::compiler::ir::{Env, Region};
 
 /// An access to `index + offset` in a memory, where `index` is `variable + added` in the width
@@ -27,27 +29,24 @@ pub struct Place {
 
 impl Place {
     pub fn of(env: &Env<'_>, func: &Function, inst: Inst) -> Option<Self> {
-        let (InstructionData::Load {
-            arg: address,
-            offset,
+        let Access {
+            spelled,
+            memory,
+            flags,
             ..
-        }
-        | InstructionData::Store {
-            args: [_, address],
-            offset,
-            ..
-        }) = func.dfg.insts[inst]
-        else {
-            return None;
+        } = Access::of(env, func, inst)?;
+        let LoadOrStore {
+            address, offset, ..
+        } = spelled;
+        let [base, index] = operands(func, address, Opcode::Iadd)?;
+        let own = match operands(func, index, Opcode::Uextend) {
+            Some([narrow]) if !env.module.memories[memory as usize].is_64 => narrow,
+            _ => index,
         };
-        let Access { memory, flags, .. } = Access::of(env, func, inst)?;
-        let [base, index] = func.operands(address, Opcode::Iadd, I64)?;
-        let narrow = func.operands(index, Opcode::Uextend, I64);
-        let (variable, added) = match narrow {
-            Some([narrow]) if !env.module.memories[memory as usize].is_64 => {
-                split_sum(func, narrow)
-            }
-            _ => split_sum(func, index),
+        let (ty, (root, added)) = (func.dfg.value_type(own), split_constant(func, own));
+        let (variable, added) = match constant(func, root) {
+            Some(known) => (None, (known.wrapping_add(added) & ones(ty)) as i64),
+            None => (Some(root), signed(ty, added)),
         };
         Some(Self {
             inst,
@@ -57,7 +56,7 @@ impl Place {
             index,
             variable,
             added,
-            offset: offset.into(),
+            offset,
             flags,
         })
     }
@@ -84,31 +83,13 @@ impl Place {
             func.srcloc(inst) == func.srcloc(self.inst)
                 && (is_pure(func, inst) || is_bookkeeping(func, inst))
         });
+        let compared = |inst| comparison(func, func.dfg.inst_args(inst)[0]).map(|(_, [x, _])| x);
         own.filter(|&inst| {
-            let condition = is_bounds_trap(func, inst).then(|| func.dfg.inst_args(inst)[0]);
-            let comparison = condition.and_then(|condition| func.definition(condition));
-            comparison.is_some_and(|comparison| {
-                func.source(func.dfg.inst_args(comparison)[0]) == self.index
-            })
+            is_bounds_trap(func, inst)
+                && compared(inst).map(|x| source(func, x)) == Some(self.index)
         })
         .collect()
     }
-}
-
-fn split_sum(func: &Function, mut value: Value) -> (Option<Value>, i64) {
-    let ty = func.dfg.value_type(value);
-    let (unused, mut sum) = (64 - ty.bits(), 0u64);
-    // The limit keeps a long chain of additions from making this quadratic.
-    for _ in 0..8 {
-        if let Some(number) = func.number(value) {
-            return (None, (sum.wrapping_add(number) << unused >> unused) as i64);
-        }
-        let Some((rest, number)) = func.with_constant(value, Opcode::Iadd, ty) else {
-            break;
-        };
-        (value, sum) = (rest, sum.wrapping_add(number));
-    }
-    (Some(value), (sum << unused) as i64 >> unused)
 }
 
 /// A bounds check, or a load of a memory's base or length.

@@ -12,7 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::place::Place;
 use crate::abi::half::TABLE_BYTES;
-use crate::compiler::ir::analysis::{constant, instructions};
+use crate::compiler::ir::analysis::{edges, instructions};
+use crate::compiler::ir::matching::{constant, direct_callee};
 use crate::compiler::ir::{Env, Mark, Region, Symbol};
 
 /// How far outside the table a constant still counts, as loops that count towards an end have.
@@ -83,16 +84,12 @@ impl Summary {
                     data,
                     InstructionData::Store { .. } | InstructionData::StoreNoOffset { .. }
                 ));
-                for (index, &operand) in func.dfg.inst_args(inst).iter().enumerate() {
-                    summary.uses.push((
-                        operand,
-                        if index == position {
-                            Use::StoredThrough(location)
-                        } else {
-                            Use::Escapes
-                        },
-                    ));
-                }
+                let used = |index| match index == position {
+                    true => Use::StoredThrough(location),
+                    false => Use::Escapes,
+                };
+                let operands = func.dfg.inst_args(inst).iter().copied();
+                summary.uses.extend(operands.zip((0..).map(used)));
             } else {
                 summary.note(env, func, inst);
             }
@@ -120,13 +117,8 @@ impl Summary {
             Return => each(operands, Use::Returned),
             _ => {}
         }
-        let callee = match data {
-            InstructionData::Call { func_ref, .. } | InstructionData::TryCall { func_ref, .. } => {
-                match Symbol::callee(func, func_ref) {
-                    Symbol::Function(index) if env.module.body(index).is_some() => Some(index),
-                    _ => None,
-                }
-            }
+        let callee = match direct_callee(func, inst) {
+            Some(Symbol::Function(index)) if env.module.body(index).is_some() => Some(index),
             _ => None,
         };
         if let Some(callee) = callee {
@@ -151,7 +143,7 @@ impl Summary {
             self.uses
                 .extend(operands.iter().map(|&operand| (operand, Use::Escapes)));
         }
-        for edge in data.branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
+        for edge in edges(func, inst) {
             let parameters = dfg.block_params(edge.block(&dfg.value_lists));
             for (argument, &parameter) in edge.args(&dfg.value_lists).zip(parameters) {
                 match argument.as_value() {

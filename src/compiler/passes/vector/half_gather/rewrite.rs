@@ -3,51 +3,21 @@
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64, I64X2};
-use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, InstructionData, Opcode, Value};
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Value};
 
 use super::lookups::{Destination, Group, Halves};
 use super::place::Place;
 use super::versions::Fork;
 use crate::abi::TrapCode;
-use crate::abi::context::{Builtin, MEMORY_HALF_TABLES, MEMORY_LENGTH};
+use crate::abi::context::{Builtin, MEMORY_HALF_TABLES};
 use crate::abi::half::HalfTables;
-use crate::compiler::ir::lanes::{Definitions, Users, Vectors};
-use crate::compiler::ir::pieces::before;
-use crate::compiler::ir::{Env, HalfTable, POINTER, Region, context_of};
+use crate::compiler::ir::{Env, HalfTable, Region};
 
+use crate::compiler::ir::analysis::Users;
+use crate::compiler::ir::build::{Build, before, block_after};
 use crate::compiler::ir::halves::widen_halves;
+use crate::compiler::ir::matching::definition;
 use crate::compiler::translate::{glue, traps};
-
-fn block_after(at: &mut FuncCursor<'_>, cold: bool) -> Block {
-    let (block, current) = (
-        at.func.dfg.make_block(),
-        at.current_block().expect("it is in a block"),
-    );
-    at.func.layout.insert_block_after(block, current);
-    if cold {
-        at.func.layout.set_cold(block);
-    }
-    block
-}
-
-fn memory_base(env: &Env<'_>, at: &mut FuncCursor<'_>, memory: u32) -> Value {
-    let context = context_of(at.func);
-    match memory == 0 && env.layout.holds_memory {
-        true => context,
-        false => at.ins().load(
-            POINTER,
-            Region::constant(),
-            context,
-            env.layout.memory(memory),
-        ),
-    }
-}
-
-/// A memory never shrinks, so an old length is a safe one.
-fn memory_length(at: &mut FuncCursor<'_>, base: Value) -> Value {
-    let flags = Region::MemoryLength.trusted(at.func);
-    at.ins().load(I64, flags, base, MEMORY_LENGTH)
-}
 
 /// Takes the original only while the table is exact, and has it compared when that is unknown.
 /// Returns the memory's length, as the original may read it, if that is `wanted`.
@@ -64,10 +34,11 @@ pub fn test_flag(
         original,
         copy,
     } = fork;
+    let [exact, ask, doubt] = [(); 3].map(|()| block_after(func, block));
+    func.layout.set_cold(ask);
+    func.layout.set_cold(doubt);
     let mut at = FuncCursor::new(func).at_bottom(block);
-    let exact = block_after(&mut at, false);
-    let (ask, doubt) = (block_after(&mut at, true), block_after(&mut at, true));
-    let base = memory_base(env, &mut at, table.memory);
+    let base = at.memory_base(env, table.memory);
     let names_table = |at: &mut FuncCursor<'_>, offset| {
         let flags = Region::MemoryLength.trusted(at.func);
         let key = at.ins().load(I32, flags, base, MEMORY_HALF_TABLES + offset);
@@ -87,7 +58,7 @@ pub fn test_flag(
     at.ins().brif(answer, exact, &[], copy, &arguments);
 
     at.goto_bottom(exact);
-    let length = wanted.then(|| memory_length(&mut at, base));
+    let length = wanted.then(|| at.memory_length(base));
     at.ins().jump(original, &arguments);
     length
 }
@@ -98,10 +69,7 @@ fn index_of(at: &mut FuncCursor<'_>, access: &Place) -> Value {
         return at.constant(I64, access.added as u64);
     };
     let sum = at.ins().iadd_imm_s(variable, access.added);
-    match at.func.dfg.value_type(sum) {
-        I64 => sum,
-        _ => at.ins().uextend(I64, sum),
-    }
+    at.resize(sum, I64, false)
 }
 
 /// Takes the original only if a row's halves and floats are all in bounds and do not overlap, so
@@ -122,8 +90,9 @@ pub fn test_row(func: &mut Function, halves: &Place, floats: &Place, length: Val
         at.ins()
             .icmp_imm_u(IntCC::UnsignedGreaterThan, from_overlap, 15 + 7),
     );
+    let mut next = fork.block;
     for test in tests {
-        let next = block_after(&mut at, false);
+        next = block_after(at.func, next);
         at.ins().brif(test, next, &[], fork.copy, &fork.arguments);
         at.goto_bottom(next);
     }
@@ -188,28 +157,17 @@ pub fn convert(env: &Env<'_>, func: &mut Function, group: &Group) -> Vec<Place> 
 
 /// The `v128.load16x4_u` whose lanes these are.
 fn widening_load(env: &Env<'_>, func: &Function, whole: Value, lanes: [u8; 4]) -> Option<Place> {
-    let load = func
-        .definition(whole)
-        .filter(|_| lanes.iter().all(|lane| lane % 2 == 0))?;
-    let is_one = matches!(
-        func.dfg.insts[load],
-        InstructionData::Load {
-            opcode: Opcode::Uload16x4,
-            ..
-        }
-    );
-    Place::of(env, func, load).filter(|_| is_one)
+    let (load, data) = definition(func, whole)?;
+    let fits = data.opcode() == Opcode::Uload16x4 && lanes.iter().all(|lane| lane % 2 == 0);
+    Place::of(env, func, load).filter(|_| fits)
 }
 
 fn as_vector(at: &mut FuncCursor<'_>, whole: Value) -> Value {
-    match at.func.dfg.value_type(whole) {
-        ty if ty.is_vector() => whole,
-        I64 => at.ins().scalar_to_vector(I64X2, whole),
-        _ => {
-            let wide = at.ins().uextend(I64, whole);
-            at.ins().scalar_to_vector(I64X2, wide)
-        }
+    if at.func.dfg.value_type(whole).is_vector() {
+        return whole;
     }
+    let wide = at.resize(whole, I64, false);
+    at.ins().scalar_to_vector(I64X2, wide)
 }
 
 fn load_halves(at: &mut FuncCursor<'_>, lowest: &Place) -> Value {
@@ -236,7 +194,7 @@ fn load_checked(func: &mut Function, lowest: &Place, place: Inst) -> Value {
         let end = at
             .ins()
             .iadd_imm_u(lowest.index, i64::from(lowest.offset) + 8);
-        let length = memory_length(&mut at, lowest.base);
+        let length = at.memory_length(lowest.base);
         let outside = at.ins().icmp(IntCC::UnsignedGreaterThan, end, length);
         at.ins().trapnz(outside, out_of_bounds);
     }

@@ -6,12 +6,14 @@
 
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, I16X8, I32, I32X4};
-use cranelift_codegen::ir::{Function, InstBuilder, InstructionData, Opcode, Type, Value};
+use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Type, Value};
 
 use crate::compiler::ir::analysis::instructions;
+use crate::compiler::ir::build::{Build, before};
 use crate::compiler::ir::halves::narrow_to_halves;
-use crate::compiler::ir::lanes::{Definitions, Vectors};
-use crate::compiler::ir::pieces::before;
+use crate::compiler::ir::matching::{
+    comparison, either_order, operands, shifted, source, uncast, uniform, with_constant,
+};
 
 /// Returns how many roundings it replaced.
 pub fn run(func: &mut Function) -> u64 {
@@ -49,9 +51,9 @@ pub fn run(func: &mut Function) -> u64 {
             let halves = narrow_to_halves(&mut at, floats);
             at.ins().extractlane(halves, 0)
         };
-        let operands = at.func.dfg.inst_args(selection).to_vec();
-        for (position, &operand) in operands.iter().enumerate().skip(1) {
-            if at.func.source(operand) == rounded {
+        let choices = at.func.dfg.inst_args(selection).to_vec();
+        for (position, &operand) in choices.iter().enumerate().skip(1) {
+            if source(at.func, operand) == rounded {
                 let half = at.cast(half, at.func.dfg.value_type(operand));
                 at.func.dfg.inst_args_mut(selection)[position] = half;
             }
@@ -93,34 +95,30 @@ impl Matcher<'_> {
             return None;
         };
         let input = self.undoubled(tested)?;
-        let sum = self
-            .func
-            .either_order(rounded, Opcode::Iadd, self.integer)
-            .find_map(|[exponent, fraction]| {
+        let sum = either_order(self.func, rounded, (Opcode::Iadd, self.integer)).find_map(
+            |[exponent, fraction]| {
                 let sum = self.shifted(
                     self.applied(exponent, Opcode::Band, 0x7c00)?,
                     Opcode::Ushr,
                     13,
                 )?;
                 (self.applied(fraction, Opcode::Band, 0xfff)? == sum).then_some(sum)
-            })?;
-        self.func
-            .either_order(sum, Opcode::Fadd, self.float)
-            .find_map(|[scaled, bias]| {
-                let enlarged = self.applied(scaled, Opcode::Fmul, 0x0880_0000)?;
-                let (magnitude, 0x7780_0000) =
-                    self.func
-                        .with_constant(enlarged, Opcode::Fmul, self.float)?
-                else {
-                    return None;
-                };
-                let signed = match self.func.operands(magnitude, Opcode::Fabs, self.float) {
-                    Some([signed]) => self.bits(signed),
-                    None => self.applied(self.bits(magnitude), Opcode::Band, 0x7fff_ffff)?,
-                };
-                (signed == input && self.is_bias(self.bits(bias), input))
-                    .then_some(Rounding { magnitude, rounded })
-            })
+            },
+        )?;
+        either_order(self.func, sum, (Opcode::Fadd, self.float)).find_map(|[scaled, bias]| {
+            let enlarged = self.applied(scaled, Opcode::Fmul, 0x0880_0000)?;
+            let (magnitude, 0x7780_0000) =
+                with_constant(self.func, enlarged, (Opcode::Fmul, self.float))?
+            else {
+                return None;
+            };
+            let signed = match operands(self.func, magnitude, (Opcode::Fabs, self.float)) {
+                Some([signed]) => self.bits(signed),
+                None => self.applied(self.bits(magnitude), Opcode::Band, 0x7fff_ffff)?,
+            };
+            (signed == input && self.is_bias(self.bits(bias), input))
+                .then_some(Rounding { magnitude, rounded })
+        })
     }
 
     /// Whether `bias` is the input's power of two, but at least 2^-14, times 2^15.
@@ -140,7 +138,7 @@ impl Matcher<'_> {
                 doubles(tested)
                     && least == LEAST
                     && exponent == Some(input)
-                    && self.func.uniform(low, self.integer) == Some(0x4000_0000)
+                    && uniform(self.func, low, self.integer) == Some(0x4000_0000)
             },
         );
         let clamped = |value| {
@@ -153,7 +151,7 @@ impl Matcher<'_> {
                 } = self.threshold(value)?;
                 let is_maximum = [LEAST, LEAST + 1].contains(&least)
                     && high == tested
-                    && self.func.uniform(low, self.integer) == Some(LEAST);
+                    && uniform(self.func, low, self.integer) == Some(LEAST);
                 is_maximum.then_some(tested)
             })
         };
@@ -172,11 +170,8 @@ impl Matcher<'_> {
 
     /// The value without any reinterpretation of its bits.
     fn bits(&self, value: Value) -> Value {
-        let source = self.func.source(value);
-        let cast = self
-            .func
-            .operands(source, Opcode::Bitcast, self.func.dfg.value_type(source));
-        cast.map_or(source, |[original]| original)
+        let value = source(self.func, value);
+        uncast(self.func, value).map_or(value, |original| source(self.func, original))
     }
 
     /// The other operand, if `value` combines it with `constant`.
@@ -185,26 +180,23 @@ impl Matcher<'_> {
             Opcode::Fmul => self.float,
             // Bitwise operations do not care for lanes.
             Opcode::Band if self.integer.is_vector() => {
-                self.func.dfg.value_type(self.func.source(value))
+                self.func.dfg.value_type(source(self.func, value))
             }
             _ => self.integer,
         };
-        let mut orders = self.func.either_order(value, opcode, ty);
+        let mut orders = either_order(self.func, value, (opcode, ty));
         let [other, _] =
-            orders.find(|&[_, known]| self.func.uniform(known, self.integer) == Some(constant))?;
+            orders.find(|&[_, known]| uniform(self.func, known, self.integer) == Some(constant))?;
         Some(self.bits(other))
     }
 
     fn shifted(&self, value: Value, opcode: Opcode, amount: u32) -> Option<Value> {
-        let (operand, found) = self.func.shifted(value, opcode, self.integer)?;
+        let (operand, found) = shifted(self.func, value, (opcode, self.integer))?;
         (found == amount).then(|| self.bits(operand))
     }
 
     fn undoubled(&self, value: Value) -> Option<Value> {
-        let sum = self
-            .func
-            .operands(value, Opcode::Iadd, self.integer)
-            .filter(|[a, b]| a == b);
+        let sum = operands(self.func, value, (Opcode::Iadd, self.integer)).filter(|[a, b]| a == b);
         sum.map(|[operand, _]| self.bits(operand))
             .or_else(|| self.shifted(value, Opcode::Ishl, 1))
     }
@@ -216,26 +208,19 @@ impl Matcher<'_> {
         } else {
             Opcode::Select
         };
-        let [condition, then, otherwise] =
-            func.operands(value, opcode, func.dfg.value_type(func.source(value)))?;
-        let flag = func
-            .operands(condition, Opcode::Uextend, I32)
-            .map_or(condition, |[flag]| flag);
-        let InstructionData::IntCompare {
-            mut cond,
-            args: [mut tested, mut bound],
-            ..
-        } = func.dfg.insts[func.definition(flag)?]
-        else {
-            return None;
-        };
+        let [condition, then, otherwise] = operands(
+            func,
+            value,
+            (opcode, func.dfg.value_type(source(func, value))),
+        )?;
+        let (mut cond, [mut tested, mut bound]) = comparison(func, condition)?;
         if func.dfg.value_type(tested) != self.integer {
             return None;
         }
-        if func.uniform(tested, self.integer).is_some() {
+        if uniform(func, tested, self.integer).is_some() {
             (cond, tested, bound) = (cond.swap_args(), bound, tested);
         }
-        let bound = func.uniform(bound, self.integer)?;
+        let bound = uniform(func, bound, self.integer)?;
         let (least, high, low) = match cond {
             IntCC::UnsignedGreaterThanOrEqual => (bound, then, otherwise),
             IntCC::UnsignedGreaterThan => (bound + 1, then, otherwise),
@@ -244,7 +229,7 @@ impl Matcher<'_> {
             _ => return None,
         };
         Some(Threshold {
-            tested: func.source(tested),
+            tested: source(func, tested),
             least,
             high,
             low,

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{Block, BlockArg, Function, Inst, InstBuilder, Value}
 use rustc_hash::FxHashMap;
 
 use crate::compiler::ir::analysis::instructions;
-use crate::compiler::ir::copy::Copier;
+use crate::compiler::ir::build::{Copier, append_arguments, block_args, split_block};
 
 /// Blocks that are entered only through the first, and hold no call that catches exceptions.
 pub type Region = Vec<Block>;
@@ -24,14 +24,7 @@ pub struct Fork {
 pub fn isolate(func: &mut Function, [first, last]: [Inst; 2]) -> Region {
     let after = func.layout.next_inst(last).expect("a terminator follows");
     let [block, _] = [first, after].map(|inst| {
-        let (old, new) = (
-            func.layout.inst_block(inst).expect("it is in the layout"),
-            func.dfg.make_block(),
-        );
-        func.layout.split_block(new, inst);
-        if func.layout.is_cold(old) {
-            func.layout.set_cold(new);
-        }
+        let [old, new] = split_block(func, inst);
         FuncCursor::new(func).at_bottom(old).ins().jump(new, &[]);
         new
     });
@@ -50,7 +43,7 @@ pub fn fork(
     for region in regions {
         let (header, fork) = (region[0], func.dfg.make_block());
         func.layout.insert_block(fork, header);
-        copy_parameters(func, header, fork);
+        Copier::default().copy_params(func, header, fork);
         for entry in cfg
             .pred_iter(header)
             .filter(|from| !region.contains(&from.block))
@@ -63,12 +56,7 @@ pub fn fork(
     for (position, region) in regions.iter().enumerate() {
         let copier = copy(func, region);
         let block = forks[&region[0]];
-        let arguments = func
-            .dfg
-            .block_params(block)
-            .iter()
-            .map(|&value| value.into())
-            .collect();
+        let arguments = block_args(func.dfg.block_params(block));
         choose(
             func,
             position,
@@ -94,14 +82,6 @@ pub fn fork(
     twins.merge(func);
 }
 
-fn copy_parameters(func: &mut Function, from: Block, to: Block) -> Vec<(Value, Value)> {
-    let parameters = func.dfg.block_params(from).to_vec().into_iter();
-    let dfg = &mut func.dfg;
-    parameters
-        .map(|value| (value, dfg.append_block_param(to, dfg.value_type(value))))
-        .collect()
-}
-
 fn copy(func: &mut Function, region: &Region) -> Copier {
     let (mut copier, mut copies) = (Copier::default(), Vec::new());
     for &block in region {
@@ -109,7 +89,7 @@ fn copy(func: &mut Function, region: &Region) -> Copier {
         func.layout.append_block(twin);
         func.layout.set_cold(twin);
         copier.blocks.insert(block, twin);
-        copier.values.extend(copy_parameters(func, block, twin));
+        copier.copy_params(func, block, twin);
         for inst in Vec::from_iter(func.layout.block_insts(block)) {
             let copy = copier.copy(func, inst);
             func.layout.append_inst(copy, twin);
@@ -177,14 +157,7 @@ impl Twins {
             next += 1;
             for from in cfg.pred_iter(block) {
                 let argument = value_in(func, &mut added, from.block, value);
-                let dfg = &mut func.dfg;
-                for edge in dfg.insts[from.inst]
-                    .branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables)
-                {
-                    if edge.block(&dfg.value_lists) == block {
-                        edge.append_argument(argument, &mut dfg.value_lists);
-                    }
-                }
+                append_arguments(func, from.inst, block, &[argument]);
             }
         }
     }

@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::{Block, Function, Inst, Value, ValueDef};
 use cranelift_codegen::loop_analysis::LoopAnalysis;
 
-use crate::compiler::ir::analysis::Flow;
-use crate::compiler::ir::lanes::{Definitions, Users};
+use crate::compiler::ir::analysis::{Flow, Users, argument};
+use crate::compiler::ir::matching::{definition, source};
 
 pub struct Loops {
     flow: Flow,
@@ -38,7 +38,7 @@ impl Loops {
         addends: &[Value],
     ) -> Option<Carried> {
         let around = |inst| self.loops.innermost_loop(func.layout.inst_block(inst)?);
-        let the_loop = around(func.definition(sum)?)?;
+        let the_loop = around(definition(func, sum)?.0)?;
         let header = self.loops.loop_header(the_loop);
         let (parameter, position) =
             addends
@@ -61,7 +61,7 @@ impl Loops {
             .collect();
         let only_carried = inside(parameter).count() == 1
             && matches!(inside(sum).collect::<Vec<_>>()[..], [branch] if branches.contains(&branch)
-                && passes(func, branch, header, position) == Some(sum));
+                && argument(func, branch, header, position).map(|it| source(func, it)) == Some(sum));
         only_carried.then_some(Carried {
             header,
             parameter,
@@ -69,14 +69,4 @@ impl Loops {
             branches,
         })
     }
-}
-
-/// What a branch passes to a parameter of `target`.
-pub fn passes(func: &Function, branch: Inst, target: Block, position: usize) -> Option<Value> {
-    let dfg = &func.dfg;
-    let edges = dfg.insts[branch].branch_destination(&dfg.jump_tables, &dfg.exception_tables);
-    let edge = edges
-        .iter()
-        .find(|edge| edge.block(&dfg.value_lists) == target)?;
-    Some(func.source(edge.args(&dfg.value_lists).nth(position)?.as_value()?))
 }

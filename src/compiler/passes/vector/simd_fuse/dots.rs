@@ -6,8 +6,7 @@ use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
 
 use super::ranges::{Bytes, Range, biased, fits_i16};
 use super::terms::{Half, Kind, Terms};
-use crate::compiler::ir::bitcast_flags;
-use crate::compiler::ir::lanes::Vectors;
+use crate::compiler::ir::build::{Build, bitcast_flags, literal};
 use crate::target::{Arch, Cpu};
 
 /// Brings the 16-bit lanes `j` and `j + 4` together.
@@ -181,8 +180,8 @@ impl Plan {
             // A shuffle would need its one operand twice, in consecutive registers.
             (Lanes::Kept, Arch::Aarch64) => {
                 let bytes = NEIGHBOURS.iter().flat_map(|lane| [2 * lane, 2 * lane + 1]);
-                let handle = at.func.dfg.constants.insert(bytes.collect());
-                let (value, indices) = (at.cast(value, I8X16), at.ins().vconst(I8X16, handle));
+                let bits = bytes.rfold(0, |bits, byte| bits << 8 | u128::from(byte));
+                let (value, indices) = (at.cast(value, I8X16), literal(at.ins(), I8X16, bits));
                 at.ins().swizzle(value, indices)
             }
         }

@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::dots::{Lanes, Plan, add_all};
 use super::terms::{Terms, addends};
-use crate::compiler::ir::lanes::{Definitions, Users, Vectors};
+use crate::compiler::ir::analysis::Users;
+use crate::compiler::ir::build::Build;
+use crate::compiler::ir::matching::{either_order, extracted, shuffled};
 use crate::target::{Arch, Cpu};
 
 /// A tree of 32-bit scalar additions.
@@ -37,7 +39,7 @@ impl ScalarSum {
             .collect();
         let mut scalars = Vec::new();
         for leaf in leaves {
-            let mut orders = func.either_order(leaf, Opcode::Imul, I32);
+            let mut orders = either_order(func, leaf, (Opcode::Imul, I32));
             let scaled = orders.find_map(|[sum, factor]| {
                 let unshared = (leaf == root || users.is_single(leaf)) && users.is_single(sum);
                 let (leaves, inner) = unshared.then(|| addends(func, users, sum, I32))?;
@@ -101,7 +103,7 @@ fn reductions(func: &Function, users: &Users, leaves: Vec<Value>) -> (Vec<Reduct
         .enumerate()
         .filter(|(_, leaf)| users.is_single(**leaf))
     {
-        let Some((vector, lane)) = func.extracted(leaf, I32X4) else {
+        let Some((vector, lane)) = extracted(func, leaf, I32X4) else {
             continue;
         };
         if let Some(vector) = (lane == 0).then(|| folded(func, users, vector)).flatten() {
@@ -125,17 +127,16 @@ fn reductions(func: &Function, users: &Users, leaves: Vec<Value>) -> (Vec<Reduct
 /// a vector and a shuffle of it.
 fn folded(func: &Function, users: &Users, value: Value) -> Option<Reduction> {
     let fold = |sum: Value, bytes: std::ops::Range<u8>| {
-        func.either_order(sum, Opcode::Iadd, I32X4)
-            .find_map(|[vector, moved]| {
-                let ([first, second], indices) = func.shuffled(moved)?;
-                let brings_down = bytes
-                    .clone()
-                    .zip(indices)
-                    .all(|(wanted, index)| wanted == index);
-                let uses = if second == vector { 3 } else { 2 };
-                (first == vector && brings_down && users.is_single(moved))
-                    .then_some(Reduction { vector, uses })
-            })
+        either_order(func, sum, (Opcode::Iadd, I32X4)).find_map(|[vector, moved]| {
+            let ([first, second], indices) = shuffled(func, moved)?;
+            let brings_down = bytes
+                .clone()
+                .zip(indices)
+                .all(|(wanted, index)| wanted == index);
+            let uses = if second == vector { 3 } else { 2 };
+            (first == vector && brings_down && users.is_single(moved))
+                .then_some(Reduction { vector, uses })
+        })
     };
     let pairs = fold(value, 4..8)?;
     let unshared = users.is_single(value) && users.of(pairs.vector).len() == pairs.uses;

@@ -4,9 +4,8 @@ use cranelift_codegen::ir::types::{I16X8, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Type, Value};
 
 use super::terms::{Half, widening};
-use crate::compiler::ir::analysis::instructions;
-use crate::compiler::ir::lanes::{Users, Vectors};
-use crate::compiler::ir::pieces::before;
+use crate::compiler::ir::analysis::{Users, instructions};
+use crate::compiler::ir::build::{Build, before};
 use crate::target::Cpu;
 
 /// Returns how many loads it replaced.

@@ -3,7 +3,9 @@
 use cranelift_codegen::ir::types::{I8X16, I32};
 use cranelift_codegen::ir::{Function, Opcode, Value};
 
-use crate::compiler::ir::lanes::Definitions;
+use crate::compiler::ir::matching::{
+    constant, constant_bytes, definition, operands, shifted, source, uniform, with_constant,
+};
 
 /// How many definitions deep a question looks, which keeps the pass linear.
 const DEPTH: u32 = 6;
@@ -58,23 +60,23 @@ impl Bytes {
 
 /// The vector and the constant whose bytewise sum is `value`.
 pub fn biased(func: &Function, value: Value) -> Option<(Value, i64)> {
-    if let Some([unbiased, bias]) = func.operands(value, Opcode::Isub, I8X16) {
-        return Some((unbiased, -i64::from(func.uniform(bias, I8X16)? as i8)));
+    if let Some([unbiased, bias]) = operands(func, value, (Opcode::Isub, I8X16)) {
+        return Some((unbiased, -i64::from(uniform(func, bias, I8X16)? as i8)));
     }
-    let (unbiased, bias) = func.with_constant(value, Opcode::Iadd, I8X16)?;
+    let (unbiased, bias) = with_constant(func, value, (Opcode::Iadd, I8X16))?;
     Some((unbiased, (bias as i8).into()))
 }
 
 fn signed_range(func: &Function, value: Value) -> Range {
-    let range = if let Some(bytes) = func.vector(value) {
+    let range = if let Some(bytes) = constant_bytes(func, value) {
         Range::around(bytes.map(|byte| (byte as i8).into()))
-    } else if let Some([table, _]) = func.operands(value, Opcode::Swizzle, I8X16)
-        && let Some(bytes) = func.vector(table)
+    } else if let Some([table, _]) = operands(func, value, (Opcode::Swizzle, I8X16))
+        && let Some(bytes) = constant_bytes(func, table)
     {
         // An index past the table gives zero.
         let entries = Range::around(bytes.map(|byte| (byte as i8).into()));
         Range(entries.0.min(0), entries.1.max(0))
-    } else if let Some((_, amount)) = func.shifted(value, Opcode::Sshr, I8X16) {
+    } else if let Some((_, amount)) = shifted(func, value, (Opcode::Sshr, I8X16)) {
         Range(-128 >> amount, 127 >> amount)
     } else {
         let (unbiased, bias) = biased(func, value).unwrap_or((value, 0));
@@ -89,14 +91,14 @@ fn signed_range(func: &Function, value: Value) -> Range {
 
 /// The bits that may be set in some byte of a vector.
 fn possible_bits(func: &Function, value: Value, depth: u32) -> u8 {
-    if let Some(bytes) = func.vector(value) {
+    if let Some(bytes) = constant_bytes(func, value) {
         return bytes.into_iter().fold(0, |bits, byte| bits | byte);
     }
-    let Some(inst) = func.definition(value).filter(|_| depth > 0) else {
+    let Some((inst, _)) = definition(func, source(func, value)).filter(|_| depth > 0) else {
         return u8::MAX;
     };
     let operand = |index: usize| possible_bits(func, func.dfg.inst_args(inst)[index], depth - 1);
-    let shift = |opcode| func.shifted(value, opcode, I8X16).map(|(_, amount)| amount);
+    let shift = |opcode| shifted(func, value, (opcode, I8X16)).map(|(_, amount)| amount);
     match func.dfg.insts[inst].opcode() {
         Opcode::Band => operand(0) & operand(1),
         Opcode::Bor | Opcode::Bxor | Opcode::Shuffle => operand(0) | operand(1),
@@ -113,10 +115,10 @@ pub fn fits_i16(func: &Function, value: Value) -> bool {
 }
 
 fn scalar_range(func: &Function, value: Value, depth: u32) -> Option<Range> {
-    if let Some(number) = func.number(value) {
+    if let Some(number) = constant(func, value) {
         return Some(Range::around([(number as i32).into()]));
     }
-    let inst = func.definition(value).filter(|_| depth > 0)?;
+    let (inst, _) = definition(func, value).filter(|_| depth > 0)?;
     let operands = func.dfg.inst_args(inst);
     let operand = |index: usize| scalar_range(func, operands[index], depth - 1);
     let bits = || func.dfg.value_type(operands[0]).bits();
@@ -134,12 +136,12 @@ fn scalar_range(func: &Function, value: Value, depth: u32) -> Option<Range> {
             )
         }
         Opcode::Ushr => {
-            let (_, amount) = func.shifted(value, Opcode::Ushr, I32)?;
+            let (_, amount) = shifted(func, value, (Opcode::Ushr, I32))?;
             let largest = operand(0).filter(|range| range.0 >= 0).map(|range| range.1);
             Range(0, largest.unwrap_or(u32::MAX.into()) >> amount)
         }
         Opcode::Sshr => {
-            let (_, amount) = func.shifted(value, Opcode::Sshr, I32)?;
+            let (_, amount) = shifted(func, value, (Opcode::Sshr, I32))?;
             Range((i32::MIN >> amount).into(), (i32::MAX >> amount).into())
         }
         Opcode::Iadd => operand(0)?.plus(operand(1)?),

@@ -5,9 +5,9 @@
 use cranelift_codegen::ir::types::{I8X16, I16X8};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode};
 
-use crate::compiler::ir::analysis::instructions;
-use crate::compiler::ir::lanes::{Definitions, Users, Vectors};
-use crate::compiler::ir::pieces::before;
+use crate::compiler::ir::analysis::{Users, instructions};
+use crate::compiler::ir::build::{Build, before};
+use crate::compiler::ir::matching::{either_order, shifted, uniform};
 use crate::target::{Arch, Cpu};
 
 /// Returns how many masks it saved.
@@ -19,12 +19,12 @@ pub fn merge_masks(func: &mut Function, cpu: Cpu) -> u64 {
     let masks = instructions(func).filter(|&inst| func.dfg.insts[inst].opcode() == Opcode::Band);
     let found = masks.filter_map(|inst| {
         let result = func.dfg.first_result(inst);
-        let mut orders = func.either_order(result, Opcode::Band, func.dfg.value_type(result));
-        let (shifted, mask) =
-            orders.find_map(|[shifted, mask]| Some((shifted, func.uniform(mask, I8X16)?)))?;
-        let left = func.shifted(shifted, Opcode::Ishl, I8X16);
-        let (bytes, amount) = left.or_else(|| func.shifted(shifted, Opcode::Ushr, I8X16))?;
-        let is_live = !users.of(result).is_empty() && users.is_single(shifted);
+        let mut orders = either_order(func, result, (Opcode::Band, func.dfg.value_type(result)));
+        let (shift, mask) =
+            orders.find_map(|[shift, mask]| Some((shift, uniform(func, mask, I8X16)?)))?;
+        let left = shifted(func, shift, (Opcode::Ishl, I8X16));
+        let (bytes, amount) = left.or_else(|| shifted(func, shift, (Opcode::Ushr, I8X16)))?;
+        let is_live = !users.of(result).is_empty() && users.is_single(shift);
         is_live.then_some((inst, bytes, left.is_some(), amount, mask))
     });
     let found: Vec<_> = found.collect();

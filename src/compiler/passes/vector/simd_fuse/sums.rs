@@ -9,9 +9,9 @@ use super::carried::{Carried, Loops};
 use super::dots::{Lanes, Plan};
 use super::horizontal::{ScalarSum, reduce};
 use super::terms::Terms;
-use crate::compiler::ir::analysis::instructions;
-use crate::compiler::ir::lanes::{Definitions, Users, Vectors};
-use crate::compiler::ir::pieces::before;
+use crate::compiler::ir::analysis::{Users, edges, instructions};
+use crate::compiler::ir::build::{Build, before, edit_edges};
+use crate::compiler::ir::matching::{either_order, operands, source};
 use crate::target::Cpu;
 
 /// The live results of additions and multiplications, users before what they use.
@@ -30,7 +30,7 @@ fn is_inner(func: &Function, users: &Users, value: Value) -> bool {
         return false;
     };
     let ty = func.dfg.value_type(value);
-    func.operands::<2>(value, Opcode::Iadd, ty).is_some()
+    operands::<2>(func, value, (Opcode::Iadd, ty)).is_some()
         && func.dfg.insts[user].opcode() == Opcode::Iadd
         && func.dfg.ctrl_typevar(user) == ty
 }
@@ -52,9 +52,7 @@ pub fn fuse_horizontal(func: &mut Function, cpu: Cpu) -> u64 {
         if carried.is_none() && !sum.fuses() {
             continue;
         }
-        for &value in &sum.interior {
-            taken.insert(value);
-        }
+        taken.extend(sum.interior.iter().copied());
         let split = carried.map(|carried| Split::new(func, cpu, carried, &mut sum.scalars));
         let mut at = before(func, inst);
         let (scalar, mut vector) = sum.build(&mut at);
@@ -100,32 +98,22 @@ impl Split {
         } = self.carried;
         for &branch in &self.carried.branches {
             let zero = before(func, branch).constant(I32X4, 0);
-            let dfg = &func.dfg;
-            let calls =
-                dfg.insts[branch].branch_destination(&dfg.jump_tables, &dfg.exception_tables);
-            let passes_root: Vec<bool> = calls
-                .iter()
-                .map(|call| {
-                    call.args(&dfg.value_lists)
-                        .nth(position)
-                        .and_then(|arg| arg.as_value())
-                })
-                .map(|arg| arg.is_some_and(|arg| func.source(arg) == root))
-                .collect();
-            let dfg = &mut func.dfg;
-            let calls = dfg.insts[branch]
-                .branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables);
-            for (call, passes_root) in calls.iter_mut().zip(passes_root) {
-                if call.block(&dfg.value_lists) != header {
-                    continue;
+            let passes_root = Vec::from_iter(edges(func, branch).iter().map(|edge| {
+                let passed = edge.args(&func.dfg.value_lists).nth(position);
+                passed
+                    .and_then(|it| it.as_value())
+                    .is_some_and(|it| source(func, it) == root)
+            }));
+            edit_edges(func, branch, |number, edge, pool| {
+                if edge.block(pool) == header {
+                    let mut arguments: Vec<BlockArg> = edge.args(pool).collect();
+                    if passes_root[number] {
+                        arguments[position] = scalar.into();
+                    }
+                    arguments.push(if passes_root[number] { vector } else { zero }.into());
+                    *edge = BlockCall::new(header, arguments, pool);
                 }
-                let mut arguments: Vec<BlockArg> = call.args(&dfg.value_lists).collect();
-                if passes_root {
-                    arguments[position] = scalar.into();
-                }
-                arguments.push(if passes_root { vector } else { zero }.into());
-                *call = BlockCall::new(header, arguments, &mut dfg.value_lists);
-            }
+            });
         }
     }
 }
@@ -137,12 +125,10 @@ pub fn read_vector_sum(
     cpu: Cpu,
     root: Value,
 ) -> (Plan, Vec<Value>) {
-    let scaled = func
-        .either_order(root, Opcode::Imul, I32X4)
-        .find_map(|[sum, factors]| {
-            let [factor] = func.operands(factors, Opcode::Splat, I32X4)?;
-            users.is_single(sum).then_some((sum, Some(factor)))
-        });
+    let scaled = either_order(func, root, (Opcode::Imul, I32X4)).find_map(|[sum, factors]| {
+        let [factor] = operands(func, factors, (Opcode::Splat, I32X4))?;
+        users.is_single(sum).then_some((sum, Some(factor)))
+    });
     let (sum, factor) = scaled.unwrap_or((root, None));
     let mut terms = Terms::read(func, users, sum);
     let interior = std::mem::take(&mut terms.interior);
@@ -158,9 +144,7 @@ pub fn fuse_vertical(func: &mut Function, cpu: Cpu) -> u64 {
         }
         let (plan, interior) = read_vector_sum(func, &users, cpu, root);
         if plan.fuses() {
-            for value in interior {
-                taken.insert(value);
-            }
+            taken.extend(interior);
             let mut at = before(func, inst);
             let sum = plan.build(&mut at);
             at.supersede(root, sum);

@@ -5,7 +5,8 @@ use cranelift_codegen::ir::{Function, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::ranges::Bytes;
-use crate::compiler::ir::lanes::{Definitions, Users};
+use crate::compiler::ir::analysis::Users;
+use crate::compiler::ir::matching::operands;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Half {
@@ -60,7 +61,7 @@ pub struct Terms {
 pub fn addends(func: &Function, users: &Users, root: Value, ty: Type) -> (Vec<Value>, Vec<Value>) {
     let (mut leaves, mut interior, mut pending) = (Vec::new(), Vec::new(), vec![root]);
     while let Some(value) = pending.pop() {
-        match func.operands(value, Opcode::Iadd, ty) {
+        match operands(func, value, (Opcode::Iadd, ty)) {
             Some([a, b]) if value == root || users.is_single(value) => {
                 interior.push(value);
                 pending.extend([b, a]);
@@ -129,26 +130,26 @@ pub fn widening(func: &Function, value: Value, wide: Type) -> Option<(Half, bool
     kinds
         .flat_map(|half| [(half, true), (half, false)])
         .find_map(|(half, signed)| {
-            let [narrow] = func.operands(value, half.widening(signed), wide)?;
+            let [narrow] = operands(func, value, (half.widening(signed), wide))?;
             Some((half, signed, narrow))
         })
 }
 
 /// The sums of neighbouring products in one half of two vectors of bytes.
 fn half_dot(func: &Function, value: Value) -> Option<(Half, Bytes, Bytes)> {
-    let [low, high] = func.operands(value, Opcode::IaddPairwise, I32X4)?;
+    let [low, high] = operands(func, value, (Opcode::IaddPairwise, I32X4))?;
     let whole = |low, high| {
-        let [words] = func.operands(low, Opcode::SwidenLow, I32X4)?;
-        (func.operands(high, Opcode::SwidenHigh, I32X4)? == [words]).then_some(words)
+        let [words] = operands(func, low, (Opcode::SwidenLow, I32X4))?;
+        (operands(func, high, (Opcode::SwidenHigh, I32X4))? == [words]).then_some(words)
     };
     let extended_product = whole(low, high);
     let [x, y] = match extended_product {
         // `i32x4.extadd_pairwise_i16x8_s` of an `i16x8.extmul`.
-        Some(products) => func.operands(products, Opcode::Imul, I16X8)?,
+        Some(products) => operands(func, products, (Opcode::Imul, I16X8))?,
         // `i32x4.dot_i16x8_s`.
         None => {
-            let [x_low, y_low] = func.operands(low, Opcode::Imul, I32X4)?;
-            let [x_high, y_high] = func.operands(high, Opcode::Imul, I32X4)?;
+            let [x_low, y_low] = operands(func, low, (Opcode::Imul, I32X4))?;
+            let [x_high, y_high] = operands(func, high, (Opcode::Imul, I32X4))?;
             [whole(x_low, x_high)?, whole(y_low, y_high)?]
         }
     };

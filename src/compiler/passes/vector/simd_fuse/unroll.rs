@@ -1,17 +1,16 @@
 //! Unrolls a short counted loop whose iterations then share their widenings.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32X4;
 use cranelift_codegen::ir::{
     Block, BlockArg, Function, Inst, InstBuilder, InstructionData, Opcode, Value,
 };
 
-use super::carried::passes;
 use super::sums::read_vector_sum;
-use crate::compiler::ir::analysis::Flow;
-use crate::compiler::ir::copy::Copier;
-use crate::compiler::ir::lanes::{Definitions, Users};
+use crate::compiler::ir::analysis::{Flow, Users, argument};
+use crate::compiler::ir::build::Copier;
+use crate::compiler::ir::fold::compare;
+use crate::compiler::ir::matching::{constant, definition, source, with_constant};
 use crate::target::Cpu;
 
 const MOST_ITERATIONS: u64 = 8;
@@ -57,13 +56,9 @@ fn counted(func: &Function, flow: &Flow, body: Block) -> Option<Counted> {
         [false, true] => 0,
         _ => return None,
     };
-    let mut entries = flow.cfg.pred_iter(body).filter(|from| from.block != body);
-    let entry = entries
-        .next()
+    let entry = flow
+        .only_entry(body)
         .filter(|from| func.dfg.insts[from.inst].opcode() == Opcode::Jump)?;
-    if entries.next().is_some() {
-        return None;
-    }
     let value_in =
         |iteration, value| evaluate(func, body, [entry.inst, branch], iteration, value, 6);
     let mut iterations = 0;
@@ -102,15 +97,14 @@ fn evaluate(
         .iter()
         .position(|&parameter| parameter == value)
     {
-        let [first, next] = edges.map(|edge| passes(func, edge, body, position));
-        let (counter, step) = func.with_constant(next?, Opcode::Iadd, ty)?;
-        let number = func
-            .number(first?)?
-            .wrapping_add(step.wrapping_mul(iteration));
+        let [first, next] =
+            edges.map(|edge| argument(func, edge, body, position).map(|it| source(func, it)));
+        let (counter, step) = with_constant(func, next?, (Opcode::Iadd, ty))?;
+        let number = constant(func, first?)?.wrapping_add(step.wrapping_mul(iteration));
         return (counter == value).then_some(cut(number));
     }
     let operand = |value| evaluate(func, body, edges, iteration, value, depth.checked_sub(1)?);
-    match func.dfg.insts[func.definition(value)?] {
+    match definition(func, value)?.1 {
         InstructionData::Unary {
             opcode: Opcode::Uextend,
             arg,
@@ -121,25 +115,8 @@ fn evaluate(
         } => Some(cut(operand(a)?.wrapping_add(operand(b)?))),
         InstructionData::IntCompare {
             cond, args: [a, b], ..
-        } => {
-            let unused = 64 - func.dfg.value_type(a).bits();
-            let (a, b) = (operand(a)? << unused, operand(b)? << unused);
-            let order = if cond.unsigned() == cond {
-                a.cmp(&b)
-            } else {
-                (a as i64).cmp(&(b as i64))
-            };
-            let holds = match cond.unsigned() {
-                IntCC::Equal => order.is_eq(),
-                IntCC::NotEqual => order.is_ne(),
-                IntCC::UnsignedLessThan => order.is_lt(),
-                IntCC::UnsignedLessThanOrEqual => order.is_le(),
-                IntCC::UnsignedGreaterThan => order.is_gt(),
-                _ => order.is_ge(),
-            };
-            Some(holds.into())
-        }
-        _ => func.number(value),
+        } => Some(compare(cond, func.dfg.value_type(a), operand(a)?, operand(b)?).into()),
+        _ => constant(func, value),
     }
 }
 
@@ -150,7 +127,7 @@ fn then_fuses(func: &Function, users: &Users, cpu: Cpu, counted: &Counted) -> bo
     let mut carried = parameters.filter_map(|(position, &parameter)| {
         Some((
             parameter,
-            passes(func, counted.branch, counted.body, position)?,
+            argument(func, counted.branch, counted.body, position).map(|it| source(func, it))?,
         ))
     });
     carried.any(|(parameter, next)| {

@@ -1,11 +1,11 @@
 //! Builds a value from bytes of other values, as a trip through memory would.
 
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Type, Value, types::*};
+use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Type, Value, types::*};
 use smallvec::SmallVec;
 
-use super::analysis::{Access, AccessKind};
-use super::bitcast_flags;
+use super::{Build, before, replace_with};
+use crate::compiler::ir::analysis::Access;
 
 /// `bytes` bytes of `value`, starting `from` bytes above its least significant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,26 +59,12 @@ pub fn type_of_size(bytes: u32) -> Type {
     }
 }
 
-/// A cursor that inserts before `inst`, under its source location.
-pub fn before(func: &mut Function, inst: Inst) -> FuncCursor<'_> {
-    let location = func.srcloc(inst);
-    FuncCursor::new(func).with_srcloc(location).at_inst(inst)
-}
-
-/// Removes `inst`. What used its result uses `value`.
-pub fn replace_with(func: &mut Function, inst: Inst, value: Value) {
-    let result = func.dfg.first_result(inst);
-    func.dfg.clear_results(inst);
-    func.dfg.change_to_alias(result, value);
-    func.layout.remove_inst(inst);
-}
-
 /// Removes a load, given the bytes that it would read.
 pub fn replace_load(func: &mut Function, load: &Access, pieces: &[Piece]) {
     let ty = func.dfg.value_type(func.dfg.first_result(load.inst));
     let widens_lanes =
         !matches!(func.dfg.insts[load.inst].opcode(), Opcode::Load) && ty.is_vector();
-    let signed = load.kind == AccessKind::Load { signed: true };
+    let signed = load.signed;
     let cursor = &mut before(func, load.inst);
     let value = if ty.bytes() == load.bytes {
         assemble(cursor, ty, pieces)
@@ -86,17 +72,13 @@ pub fn replace_load(func: &mut Function, load: &Access, pieces: &[Piece]) {
         let narrow = assemble(cursor, type_of_size(load.bytes), pieces);
         if widens_lanes {
             let vector = cursor.ins().scalar_to_vector(I64X2, narrow);
-            let lanes = cast(
-                cursor,
-                vector,
-                ty.split_lanes().expect("they were narrower"),
-            );
+            let lanes = cursor.cast(vector, ty.split_lanes().expect("they were narrower"));
             match signed {
                 true => cursor.ins().swiden_low(lanes),
                 false => cursor.ins().uwiden_low(lanes),
             }
         } else {
-            resize(cursor, narrow, ty, signed)
+            cursor.resize(narrow, ty, signed)
         }
     };
     replace_with(func, load.inst, value);
@@ -116,7 +98,7 @@ pub fn assemble(cursor: &mut FuncCursor<'_>, ty: Type, pieces: &[Piece]) -> Valu
     } else {
         assemble_integer(cursor, ty.as_int(), &pieces)
     };
-    cast(cursor, value, ty)
+    cursor.cast(value, ty)
 }
 
 fn assemble_vector(cursor: &mut FuncCursor<'_>, pieces: &[Piece]) -> Value {
@@ -157,13 +139,13 @@ fn assemble_integer(cursor: &mut FuncCursor<'_>, ty: Type, pieces: &[Piece]) -> 
         let source = cursor.func.dfg.value_type(piece.value);
         let mut bits = match source.is_vector() {
             true => lane(cursor, piece.value, I64, piece.from / 8),
-            false => cast(cursor, piece.value, source.as_int()),
+            false => cursor.cast(piece.value, source.as_int()),
         };
         let (below, available) = (piece.from % 8, source.bytes().min(8));
         if below > 0 {
             bits = cursor.ins().ushr_imm_u(bits, i64::from(8 * below));
         }
-        bits = resize(cursor, bits, ty, false);
+        bits = cursor.resize(bits, ty, false);
         if below + piece.bytes < available && position + piece.bytes < ty.bytes() {
             bits = cursor
                 .ins()
@@ -179,27 +161,10 @@ fn assemble_integer(cursor: &mut FuncCursor<'_>, ty: Type, pieces: &[Piece]) -> 
 }
 
 fn lane(cursor: &mut FuncCursor<'_>, vector: Value, ty: Type, position: u32) -> Value {
-    let vector = cast(cursor, vector, vector_of(ty));
+    let vector = cursor.cast(vector, vector_of(ty));
     cursor.ins().extractlane(vector, position as u8)
 }
 
 fn vector_of(lane: Type) -> Type {
     lane.by(16 / lane.bytes()).expect("such vectors exist")
-}
-
-pub fn cast(cursor: &mut FuncCursor<'_>, value: Value, ty: Type) -> Value {
-    match cursor.func.dfg.value_type(value) == ty {
-        true => value,
-        false => cursor.ins().bitcast(ty, bitcast_flags(), value),
-    }
-}
-
-/// An integer as `ty`, extended or cut.
-pub fn resize(cursor: &mut FuncCursor<'_>, value: Value, ty: Type, signed: bool) -> Value {
-    match cursor.func.dfg.value_type(value).bits().cmp(&ty.bits()) {
-        std::cmp::Ordering::Equal => value,
-        std::cmp::Ordering::Greater => cursor.ins().ireduce(ty, value),
-        std::cmp::Ordering::Less if signed => cursor.ins().sextend(ty, value),
-        std::cmp::Ordering::Less => cursor.ins().uextend(ty, value),
-    }
 }

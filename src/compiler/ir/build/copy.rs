@@ -3,6 +3,8 @@
 use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, JumpTableData, Value};
 use rustc_hash::FxHashMap;
 
+use crate::compiler::ir::build::edit_edges;
+
 /// What each original has become. Anything else stands for itself.
 #[derive(Default)]
 pub struct Copier {
@@ -13,6 +15,15 @@ pub struct Copier {
 impl Copier {
     pub fn value(&self, original: Value) -> Value {
         self.values.get(&original).copied().unwrap_or(original)
+    }
+
+    /// Gives `to` a parameter for each of `from`'s, which it then stands for.
+    pub fn copy_params(&mut self, func: &mut Function, from: Block, to: Block) {
+        for param in func.dfg.block_params(from).to_vec() {
+            let ty = func.dfg.value_type(param);
+            self.values
+                .insert(param, func.dfg.append_block_param(to, ty));
+        }
     }
 
     /// A copy that is not yet in the layout and still has the original's operands. A call that
@@ -44,12 +55,10 @@ impl Copier {
             .map(|value| self.value(dfg.resolve_aliases(value)));
         let operands: Vec<Value> = operands.collect();
         dfg.overwrite_inst_values(copy, operands.into_iter());
-        for edge in
-            dfg.insts[copy].branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables)
-        {
-            if let Some(&block) = self.blocks.get(&edge.block(&dfg.value_lists)) {
-                edge.set_block(block, &mut dfg.value_lists);
+        edit_edges(func, copy, |_, edge, pool| {
+            if let Some(&block) = self.blocks.get(&edge.block(pool)) {
+                edge.set_block(block, pool);
             }
-        }
+        });
     }
 }

@@ -1,0 +1,11 @@
+//! Writes and replaces instructions, blocks and edges.
+
+mod blocks;
+mod copy;
+mod pieces;
+mod values;
+
+pub use blocks::{append_arguments, block_after, block_args, edit_edges, split_block};
+pub use copy::Copier;
+pub use pieces::{Piece, Pieces, assemble, coalesce, replace_load, type_of_size};
+pub use values::{Build, before, bitcast_flags, literal, replace_with, set_address};
