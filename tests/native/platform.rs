@@ -69,6 +69,15 @@ impl Platform {
 
     /// Builds one of the programs in `tests/programs`.
     pub fn build(&self, program: &str) -> Result<PathBuf> {
+        Ok(self.build_target("--bin", program)?.join(program))
+    }
+
+    /// Builds a shared library of `tests/programs` into `examples`, beside the programs.
+    pub fn build_plugin(&self, name: &str) -> Result<()> {
+        self.build_target("--example", name).map(drop)
+    }
+
+    fn build_target(&self, kind: &str, name: &str) -> Result<PathBuf> {
         let triple = self.target.to_string();
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
             .join("programs")
@@ -85,11 +94,11 @@ impl Platform {
         cargo
             .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"))
             .args(["build", "--release", "--locked", "--quiet"])
-            .args(["--bin", program, "--target", &triple, "--config", &linker])
+            .args([kind, name, "--target", &triple, "--config", &linker])
             .arg("--target-dir")
             .arg(&folder);
         succeed(&mut cargo)?;
-        Ok(folder.join(triple).join("release").join(program))
+        Ok(folder.join(triple).join("release"))
     }
 }
 

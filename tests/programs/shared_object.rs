@@ -6,13 +6,21 @@ use std::ffi::{CStr, CString, c_void};
 pub struct SharedObject(*mut c_void);
 
 impl SharedObject {
-    /// It stays loaded until the process ends.
+    /// It stays loaded until it is closed.
     pub fn open(path: &str) -> Self {
         let path = CString::new(path).unwrap();
-        // SAFETY: the path is a C string, and compiled libraries have no constructors.
+        // SAFETY: the path is a C string, and the tests' libraries are safe to load.
         Self(found(unsafe {
             libc::dlopen(path.as_ptr(), libc::RTLD_NOW)
         }))
+    }
+
+    /// # Safety
+    /// Nothing that it holds may be used afterwards.
+    #[allow(dead_code, reason = "the runner keeps its libraries")]
+    pub unsafe fn close(self) {
+        // SAFETY: the handle is open.
+        assert_eq!(unsafe { libc::dlclose(self.0) }, 0);
     }
 
     pub fn symbol<T>(self, name: &str) -> *const T {

@@ -26,7 +26,7 @@ const CHAIN: [&str; 4] = ["innermost", "guest::middle", "outermost", "scenarios:
 impl Ending {
     pub fn check(self, mut scenario: Command) -> Result<Completion> {
         match self {
-            Self::Succeeds => drop(stdout(&mut scenario)?),
+            Self::Succeeds => print!("{}", stdout(&mut scenario)?),
             Self::PrintsOffsets => {
                 let (printed, expected) = (stdout(&mut scenario)?, offsets()?);
                 let expected = format!("{expected:?}\n");

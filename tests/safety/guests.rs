@@ -1,6 +1,10 @@
 //! Compiles the scenarios' modules, in both bounds modes, into one shared object.
 
-use anyhow::{Context, Result, bail};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
 use cargo_wasm_native::options::{Bounds, Options};
 use wast::parser::{self, ParseBuffer};
 use wast::{Wast, WastDirective};
@@ -9,7 +13,8 @@ use crate::native::{self, Platform, SharedObject};
 
 pub fn link(platform: &Platform) -> Result<SharedObject<'_>> {
     let mut archives = Vec::new();
-    for (name, file) in written()?.into_iter().chain(generated()) {
+    let from_c = from_c().map(|wasm| ("endless_libc".into(), wasm.to_vec()));
+    for (name, file) in written()?.into_iter().chain(generated()).chain(from_c) {
         for bounds in [Bounds::Guard, Bounds::Explicit] {
             let options = Options {
                 bounds,
@@ -37,6 +42,34 @@ pub fn written() -> Result<Vec<(String, Vec<u8>)>> {
         _ => bail!("guests.wast holds only modules"),
     };
     directives.map(named).collect()
+}
+
+/// `libc_heap.c` on wasi-libc, if `WASI_CLANG` or a clang on the path can build that.
+pub fn from_c() -> Option<&'static [u8]> {
+    static BUILT: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| match env::var("WASI_CLANG") {
+        Ok(clang) => Some(build_with(&clang).expect("WASI_CLANG builds for WASI")),
+        Err(_) => ["clang-19", "clang"]
+            .iter()
+            .find_map(|it| build_with(it).ok()),
+    });
+    BUILT.as_deref()
+}
+
+fn build_with(clang: &str) -> Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    let wasm = folder.path().join("guest.wasm");
+    let output = Command::new(clang)
+        .args(["--target=wasm32-wasi", "-O2", "-mexec-model=reactor"])
+        .arg("-Wl,--export=malloc,--export=free")
+        .arg(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/safety/libc_heap.c"
+        ))
+        .arg("-o")
+        .arg(&wasm)
+        .output()?;
+    ensure!(output.status.success(), "{output:?}");
+    Ok(fs::read(wasm)?)
 }
 
 /// Those that are too long to write out.

@@ -118,7 +118,34 @@
   (func (export "copy") (param i32) (result i32)
     (memory.copy (i32.const 0) (i32.const 0x10000) (i32.const -0x10000)) (i32.const 0))
   (func (export "call_host") (param i32) (result i32) (call $host (local.get 0)))
+  (func (export "keep_calling_host") (param i32) (result i32)
+    (loop (br_if 0 (local.tee 0 (i32.sub (call $host (local.get 0)) (i32.const 1))))) (local.get 0))
+  (func (export "call_host_and_spin") (param i32) (result i32)
+    (drop (call $host (local.get 0))) (loop (br 0)) unreachable)
   (func (export "identity") (param i32) (result i32) (local.get 0)))
+
+;; Halfway through, `malloc` calls the host with 1 and `free` with 2. The answer says how to go on:
+;; with that many turns of a loop, with an endless loop for -1, or with an endless wait for -2.
+(module $endless_heap
+  (import "host" "call" (func $host (param i32) (result i32)))
+  (memory 1 1 shared)
+  (func (export "malloc") (param i32) (result i32) (call $relink (i32.const 1) (i32.const 1)) (i32.const 64))
+  (func $free (export "free") (param i32) (call $relink (i32.const 2) (i32.const -1)))
+  (global $halfway (export "halfway") (mut i32) (i32.const 0))
+  (global $live (export "live") (mut i32) (i32.const 0))
+  (func $relink (param $step i32) (param $change i32) (local $turns i32)
+    (global.set $halfway (i32.add (global.get $halfway) (i32.const 1)))
+    (local.set $turns (call $host (local.get $step)))
+    (loop (br_if 0 (i32.eq (local.get $turns) (i32.const -1))))
+    (if (i32.eq (local.get $turns) (i32.const -2))
+      (then (drop (memory.atomic.wait32 (i32.const 8) (i32.const 0) (i64.const -1)))))
+    (loop (br_if 0 (i32.lt_u (i32.atomic.rmw.add (i32.const 0) (i32.const 1)) (local.get $turns))))
+    (i32.atomic.store (i32.const 0) (i32.const 0))
+    (global.set $live (i32.add (global.get $live) (local.get $change)))
+    (global.set $halfway (i32.sub (global.get $halfway) (i32.const 1))))
+  (func (export "consume") (param i32) (result i32) (call $free (local.get 0)) (i32.const 0))
+  (func (export "abort") (param i32) (result i32) unreachable)
+  (func (export "call_host") (param i32) (result i32) (call $host (local.get 0))))
 
 (module $endless_start (func $start (loop (br 0))) (start $start))
 

@@ -32,6 +32,8 @@ enum Machine {
     Any,
     /// It looks at the process or limits it, which under qemu would mean the emulator.
     Native,
+    /// Its guest is built from C, by a clang that has wasi-libc.
+    WithWasiClang,
 }
 
 macro_rules! table {
@@ -53,6 +55,7 @@ struct Suite {
 impl Suite {
     fn run(&self, name: &str, bounds: Bounds, ending: Ending) -> Result<Completion> {
         let build = || {
+            self.platform.build_plugin("plugin")?;
             Ok((
                 self.platform.build("scenarios")?,
                 guests::link(self.platform)?,
@@ -81,7 +84,8 @@ fn main() -> Result<ExitCode> {
             Modes::Both => &[Bounds::Guard, Bounds::Explicit],
         };
         let cannot_run = !cfg!(all(target_os = "linux", target_env = "gnu"))
-            || machine == Machine::Native && suite.platform.is_emulated();
+            || machine == Machine::Native && suite.platform.is_emulated()
+            || machine == Machine::WithWasiClang && guests::from_c().is_none();
         for &bounds in modes {
             let suite = suite.clone();
             let run =

@@ -113,7 +113,13 @@ impl<'a, H> Guest<'a, H> {
     }
 
     pub(crate) fn call<P: Values, R: Values>(&mut self, name: &str, params: P) -> Result<R, Trap> {
-        self.helper(name)?.call(&mut self.instance, params)
+        let helper: Func = self.helper(name)?;
+        match name {
+            "malloc" | "free" | "emscripten_builtin_memalign" => {
+                runtime::raw::in_allocator(self.instance.borrow(), |it| helper.call(it, params))
+            }
+            _ => helper.call(&mut self.instance, params),
+        }
     }
 
     pub(crate) fn call_if_exported(&mut self, name: &str, argument: i32) -> Result<(), Trap> {

@@ -6,7 +6,7 @@
 
 use std::fmt;
 
-use runtime::{Func, Trap, Values};
+use runtime::{Func, Trap, TrapKind, Values};
 
 use crate::Abort;
 use crate::guest::Guest;
@@ -56,6 +56,10 @@ impl<H> Guest<'_, H> {
     }
 
     fn land(&mut self, trap: Trap, stack_pointer: i32) -> Result<(), Trap> {
+        // The request is used up, so nothing would stop any more of the guest's code.
+        if trap.kind() == TrapKind::Interrupted {
+            return Err(trap);
+        }
         self.call::<_, ()>("_emscripten_stack_restore", stack_pointer)?;
         let unwinding = trap.downcast_ref::<Longjmp>().is_some()
             || trap.downcast_ref().is_some_and(Abort::is_exception);

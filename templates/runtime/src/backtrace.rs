@@ -19,8 +19,9 @@ pub struct Frame {
     pub function: u32,
     /// Its demangled name from the name section, or else a name that it is exported under.
     pub name: Option<&'static str>,
-    /// The instruction's offset in the module, as `wasm-objdump -d` shows it. For a frame whose
-    /// callee was inlined, the start of its body.
+    /// The instruction's offset from the start of the module's binary, as `wasm-objdump -d` shows
+    /// it. DWARF, and so `llvm-addr2line`, counts from the start of the code section instead. For
+    /// a frame whose callee was inlined, it is the start of its body.
     pub offset: u32,
 }
 

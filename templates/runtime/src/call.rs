@@ -1,30 +1,21 @@
-//! Crossing between host and guest, and the stack that each may use.
+//! Crossing between host and guest.
 
 use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::{NonNull, null};
-use std::sync::atomic::Ordering;
 
 use crate::abi::context::{FuncRef, Slot};
 use crate::module::Callable;
+use crate::stack::{Place, ThreadStack};
 use crate::store::StoreData;
-use crate::{Trap, TrapKind, sys};
-
-/// What a guest may use of a stack whose end is unknown, such as a coroutine's.
-const FOREIGN_STACK_BYTES: usize = 128 << 10;
+use crate::{Trap, TrapKind, hint, sys};
 
 /// One call from the host that has not returned yet.
 pub(crate) struct Activation {
     pub resume: UnsafeCell<MaybeUninit<sys::Resume>>,
-    /// No guest frame lies below this.
-    floor: usize,
-    /// Where the outermost of the store's calls on this stack began.
-    pub top: usize,
-    /// Whether all of the store's calls are on this stack.
-    pub contiguous: bool,
+    pub place: Place,
 }
 
 pub(crate) enum Failure {
@@ -35,9 +26,7 @@ pub(crate) enum Failure {
 struct Thread {
     /// The store whose guest code is running right now, and null while host code is.
     running: Cell<*const StoreData>,
-    /// The thread's stack, less what is kept for host functions. Empty until it is known.
-    usable: Cell<(usize, usize)>,
-    stack_end: Cell<usize>,
+    stack: ThreadStack,
     handles_signals: Cell<bool>,
 }
 
@@ -45,8 +34,7 @@ thread_local! {
     static THREAD: Thread = const {
         Thread {
             running: Cell::new(null()),
-            usable: Cell::new((0, 0)),
-            stack_end: Cell::new(0),
+            stack: ThreadStack::new(),
             handles_signals: Cell::new(false),
         }
     };
@@ -55,6 +43,19 @@ thread_local! {
 /// Allocates nothing, so a signal handler may use it.
 pub(crate) fn running_store() -> *const StoreData {
     THREAD.with(|thread| thread.running.get())
+}
+
+/// Differs between live threads, is never 0, and stays the same in a child that the thread forks.
+pub(crate) fn this_thread() -> usize {
+    THREAD.with(|thread| std::ptr::from_ref(thread).addr())
+}
+
+pub(crate) fn with_thread_stack<R>(job: impl FnOnce(&ThreadStack) -> R) -> R {
+    THREAD.with(|thread| job(&thread.stack))
+}
+
+pub(crate) fn is_on_this_threads_stack(address: usize) -> bool {
+    with_thread_stack(|stack| stack.whole().contains(address))
 }
 
 #[inline]
@@ -92,7 +93,7 @@ pub(crate) unsafe fn enter_code(
 ) -> Result<(), Trap> {
     let here = sys::stack_pointer();
     let outer = store.activation.get();
-    let (low, high) = THREAD.with(|thread| thread.usable.get());
+    let (low, high) = THREAD.with(|thread| thread.stack.usable.get());
     let ready = THREAD.with(|thread| thread.handles_signals.get()) | !store.raises_signals.get();
     let (floor, top, contiguous) = if outer.is_none() && ready && (low..high).contains(&here) {
         (
@@ -109,9 +110,11 @@ pub(crate) unsafe fn enter_code(
     }
     let activation = Activation {
         resume: UnsafeCell::new(MaybeUninit::uninit()),
-        floor,
-        top,
-        contiguous,
+        place: Place {
+            floor,
+            top,
+            contiguous,
+        },
     };
     store.activation.set(Some(NonNull::from(&activation)));
     set_running(store);
@@ -138,65 +141,65 @@ pub(crate) unsafe fn enter_code(
 /// Where a call stands that is nested, a thread's first, or on a stack that is not the thread's.
 #[inline(never)]
 fn unusual_stack(store: &StoreData, here: usize) -> Result<(usize, usize, bool), Trap> {
-    let (end, usable) = THREAD.with(|thread| thread.set_up(store))?;
-    // SAFETY: the store points to an activation only while that call is under way.
-    let outer = store
-        .activation
-        .get()
-        .map(|outer| unsafe { outer.as_ref() });
-    let on_thread_stack = |address| (end..usable.end).contains(&address);
-    let same_stack = |outer: &&Activation| match on_thread_stack(outer.top) {
-        true => on_thread_stack(here),
-        false => (outer.floor.saturating_sub(FOREIGN_STACK_BYTES)..outer.top).contains(&here),
-    };
-    if let Some(outer) = outer.filter(same_stack) {
-        return Ok((outer.floor, outer.top, outer.contiguous));
+    if store.raises_signals.get() && !THREAD.with(|thread| thread.handles_signals.get()) {
+        sys::handle_signals_on_this_thread().map_err(|_| refuse(store, TrapKind::OutOfMemory))?;
+        THREAD.with(|thread| thread.handles_signals.set(true));
     }
-    let lowest = if on_thread_stack(here) {
-        usable.start
-    } else {
-        here.saturating_sub(FOREIGN_STACK_BYTES)
-    };
-    Ok((
-        lowest.max(here.saturating_sub(store.limits.stack_bytes)),
-        here,
-        outer.is_none(),
-    ))
+    let place = place(store, here);
+    Ok((place.floor, place.top, place.contiguous))
 }
 
-impl Thread {
-    /// Returns the lowest address of the stack, and the part of it that guests may use.
-    fn set_up(&self, store: &StoreData) -> Result<(usize, Range<usize>), Trap> {
-        if store.raises_signals.get() && !self.handles_signals.get() {
-            sys::handle_signals_on_this_thread().map_err(|_| TrapKind::OutOfMemory)?;
-            self.handles_signals.set(true);
-        }
-        if self.usable.get().1 == 0 {
-            // Without `/proc`, glibc cannot tell for the main thread. Then every stack is foreign.
-            let stack = sys::thread_stack().unwrap_or(1..1);
-            let for_the_host = (stack.len() / 4).clamp(64 << 10, 256 << 10);
-            self.stack_end.set(stack.start);
-            self.usable.set((stack.start + for_the_host, stack.end));
-        }
-        let (low, high) = self.usable.get();
-        Ok((self.stack_end.get(), low..high))
+fn place(store: &StoreData, here: usize) -> Place {
+    // SAFETY: the store points to an activation only while that call is under way.
+    let outer = store.activation.get().map(|it| unsafe { it.as_ref() });
+    Place::of(store, outer, here)
+}
+
+/// Refuses a call from here that would have less than `bytes` of stack. If the store's limit is
+/// itself small, half of that will do.
+pub(crate) fn require_room(store: &StoreData, bytes: usize) -> Result<(), Trap> {
+    let (here, slack) = (sys::stack_pointer(), store.stack_slack.get());
+    let bytes = bytes.min(store.limits.stack_bytes.saturating_sub(slack) / 2);
+    match here < place(store, here).floor + slack + bytes {
+        true => Err(refuse(store, TrapKind::StackOverflow)),
+        false => Ok(()),
     }
 }
 
 #[inline(never)]
 fn prepare(store: &StoreData, here: usize, limit: usize) -> Result<(), Trap> {
     if here < limit {
-        return Err(TrapKind::StackOverflow.into());
+        return Err(refuse(store, TrapKind::StackOverflow));
     }
-    if store
-        .interrupt
-        .get()
-        .is_some_and(|interrupt| interrupt.deliver(store))
-    {
-        return Err(TrapKind::Interrupted.into());
+    if let Some(interrupt) = store.interrupt.get() {
+        if store.is_torn.get() {
+            return Err(refuse(store, TrapKind::TornHeap));
+        } else if interrupt.deliver(store) {
+            return Err(refuse(store, TrapKind::Interrupted));
+        }
     }
     set_stack_limit(store, limit);
     Ok(())
+}
+
+/// A call that failed before the guest was entered, known by the call that it was made from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Refused(Option<NonNull<Activation>>);
+
+#[cold]
+pub(crate) fn refuse(store: &StoreData, kind: TrapKind) -> Trap {
+    store.refused.set(Some(Refused(store.activation.get())));
+    kind.into()
+}
+
+pub(crate) fn forget_refusal(store: &StoreData) {
+    store.refused.set(None);
+}
+
+/// Whether a call since [`forget_refusal`] has failed without entering its guest. Calls that its
+/// host functions made do not count.
+pub(crate) fn was_refused(store: &StoreData) -> bool {
+    store.refused.get() == Some(Refused(store.activation.get()))
 }
 
 fn set_stack_limit(store: &StoreData, limit: usize) {
@@ -204,9 +207,8 @@ fn set_stack_limit(store: &StoreData, limit: usize) {
         return;
     }
     match store.interrupt.get() {
-        Some(interrupt) => interrupt.publish(limit),
-        None => (store.instances.borrow().iter())
-            .for_each(|instance| instance.stack_limit().store(limit, Ordering::Relaxed)),
+        Some(interrupt) => interrupt.publish(store),
+        None => store.write_stack_limits(limit),
     }
 }
 
@@ -216,12 +218,13 @@ fn finish(store: &StoreData) -> Result<(), Trap> {
         // SAFETY: the store points to an activation only while that call is under way.
         set_stack_limit(
             store,
-            unsafe { outer.as_ref() }.floor + store.stack_slack.get(),
+            unsafe { outer.as_ref() }.place.floor + store.stack_slack.get(),
         );
     }
     match store.failure.take() {
         None => Ok(()),
-        Some(Failure::Trap(trap)) => Err(trap),
+        Some(Failure::Trap(trap)) if store.activation.get().is_some() => Err(trap),
+        Some(Failure::Trap(trap)) => Err(hint::explain(store, trap)),
         Some(Failure::Panic(payload)) => resume_unwind(payload),
     }
 }

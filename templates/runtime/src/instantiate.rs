@@ -128,14 +128,10 @@ fn copy_segments(instance: &InstanceData, first_memory_is_new: bool) -> Result<(
             instance.dropped_elements[index].set(true);
         }
     }
-    let image = first_memory_is_new.then(|| {
-        module
-            .image
-            .get_or_init(|| Image::new(module.info, &instance.memories[0]))
-    });
+    let image = first_memory_is_new.then(|| Image::of(module.info, &instance.memories[0]));
     // SAFETY: the memory is new, so nothing refers to its bytes.
     let mapped = image
-        .and_then(Option::as_ref)
+        .flatten()
         .is_some_and(|image| unsafe { image.map(&instance.memories[0]) });
     for (index, segment) in module.info.data.iter().enumerate() {
         if let Some(place) = &segment.active {

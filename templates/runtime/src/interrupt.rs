@@ -1,242 +1,196 @@
 //! Stopping a guest from another thread.
 //!
 //! Interruptible code compares its stack pointer with the stack limit in every loop and before
-//! it calls, so raising that limit to the top of the address space stops it.
+//! it calls, so raising that limit to the top of the address space stops it. Any thread may raise
+//! it. Only the one that holds the store lowers it again.
+//!
+//! A call that nothing interrupts reads [`Flags`] alone. All else is under the [`ProcessLock`].
 
-mod deadline;
+mod flags;
+mod group;
+mod handle;
+mod interrupter;
+mod timer;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::Thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-pub use self::deadline::Deadline;
-use crate::instance::InstanceData;
+use self::flags::Flags;
+pub use self::group::Group;
+pub use self::handle::{Deadline, InterruptHandle, Interruptible};
+pub(crate) use self::interrupter::Interrupter;
+use self::timer::Alarm;
 use crate::store::{StoreData, StoreId};
+use crate::sys::{Guarded, ProcessLock};
 
-/// Stops the guests of one store, from any thread.
-#[derive(Clone)]
-pub struct InterruptHandle(Arc<Interrupt>);
-
-impl InterruptHandle {
-    /// Makes the running call fail with [`TrapKind::Interrupted`](crate::TrapKind::Interrupted),
-    /// or the next one if none is running. A host function of yours is never cut short.
-    pub fn interrupt(&self) {
-        self.0.update(|state| state.requested = true);
-    }
-}
-
-impl std::fmt::Debug for InterruptHandle {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("InterruptHandle").finish_non_exhaustive()
-    }
-}
+/// A stop is held back for this many ticks at most. They are counted one by one, so that a
+/// process that is suspended or throttled meanwhile does not lose them all at once.
+const PATIENCE_TICKS: u32 = 25;
+const TICK: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 struct Interrupt {
-    /// `requested || expired`, for a check without the lock.
-    pending: Arc<AtomicBool>,
-    state: Mutex<State>,
+    flags: Arc<Flags>,
+    /// The thread whose own stack the latest call was on, or 0 if that is not known.
+    caller: AtomicUsize,
+    state: Guarded<State>,
 }
 
 #[derive(Default)]
 struct State {
+    /// Used up by the call that it stops.
     requested: bool,
-    expired: bool,
-    deadline: Option<Instant>,
+    /// How many clean-ups are under way that must not outlast our patience.
+    hurried: u32,
+    /// The store's own for as long as there is a store, then each open [`InterruptHandle::scope`].
+    scopes: Vec<Scope>,
+    latest_scope: ScopeId,
+    /// While a stop is held back.
+    patience: Option<Patience>,
+    /// Two during a reset.
+    stores: Vec<(StoreId, *const StoreData)>,
     /// The stack limit of each live instance.
-    watched: Vec<*const AtomicUsize>,
+    watched: Vec<(StoreId, *const AtomicUsize)>,
     /// A guest's thread, while it is in an atomic wait.
     sleeper: Option<Thread>,
     /// The stores of threads that guests have started, each with its group's first store.
-    followers: Vec<(StoreId, InterruptHandle)>,
+    followers: Vec<(StoreId, Arc<Interrupt>)>,
     /// In such a store, the group that it belongs to.
     group: Option<Group>,
 }
 
-/// The stores of one guest's threads, led by the store that started the first.
-#[derive(Clone)]
-pub struct Group {
-    id: StoreId,
-    leader: InterruptHandle,
-}
-
-impl Group {
-    /// Adds `new` to the group of `spawner`, which leads it if it has none.
-    pub(crate) fn enlist(spawner: &StoreData, new: &StoreData) -> Self {
-        let (own, follower) = (spawner.interrupt_handle(), new.interrupt_handle());
-        let inherited = lock(&own.0.state).group.clone();
-        let group = inherited.unwrap_or_else(|| Self {
-            id: spawner.id,
-            leader: own.clone(),
-        });
-        lock(&follower.0.state).group = Some(group.clone());
-        let member = (group.id, follower.clone());
-        lock(&group.leader.0.state).followers.push(member);
-        // The group may have been stopped just before `new` joined it.
-        if own.0.is_pending() {
-            follower.interrupt();
-        }
-        group
-    }
-
-    /// Interrupts every store, the leader included.
-    pub fn interrupt(&self) {
-        self.leader.interrupt();
-    }
-
-    /// Interrupts every store but the leader.
-    pub fn interrupt_followers(&self) {
-        lock(&self.leader.0.state).interrupt_followers(Some(self.id));
-    }
-}
-
-// SAFETY: the pointers lead to atomics, and a store removes its own before it frees them.
+// SAFETY: a store removes its pointers before it frees their targets. Other threads use only the
+// atomics, but for a forked child, which has no second thread.
 unsafe impl Send for State {}
 
+/// The default is the store's own.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct ScopeId(u64);
+
+/// Reasons to stop that last: for every call, until they are changed or the scope ends.
+#[derive(Default)]
+struct Scope {
+    id: ScopeId,
+    cancelled: bool,
+    expired: bool,
+    deadline: Option<Instant>,
+}
+
+struct Patience {
+    next_tick: Instant,
+    ticks_left: u32,
+}
+
 impl State {
-    fn interrupt_followers(&self, group: Option<StoreId>) {
+    fn is_due(&self) -> bool {
+        self.requested
+            || self.hurried > 0
+            || (self.scopes.iter()).any(|scope| scope.cancelled || scope.expired)
+    }
+
+    fn scope(&mut self, id: ScopeId) -> Option<&mut Scope> {
+        self.scopes.iter_mut().find(|scope| scope.id == id)
+    }
+
+    fn serves(&self, store: StoreId) -> bool {
+        self.stores.iter().any(|(id, _)| *id == store)
+    }
+
+    fn interrupt_followers(&self, lock: &ProcessLock, group: Option<StoreId>) {
         for (id, follower) in &self.followers {
             if group.is_none_or(|group| group == *id) {
-                follower.interrupt();
+                follower.request(lock);
             }
         }
     }
 
     fn set_limits(&self, limit: usize) {
-        for word in &self.watched {
+        for (_, word) in &self.watched {
             // SAFETY: a watched instance is alive.
             unsafe { &**word }.store(limit, Ordering::Relaxed);
         }
     }
-}
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Only after [`Flags::is_pending`] has become true.
+    fn stop_guests(&self, lock: &ProcessLock) {
+        self.set_limits(usize::MAX);
+        self.sleeper.iter().for_each(Thread::unpark);
+        self.interrupt_followers(lock, None);
+    }
 }
 
 impl Interrupt {
-    fn update(&self, change: impl FnOnce(&mut State)) {
-        let mut state = lock(&self.state);
-        change(&mut state);
-        if state.requested || state.expired {
-            // Stays set until `deliver` has put the limits back, even if a deadline is lifted.
-            self.pending.store(true, Ordering::Release);
-            state.set_limits(usize::MAX);
-            state.sleeper.iter().for_each(Thread::unpark);
-            state.interrupt_followers(None);
+    fn request(self: &Arc<Self>, lock: &ProcessLock) {
+        self.update(lock, |state| state.requested = true);
+    }
+
+    /// Makes a change, and stops the guests if there is a reason to afterwards.
+    fn update(self: &Arc<Self>, lock: &ProcessLock, change: impl FnOnce(&mut State)) {
+        let state = &mut *self.state.get(lock);
+        change(state);
+        if !state.is_due() {
+            return;
+        }
+        if self.flags.raise_unless_held() {
+            state.stop_guests(lock);
+        } else if state.patience.is_none() {
+            self.be_patient(lock, state, PATIENCE_TICKS);
         }
     }
 
-    fn is_pending(&self) -> bool {
-        self.pending.load(Ordering::Acquire)
-    }
-}
-
-/// A store's end of its [`InterruptHandle`]s.
-#[derive(Clone)]
-pub(crate) struct Interrupter {
-    /// The [`Interrupt`]'s, so that a call checks it without going through `control`.
-    pending: Arc<AtomicBool>,
-    control: Arc<dyn Control>,
-}
-
-impl Interrupter {
-    /// One that reaches the instances that `store` has so far.
-    pub fn new(store: &StoreData) -> Self {
-        let interrupt = Arc::<Interrupt>::default();
-        for instance in store.instances.borrow().iter() {
-            interrupt.watch(instance);
+    /// Waits for the next tick. With none left, or no thread to count them, it stops the guests.
+    fn be_patient(self: &Arc<Self>, lock: &ProcessLock, state: &mut State, ticks_left: u32) {
+        if ticks_left == 0 || timer::start(lock).is_err() {
+            self.flags.raise();
+            return state.stop_guests(lock);
         }
-        Self {
-            pending: interrupt.pending.clone(),
-            control: interrupt,
-        }
+        let next_tick = Instant::now() + TICK;
+        timer::set(lock, self, Alarm::Tick, next_tick);
+        state.patience = Some(Patience {
+            next_tick,
+            ticks_left: ticks_left - 1,
+        });
     }
 
-    pub fn handle(&self) -> InterruptHandle {
-        self.control.clone().handle()
-    }
-
-    #[inline]
-    pub fn is_pending(&self) -> bool {
-        self.pending.load(Ordering::Acquire)
-    }
-
-    /// Whether the call must stop. A request is used up by that; a passed deadline is not.
-    #[inline]
-    pub fn deliver(&self, store: &StoreData) -> bool {
-        self.is_pending() && self.deliver_pending(store)
-    }
-}
-
-impl std::ops::Deref for Interrupter {
-    type Target = dyn Control;
-
-    fn deref(&self) -> &Self::Target {
-        &*self.control
-    }
-}
-
-/// An [`Interrupt`], behind a trait so that a program that asks for no handle does not link it.
-pub(crate) trait Control: Send + Sync {
-    fn handle(self: Arc<Self>) -> InterruptHandle;
-
-    fn watch(&self, instance: &InstanceData);
-
-    /// Gives every instance a new stack limit, unless that would hide an interruption.
-    fn publish(&self, limit: usize);
-
-    fn deliver_pending(&self, store: &StoreData) -> bool;
-
-    fn set_sleeper(&self, sleeper: Option<Thread>);
-
-    /// As `store` is dropped, stops the threads that it leads or takes it out of its group, and
-    /// lets go of its instances.
-    fn retire(&self, store: &StoreData);
-}
-
-impl Control for Interrupt {
-    fn handle(self: Arc<Self>) -> InterruptHandle {
-        InterruptHandle(self)
-    }
-
-    fn watch(&self, instance: &InstanceData) {
-        self.update(|state| state.watched.push(instance.stack_limit()));
-    }
-
-    fn publish(&self, limit: usize) {
-        let state = lock(&self.state);
-        if !self.is_pending() {
-            state.set_limits(limit);
+    fn ring(self: &Arc<Self>, lock: &ProcessLock, alarm: Alarm) {
+        match alarm {
+            Alarm::Deadline(id) => self.update(lock, |state| {
+                state.scope(id).expect("its alarm goes with it").expired = true;
+            }),
+            Alarm::Tick => {
+                let state = &mut *self.state.get(lock);
+                if let Some(patience) = state.patience.take().filter(|_| state.is_due()) {
+                    self.be_patient(lock, state, patience.ticks_left);
+                }
+            }
         }
     }
 
-    fn deliver_pending(&self, store: &StoreData) -> bool {
-        let mut state = lock(&self.state);
-        let requested = std::mem::take(&mut state.requested);
-        if !state.expired {
-            self.pending.store(false, Ordering::Release);
+    fn end_scope(&self, lock: &ProcessLock, state: &mut State, id: ScopeId) {
+        if let Some(deadline) = state.scope(id).and_then(|scope| scope.deadline) {
+            timer::clear(lock, self, Alarm::Deadline(id), deadline);
+        }
+        state.scopes.retain(|scope| scope.id != id);
+    }
+
+    /// Lets guests run again if nothing is due. The caller must hold `store`.
+    fn settle(&self, state: &State, store: &StoreData) {
+        if !state.is_due() && self.flags.is_pending() {
+            self.flags.lower();
             state.set_limits(store.stack_limit.get());
         }
-        // A deadline that was lifted too late for running code to miss it still counts there.
-        requested || state.expired || !crate::call::running_store().is_null()
     }
 
-    fn set_sleeper(&self, sleeper: Option<Thread>) {
-        lock(&self.state).sleeper = sleeper;
-    }
-
-    fn retire(&self, store: &StoreData) {
-        lock(&self.state).interrupt_followers(Some(store.id));
-        let group = lock(&self.state).group.take();
-        if let Some(group) = group {
-            let followers = &mut lock(&group.leader.0.state).followers;
-            followers.retain(|(_, follower)| !std::ptr::eq(&*follower.0, self));
-        }
-        for instance in store.instances.borrow().iter() {
-            let watched = &mut lock(&self.state).watched;
-            watched.retain(|word| !std::ptr::eq(*word, instance.stack_limit()));
-        }
+    /// In a child that has just been forked, whether a guest may go on without a new call.
+    fn has_a_call_to_resume(&self, lock: &ProcessLock) -> bool {
+        let state = self.state.get(lock);
+        let caller = self.caller.load(Ordering::Relaxed);
+        // SAFETY: a listed store is alive, and no other thread is left to use it.
+        let is_in_a_call = |store: *const StoreData| unsafe { &*store }.activation.get().is_some();
+        (caller == 0 || caller == crate::call::this_thread())
+            && state.stores.iter().any(|(_, store)| is_in_a_call(*store))
+            || (state.followers.iter()).any(|(_, follower)| follower.has_a_call_to_resume(lock))
     }
 }

@@ -16,6 +16,7 @@ mod exception;
 mod exception_heap;
 mod func;
 mod global;
+mod hint;
 mod imports;
 mod instance;
 mod instantiate;
@@ -26,6 +27,7 @@ mod module;
 #[doc(hidden)]
 pub mod raw;
 mod services;
+mod stack;
 mod store;
 mod sys;
 mod table;

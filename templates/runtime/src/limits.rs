@@ -1,7 +1,11 @@
 //! How much an instance may use.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::hint::{Obstacle, Refusal};
+use crate::stack::Statement;
 
 /// Bounds on the memory and the tables of each instance in a store, and on the store's stack.
 ///
@@ -45,6 +49,17 @@ impl Limits {
         self.stack_bytes = bytes;
         self
     }
+
+    /// Runs `job`, during which the addresses `stack` are known to be a coroutine's stack. A guest
+    /// that is called there, from any thread, may then use it like a thread's own. Without this
+    /// it gets 128 KiB. Call it as the coroutine starts, or around the code that resumes it.
+    ///
+    /// # Safety
+    /// Until `job` ends, a call from within `stack` must be free to use all of it that lies below.
+    pub unsafe fn with_stack_bounds<R>(stack: Range<usize>, job: impl FnOnce() -> R) -> R {
+        let _statement = Statement::new(stack);
+        job()
+    }
 }
 
 impl Default for Limits {
@@ -56,28 +71,46 @@ impl Default for Limits {
 /// What is left of one limit. Clones draw on the same amount, so that a module gains nothing by
 /// defining many memories or tables.
 #[derive(Clone)]
-pub(crate) struct Allowance(Arc<AtomicU64>);
+pub(crate) struct Allowance {
+    limit: u64,
+    left: Arc<AtomicU64>,
+}
 
 impl Allowance {
     pub fn new(limit: u64) -> Self {
-        Self(Arc::new(limit.into()))
+        let left = Arc::new(limit.into());
+        Self { limit, left }
     }
 
     pub fn left(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
+        self.left.load(Ordering::Relaxed)
     }
 
     /// Calls `allocate` if `amount` is left, and charges nothing unless that succeeds.
     pub fn spend(&self, amount: u64, allocate: impl FnOnce() -> bool) -> Option<()> {
         let take = |left: u64| left.checked_sub(amount);
         (self
-            .0
+            .left
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take))
         .ok()?;
         if allocate() {
             return Some(());
         }
-        self.0.fetch_add(amount, Ordering::Relaxed);
+        self.left.fetch_add(amount, Ordering::Relaxed);
         None
+    }
+
+    /// Why something of size `old`, whose type allows `maximum`, could not grow by `amount`.
+    #[cold]
+    pub fn refusal(&self, old: u64, amount: u64, maximum: u64) -> Refusal {
+        let wanted = old.saturating_add(amount);
+        let obstacle = if amount > self.left() && old.saturating_add(self.left()) < maximum {
+            Obstacle::Limit(self.limit)
+        } else if wanted > maximum {
+            Obstacle::Maximum(maximum)
+        } else {
+            Obstacle::System
+        };
+        Refusal { wanted, obstacle }
     }
 }

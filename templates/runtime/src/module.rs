@@ -9,7 +9,6 @@ use crate::abi::context::Layout;
 use crate::abi::info::{Item, ModuleInfo};
 use crate::abi::wire::Wire;
 use crate::abi::{Cpu, ExternType, FuncType, VERSION};
-use crate::memory::Image;
 use crate::services::Services;
 use crate::{Error, sys};
 
@@ -69,7 +68,11 @@ impl Module {
     }
 
     pub(crate) fn load(&self) -> Result<&'static Loaded, Error> {
-        let loaded = *self.loaded.get_or_init(|| self.decode());
+        let loaded = *self.loaded.get().unwrap_or_else(|| {
+            // A fork meanwhile would leave the child waiting for the cell for ever.
+            let _lock = sys::ProcessLock::take();
+            self.loaded.get_or_init(|| self.decode())
+        });
         loaded.map_err(|reason| Error::Unsupported(format!("cannot run `{}`: {reason}", self.name)))
     }
 
@@ -117,7 +120,6 @@ impl Module {
             signatures: leak_all(signatures),
             exported: leak_all(exported),
             counters,
-            image: OnceLock::new(),
         }))
     }
 }
@@ -187,7 +189,6 @@ pub(crate) struct Loaded {
     pub exported: &'static [Option<Callable>],
     /// The address of instrumented code's counters.
     pub counters: usize,
-    pub image: OnceLock<Option<Image>>,
 }
 
 // SAFETY: its pointers lead only to the library, which is immutable.

@@ -1,5 +1,6 @@
 //! What generated crates are built from. No promise is made about anything here.
 
+mod allocator;
 mod copying;
 mod heap;
 mod hosting;
@@ -11,6 +12,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
+pub use self::allocator::in_allocator;
 pub use self::copying::Owner;
 pub use self::heap::{Heap, Word};
 pub use self::hosting::{Sibling, Watch, parts};
@@ -21,7 +23,7 @@ pub use crate::abi::code::Library;
 pub use crate::abi::context::{HostFn, Slot};
 pub use crate::abi::info::Item;
 pub use crate::instantiate::HostFns;
-pub use crate::interrupt::{Deadline, Group};
+pub use crate::interrupt::{Deadline, Group, Interruptible};
 pub use crate::module::Module;
 pub use crate::services::Services;
 pub use crate::store::StoreData;
@@ -295,7 +297,7 @@ impl<H> Owned<H> {
     }
 
     /// Starts over in a new store with the same host, imports, limits and interrupt handles.
-    /// After an error the instance is as it was.
+    /// A request to interrupt does not carry over. After an error the instance is as it was.
     ///
     /// # Safety
     /// As for [`Self::new`].
@@ -306,13 +308,18 @@ impl<H> Owned<H> {
         );
         let mut store = Store::with_limits(self.as_store().limits);
         if let Some(interrupt) = self.as_store().interrupt.get() {
-            store.as_store().interrupt.get_or_init(|| interrupt.clone());
+            interrupt.withdraw_request();
+            interrupt.extend_to(store.as_store());
         }
-        // The new store's calls will overwrite the old one's stack limits, and may then panic.
+        // The new store's calls may overwrite the old one's stack limits, and may then panic.
         self.as_store().stack_limit.set(0);
         // SAFETY: as in `new`. The old instance cannot run meanwhile.
         let made = unsafe { recipe.make(&mut store, self.host.get(), &self.imports)? };
         (self.instance, self.store) = (made, store);
+        // The old instance's threads could make one until just now.
+        if let Some(interrupt) = self.as_store().interrupt.get() {
+            interrupt.withdraw_request();
+        }
         Ok(())
     }
 

@@ -11,15 +11,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use crate::abi::{FuncType, TypeId};
-use crate::call::{Activation, Failure};
+use crate::call::{Activation, Failure, Refused};
 use crate::exception_heap::ExceptionHeap;
 use crate::instance::InstanceData;
 use crate::interrupt::Interrupter;
 use crate::memory::LinearMemory;
 use crate::module::{Code, Loaded};
+use crate::stack::Stated;
 use crate::table::TableData;
 use crate::unwind::Thrower;
-use crate::{Error, InterruptHandle, Limits, Trap, TrapKind};
+use crate::{Error, InterruptHandle, Limits, Trap, TrapKind, sys};
 
 /// Holds instances that are linked to each other, and frees them together.
 ///
@@ -175,6 +176,13 @@ pub struct StoreData {
     pub(crate) raises_signals: Cell<bool>,
     pub(crate) failure: Cell<Option<Failure>>,
     pub(crate) interrupt: OnceCell<Interrupter>,
+    /// How many requests to interrupt its calls have used up.
+    pub(crate) requests_used: Cell<u64>,
+    /// Whether an interruption has stopped an allocator halfway.
+    pub(crate) is_torn: Cell<bool>,
+    pub(crate) refused: Cell<Option<Refused>>,
+    /// The one that the store was last called on, which saves looking it up.
+    pub(crate) stated_stack: RefCell<Option<Arc<Stated>>>,
     /// Set with the first tag.
     pub(crate) thrower: Cell<Option<Thrower>>,
     pub(crate) exceptions: RefCell<ExceptionHeap>,
@@ -214,8 +222,15 @@ impl StoreData {
         self.modules.borrow_mut().push(module);
         self.stack_slack
             .set(self.stack_slack.get().max(module.variant.stack_slack));
-        self.raises_signals
-            .set(self.raises_signals.get() || module.info.guarded);
+        if module.info.guarded && !self.raises_signals.replace(true) {
+            sys::reinstall_handlers();
+        }
+    }
+
+    pub(crate) fn write_stack_limits(&self, limit: usize) {
+        for instance in self.instances.borrow().iter() {
+            instance.stack_limit().store(limit, Ordering::Relaxed);
+        }
     }
 
     pub(crate) fn interrupt_handle(&self) -> InterruptHandle {

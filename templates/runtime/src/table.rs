@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use crate::abi::context::TableHeader;
 use crate::abi::{TableType, TrapCode, ValType};
+use crate::hint::{Hint, Refusal};
 use crate::limits::Allowance;
 use crate::store::{Handle, StoreData};
 use crate::{Address, AsStore, Error, Trap, TrapKind, Val};
@@ -19,6 +20,8 @@ pub(crate) struct TableData {
     ty: TableType,
     maximum: u64,
     allowance: Allowance,
+    /// Of the latest attempt to grow, until a trap has mentioned it.
+    pub refusal: Cell<Option<Refusal>>,
 }
 
 impl TableData {
@@ -39,8 +42,9 @@ impl TableData {
             ty,
             maximum: ty.maximum.unwrap_or(u64::MAX).min(addressable),
             allowance,
+            refusal: Cell::new(None),
         });
-        table.grow(ty.minimum, fill).ok_or_else(|| {
+        table.try_grow(ty.minimum, fill).ok_or_else(|| {
             Error::Allocation(format!(
                 "cannot create a table of {} entries; `Limits::table_entries` is {limit} for all of an instance's tables",
                 ty.minimum
@@ -65,7 +69,17 @@ impl TableData {
         }
     }
 
-    pub fn grow(&self, count: u64, fill: u64) -> Option<u64> {
+    pub fn grow(&self, count: u64, fill: u64) -> Result<u64, Refusal> {
+        let grown = self
+            .try_grow(count, fill)
+            .ok_or_else(|| (self.allowance).refusal(self.header.get().length, count, self.maximum));
+        if count > 0 {
+            self.refusal.set(grown.err());
+        }
+        grown
+    }
+
+    fn try_grow(&self, count: u64, fill: u64) -> Option<u64> {
         let mut entries = self.entries.borrow_mut();
         let old = entries.len() as u64;
         let new = old.checked_add(count).filter(|new| *new <= self.maximum)?;
@@ -213,9 +227,9 @@ impl TableMut<'_> {
     /// If the table cannot grow that far, or `fill` does not fit it.
     pub fn grow(&mut self, count: u64, fill: impl Into<Val>) -> Result<u64, Trap> {
         let fill = self.encode(fill.into())?;
-        self.table
-            .grow(count, fill)
-            .ok_or_else(|| TrapKind::OutOfMemory.into())
+        self.table.grow(count, fill).map_err(|refusal| {
+            Trap::from(TrapKind::OutOfMemory).with_hint(Some(Hint::Table(refusal)))
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use crate::Exception;
 use crate::abi::TrapCode;
 use crate::backtrace::{Frame, NativeFrame};
+use crate::hint::Hint;
 
 /// The failure of a call into a module, or of an access to its state.
 ///
@@ -26,6 +27,7 @@ impl Drop for Trap {
 struct Details {
     kind: TrapKind,
     cause: Cause,
+    hint: Option<Hint>,
     frames: Vec<NativeFrame>,
 }
 
@@ -94,6 +96,9 @@ pub enum TrapKind {
     OutOfMemory,
     /// Text in memory is not UTF-8.
     InvalidUtf8,
+    /// An earlier interruption had to stop the guest's allocator halfway. Every call fails like
+    /// this until `reset`.
+    TornHeap,
 }
 
 impl Trap {
@@ -107,6 +112,7 @@ impl Trap {
         Self(ManuallyDrop::new(Box::new(Details {
             kind,
             cause,
+            hint: None,
             frames: Vec::new(),
         })))
     }
@@ -145,11 +151,20 @@ impl Trap {
         &mut self.0.frames
     }
 
+    /// A hint that it has already stays.
+    pub(crate) fn with_hint(mut self, hint: Option<Hint>) -> Self {
+        self.0.hint = self.0.hint.or(hint);
+        self
+    }
+
     fn write_backtrace(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (depth, frame) in self.frames().enumerate() {
             write!(f, "\n{depth:4}: {frame}")?;
         }
-        Ok(())
+        match self.frames().next() {
+            Some(_) => f.write_str("\n      (offsets count from the start of the module's binary, not of its code section)"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -208,6 +223,7 @@ impl fmt::Display for TrapKind {
             Self::ForeignHandle => "the handle belongs to another store",
             Self::OutOfMemory => "cannot grow that far",
             Self::InvalidUtf8 => "text in memory is not UTF-8",
+            Self::TornHeap => "an interruption stopped the guest's allocator halfway; `reset()` the instance, or replace its store",
         })
     }
 }
@@ -218,6 +234,9 @@ impl fmt::Display for Trap {
             Cause::Kind => write!(f, "{}", self.0.kind)?,
             Cause::Host(error) => write!(f, "{error}")?,
             Cause::Exception(uncaught) => write!(f, "{} {:?}", self.0.kind, uncaught.values())?,
+        }
+        if let Some(hint) = self.0.hint {
+            write!(f, " ({hint})")?;
         }
         if f.alternate() {
             self.write_backtrace(f)

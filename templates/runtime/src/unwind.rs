@@ -213,7 +213,7 @@ fn rethrow(store: &StoreData, from: Position, exnref: u64) -> Exit {
 /// Collects exceptions, given the stack pointer that a handler is about to resume with.
 fn collect(store: &StoreData, in_flight: u64, handler_stack: Option<usize>) {
     let activation = activation(store);
-    if activation.contiguous {
+    if activation.place.contiguous {
         // SAFETY: `sys::enter` filled this in before the guest started.
         let lowest = handler_stack
             .unwrap_or_else(|| unsafe { (*activation.resume.get()).assume_init_ref() }.stack);
@@ -223,7 +223,7 @@ fn collect(store: &StoreData, in_flight: u64, handler_stack: Option<usize>) {
             store
                 .exceptions
                 .borrow_mut()
-                .collect(store, in_flight, lowest..activation.top)
+                .collect(store, in_flight, lowest..activation.place.top)
         };
     }
 }

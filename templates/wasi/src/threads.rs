@@ -30,7 +30,14 @@ struct Table {
     running: BTreeMap<i32, Option<Group>>,
     latest_id: i32,
     /// The first exit or trap of a thread.
-    failure: Option<Trap>,
+    failure: Option<(Group, Trap)>,
+}
+
+impl Table {
+    /// One from before a reset is no failure of the job that runs now.
+    fn take_failure(&mut self) -> Option<(Group, Trap)> {
+        self.failure.take().filter(|(group, _)| !group.was_reset())
+    }
 }
 
 impl Threads {
@@ -50,14 +57,16 @@ impl Threads {
     }
 
     pub fn take_failure(&self) -> Option<Trap> {
-        lock(&self.table).failure.take()
+        lock(&self.table).take_failure().map(|(_, trap)| trap)
     }
 
     fn fail(&self, group: &Group, trap: Trap) {
         if let Some(end) = self.on_failure.get() {
             end(trap);
         }
-        lock(&self.table).failure.get_or_insert(trap);
+        let mut table = lock(&self.table);
+        table.failure = table.take_failure().or(Some((group.clone(), trap)));
+        drop(table);
         group.interrupt();
     }
 }

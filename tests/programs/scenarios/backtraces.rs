@@ -18,6 +18,7 @@ pub fn name_each_frame() {
     assert_eq!((frames[0].module, frames[0].function), ("calls", 6));
     let line = format!("1: guest::middle at calls:{:#x}", frames[1].offset);
     assert!(format!("{trap:#}").contains(&line), "{trap:#}");
+    assert!(format!("{trap:#}").contains("from the start of the module's binary"));
     println!("{:?}", Vec::from_iter(frames.iter().map(|it| it.offset)));
 }
 

@@ -3,8 +3,8 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use runtime::raw::Access;
-use runtime::{Error, SharedMemory, TrapKind};
+use runtime::raw::{Access, Sibling};
+use runtime::{Error, InterruptHandle, SharedMemory, TrapKind};
 
 use crate::guest::{self, Guest, Host, Instance, Setup};
 
@@ -114,4 +114,119 @@ pub fn a_request_is_used_up_once() {
         });
     }
     assert_eq!(guest.outcome("call_host", 1), Ok(1));
+}
+
+pub fn a_reset_forgets_a_request() {
+    // The first has a start function, which the request must not stop either.
+    for (name, export) in [("starts", "count"), ("endless", "call_host")] {
+        let mut guest = guest::new(name);
+        let handle = guest.interrupt_handle();
+        handle.interrupt();
+        guest::reset(&mut guest, name).unwrap();
+        assert_eq!(guest.outcome(export, 1), Ok(1));
+        handle.interrupt();
+        assert_eq!(guest.outcome(export, 1), STOPPED);
+    }
+    let mut guest = guest::new("endless");
+    let handle = guest.interrupt_handle();
+    handle.set_deadline(Some(Instant::now())).unwrap();
+    guest::reset(&mut guest, "endless").unwrap();
+    assert_eq!(guest.outcome("identity", 1), STOPPED);
+}
+
+pub fn a_reset_leaves_the_old_threads_behind() {
+    let mut guest = guest::new("counter");
+    let mut thread = Sibling::new(&mut guest, Setup::default().host).unwrap();
+    thread.group().interrupt();
+    assert_eq!(guest.outcome("count", 1), STOPPED);
+    assert_eq!(thread.borrow().outcome("count", 1), STOPPED);
+    assert!(!thread.group().was_reset());
+
+    guest::reset(&mut guest, "counter").unwrap();
+    assert_eq!(thread.borrow().outcome("count", 1), STOPPED);
+    thread.group().interrupt();
+    assert_eq!(guest.outcome("count", 1), Ok(0));
+    assert!(thread.group().was_reset());
+}
+
+/// As a binding does for an interruptible module.
+struct Declared<A>(A);
+
+// SAFETY: a borrow of it is the same borrow of the instance.
+unsafe impl<A: Access> runtime::AsStore for Declared<A> {
+    fn as_store(&self) -> &runtime::raw::StoreData {
+        self.0.as_store()
+    }
+}
+
+impl<A: Access> runtime::raw::Interruptible for Declared<A> {}
+
+pub fn a_scope_stops_only_its_own_calls() {
+    let after = |millis| Some(Instant::now() + Duration::from_millis(millis));
+    let mut guest = Declared(guest::new("endless"));
+    let old = InterruptHandle::scope(&mut guest, |Declared(guest), cancel| {
+        assert_eq!(guest.outcome("call_host", 1), Ok(1));
+        thread::scope(|scope| {
+            scope.spawn(|| cancel.interrupt());
+            assert_eq!(guest.outcome("spin", 0), STOPPED);
+        });
+        assert_eq!(guest.outcome("call_host", 1), STOPPED);
+        cancel
+    });
+    InterruptHandle::scope(&mut guest, |Declared(guest), unused| {
+        old.interrupt();
+        old.set_deadline(after(0)).unwrap();
+        assert_eq!(guest.outcome("call_host", 1), Ok(1));
+        unused.interrupt();
+    });
+    assert_eq!(guest.0.outcome("call_host", 1), Ok(1));
+
+    InterruptHandle::scope(&mut guest, |Declared(guest), own| {
+        own.set_deadline(after(5)).unwrap();
+        assert_eq!(guest.outcome("wait", 0), STOPPED);
+    });
+    InterruptHandle::scope(&mut guest, |_, own| own.set_deadline(after(5)).unwrap());
+    thread::sleep(Duration::from_millis(20));
+    assert_eq!(guest.0.outcome("call_host", 1), Ok(1));
+
+    // A scope lifts neither the store's deadline nor a request for it.
+    let whole = guest.0.interrupt_handle();
+    whole.set_deadline(after(5)).unwrap();
+    InterruptHandle::scope(&mut guest, |Declared(guest), own| {
+        own.set_deadline(None).unwrap();
+        assert_eq!(guest.outcome("spin", 0), STOPPED);
+    });
+    assert_eq!(guest.0.outcome("spin", 0), STOPPED);
+    whole.set_deadline(None).unwrap();
+    InterruptHandle::scope(&mut guest, |_, _| whole.interrupt());
+    assert_eq!(guest.0.outcome("spin", 0), STOPPED);
+}
+
+pub fn a_scope_in_a_host_function_spares_its_caller() {
+    let host = Host(|context, value| {
+        InterruptHandle::scope(&mut Declared(context.borrow()), |inner, cancel| {
+            cancel.interrupt();
+            assert_eq!(inner.0.outcome("spin", 0), STOPPED);
+        });
+        Ok(value)
+    });
+    let mut guest = guest::with_host("endless", host);
+    assert_eq!(guest.outcome("keep_calling_host", 5), Ok(0));
+}
+
+/// A host that blocks a signal, to wait for it, would die if another thread took it.
+pub fn the_timer_takes_no_signal() {
+    let mut guest = guest::new("endless");
+    let soon = Instant::now() + Duration::from_millis(20);
+    guest.interrupt_handle().set_deadline(Some(soon)).unwrap();
+    assert_eq!(guest.outcome("spin", 0), STOPPED);
+    // SAFETY: a zeroed set is empty, and each call gets valid pointers.
+    unsafe {
+        let (mut set, mut taken) = (std::mem::zeroed(), 0);
+        libc::sigaddset(&mut set, libc::SIGTERM);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        libc::kill(libc::getpid(), libc::SIGTERM);
+        libc::sigwait(&set, &mut taken);
+        assert_eq!(taken, libc::SIGTERM);
+    }
 }

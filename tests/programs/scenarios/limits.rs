@@ -1,5 +1,6 @@
 //! A guest gets no more than its limits, and what cannot be had is an error, never an abort.
 
+use runtime::raw::Access;
 use runtime::{Error, Limits, TrapKind};
 
 use crate::guest::{self, FAULTS, Guest, PAGE};
@@ -94,9 +95,43 @@ pub fn explicit_bounds_run_in_a_small_address_space() {
     // The system refuses these 80 MB, though the limit would allow them.
     let mut last = guest::with_limits("faults", limits.memory_bytes(32 << 20)).unwrap();
     assert_eq!(last.outcome("grow_table", 9_999_998), Ok(-1));
+    let trap = last.invoke("abort", 0).unwrap_err();
+    assert!(trap.to_string().ends_with("the system refused)"), "{trap}");
 }
 
 pub fn a_failed_reservation_names_the_setting() {
     process::limit(libc::RLIMIT_AS, 256 << 20);
     assert!(refusal("faults", Limits::new()).contains("`bounds = \"explicit\"`"));
+}
+
+pub fn a_trap_names_the_one_that_refused() {
+    let limits = Limits::new().memory_bytes(3 * PAGE).table_entries(5);
+    let mut guest = guest::with_limits("faults", limits).unwrap();
+    let mut abort_after = |calls: &[(&str, i32)]| {
+        for (name, argument) in calls {
+            guest.invoke(name, *argument).unwrap();
+        }
+        let text = guest.invoke("abort", 0).unwrap_err().to_string();
+        text.replace("the module reached `unreachable`", "")
+    };
+    assert_eq!(
+        abort_after(&[("grow", 3), ("grow", 0)]),
+        " (a memory could not grow to 262144 bytes: `Limits::memory_bytes` is 196608)"
+    );
+    assert_eq!(abort_after(&[]), "");
+    assert_eq!(abort_after(&[("grow", 3), ("grow", 1)]), "");
+    assert_eq!(
+        abort_after(&[("grow_table", 4)]),
+        " (a table could not grow to 6 entries: `Limits::table_entries` is 5)"
+    );
+    let refused = guest.memory_mut(0).grow(2).unwrap_err();
+    assert!(refused.to_string().contains("is 196608"), "{refused}");
+
+    let mut guest = guest::new("faults");
+    assert_eq!(guest.outcome("grow", 65536), Ok(-1));
+    let trap = guest.invoke("load", -1).unwrap_err();
+    assert!(
+        trap.to_string().ends_with("its type allows 4294967296)"),
+        "{trap}"
+    );
 }

@@ -5,6 +5,13 @@
 macro_rules! scenarios {
     ($then:ident) => {
         $then! {
+            allocator::a_stop_waits_for_it: Both, Any, Succeeds;
+            allocator::a_stop_leaks_no_copy: Both, Any, Succeeds;
+            allocator::a_request_during_the_clean_up_is_kept: Guard, Any, Succeeds;
+            allocator::an_endless_one_is_cut_and_reported: Both, Any, Succeeds;
+            allocator::a_request_bounds_the_clean_up_too: Guard, Any, Succeeds;
+            allocator::it_is_not_entered_without_stack: Guard, Any, Succeeds;
+            allocator::wasi_libcs_survives_random_deadlines: Guard, WithWasiClang, Succeeds;
             backtraces::name_each_frame: Both, Any, PrintsOffsets;
             backtraces::cross_the_host_and_stay_short: Both, Any, Succeeds;
             backtraces::show_an_outlined_loop_as_its_function: Both, Any, Succeeds;
@@ -14,6 +21,11 @@ macro_rules! scenarios {
             exceptions::live_ones_survive_collection: Both, Any, Succeeds;
             exceptions::hoarding_them_is_a_trap: Guard, Native, Succeeds;
             exceptions::a_host_throws_fails_and_panics: Both, Any, Succeeds;
+            forking::deadlines_hold_in_a_child: Both, Native, Succeeds;
+            forking::a_call_that_forks_keeps_its_deadline: Both, Native, Succeeds;
+            forking::a_child_without_threads_stops_at_once: Guard, Native, Succeeds;
+            forking::no_lock_stays_held: Guard, Native, Succeeds;
+            forking::a_daemon_closes_files_and_resets_signals: Both, Native, Succeeds;
             instances::images_are_copied_on_write: Both, Native, Succeeds;
             instances::a_reused_reservation_keeps_nothing: Guard, Native, Succeeds;
             instances::a_sparse_image_is_copied: Guard, Native, Succeeds;
@@ -25,6 +37,12 @@ macro_rules! scenarios {
             interruption::a_handle_stops_a_bulk_operation_midway: Both, Any, Succeeds;
             interruption::a_deadline_holds_until_it_is_changed: Both, Any, Succeeds;
             interruption::a_request_is_used_up_once: Both, Any, Succeeds;
+            interruption::a_reset_forgets_a_request: Both, Any, Succeeds;
+            interruption::a_reset_leaves_the_old_threads_behind: Guard, Any, Succeeds;
+            interruption::a_scope_stops_only_its_own_calls: Both, Any, Succeeds;
+            interruption::a_scope_in_a_host_function_spares_its_caller: Both, Any, Succeeds;
+            interruption::the_timer_takes_no_signal: Guard, Native, Succeeds;
+            limits::a_trap_names_the_one_that_refused: Both, Any, Succeeds;
             limits::cap_memory_and_tables: Both, Any, Succeeds;
             limits::count_an_instances_items_together: Both, Any, Succeeds;
             limits::too_large_is_an_error: Both, Any, Succeeds;
@@ -42,11 +60,15 @@ macro_rules! scenarios {
             stack::recursion_traps_on_any_thread: Both, Any, Succeeds;
             stack::recursion_traps_through_the_host: Both, Any, Succeeds;
             stack::recursion_traps_on_a_coroutine: Both, Any, Succeeds;
+            stack::a_coroutine_with_stated_bounds_is_used_fully: Both, Any, Succeeds;
             stack::host_functions_have_room: Both, Any, Succeeds;
             stack::the_limit_bounds_the_depth: Both, Any, Succeeds;
             stack::tail_calls_take_none: Both, Any, Succeeds;
             stack::a_reset_that_panics_leaves_the_limit_right: Both, Any, Succeeds;
             threads::eight_share_a_counter: Both, Any, Succeeds;
+            unloading::handlers_survive_it: Guard, Native, Succeeds;
+            unloading::the_timer_survives_it: Both, Native, Succeeds;
+            unloading::explicit_bounds_leave_nothing_behind: Explicit, Native, Succeeds;
         }
     };
 }

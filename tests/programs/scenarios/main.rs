@@ -4,8 +4,10 @@
 #[macro_use]
 mod list;
 
+mod allocator;
 mod backtraces;
 mod exceptions;
+mod forking;
 mod guest;
 mod instances;
 mod interruption;
@@ -16,6 +18,7 @@ mod shared_object;
 mod signals;
 mod stack;
 mod threads;
+mod unloading;
 
 macro_rules! table {
     ($($file:ident::$name:ident: $($how:ident),*;)*) => {
@@ -23,15 +26,11 @@ macro_rules! table {
     };
 }
 
-/// A guest that cannot be stopped must fail its test instead of hanging it.
-const SECONDS: u32 = 300;
-
 #[inline(never)]
 fn main() {
     let wanted = std::env::args().nth(3).expect("a scenario's name");
     let found = scenarios!(table).into_iter().find(|it| it.0 == wanted);
     process::limit(libc::RLIMIT_CORE, 0);
-    // SAFETY: `alarm` has no preconditions.
-    unsafe { libc::alarm(SECONDS) };
+    process::start_the_clock();
     found.expect("a known scenario").1();
 }

@@ -3,6 +3,12 @@
 use std::fs;
 use std::thread;
 
+/// A guest that cannot be stopped must fail its test instead of hanging it.
+pub fn start_the_clock() {
+    // SAFETY: `alarm` has no preconditions.
+    unsafe { libc::alarm(300) };
+}
+
 /// As `ulimit` does.
 pub fn limit(resource: libc::__rlimit_resource_t, most: u64) {
     let limit = libc::rlimit {
@@ -27,6 +33,10 @@ pub fn mappings() -> String {
 
 pub fn descriptors() -> usize {
     fs::read_dir("/proc/self/fd").unwrap().count()
+}
+
+pub fn threads() -> usize {
+    fs::read_dir("/proc/self/task").unwrap().count()
 }
 
 pub fn on_stack_of<R: Send>(bytes: usize, job: impl FnOnce() -> R + Send) -> R {

@@ -171,7 +171,7 @@ mod tests {
     fn a_full_memory_has_no_exact_table() {
         let memory = memory_with_table();
         assert!(memory.check_half_table(TABLE));
-        assert_eq!(memory.grow(65536 - 10), Some(10));
+        assert_eq!(memory.grow(65536 - 10).ok(), Some(10));
         assert_eq!(known(&memory), (0, 0));
         assert!(!memory.check_half_table(TABLE));
     }

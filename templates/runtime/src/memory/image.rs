@@ -1,11 +1,13 @@
 //! A module's initial memory, written once and mapped copy-on-write into each instance.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::mem::ManuallyDrop;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::Arc;
 
 use super::LinearMemory;
 use crate::abi::info::ModuleInfo;
-use crate::sys;
+use crate::sys::{self, Guarded, ProcessLock};
 
 /// Below this, copying costs less than the mapping and its faults.
 const LEAST_BYTES: usize = 32 << 10;
@@ -14,15 +16,74 @@ const LEAST_BYTES: usize = 32 << 10;
 const MOST_SPREAD: usize = 16;
 
 pub(crate) struct Image {
-    file: File,
+    file: ManuallyDrop<File>,
+    identity: Identity,
     start: usize,
     length: usize,
 }
 
+/// A file's device and inode.
+type Identity = (u64, u64);
+
+fn identity(file: &File) -> Option<Identity> {
+    file.metadata().ok().map(|it| (it.dev(), it.ino()))
+}
+
+/// Each module's, by the address of its [`ModuleInfo`].
+static IMAGES: Guarded<Vec<(usize, Arc<Image>)>> = Guarded::new(Vec::new());
+
+/// A library that is loaded again and again would otherwise leave a file open each time.
+extern "C" fn close_all() {
+    IMAGES.get(&ProcessLock::take()).clear();
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        if self.is_still_open() {
+            // SAFETY: the field is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.file) }
+        }
+    }
+}
+
 impl Image {
+    /// The module's image, if it is worth one. `memory` must be a new memory 0 of that module.
+    pub fn of(info: &'static ModuleInfo<'_>, memory: &LinearMemory) -> Option<Arc<Self>> {
+        let key = std::ptr::from_ref(info).addr();
+        if info.data.iter().map(|it| it.contents.len()).sum::<usize>() < LEAST_BYTES {
+            return None;
+        }
+        let known = |images: &[(usize, Arc<Self>)]| images.iter().position(|it| it.0 == key);
+        let found = {
+            let lock = &ProcessLock::take();
+            let images = IMAGES.get(lock);
+            known(&images).map(|at| images[at].1.clone())
+        };
+        if let Some(image) = found.filter(|image| image.is_still_open()) {
+            return Some(image);
+        }
+        // Too slow to do under the lock, so two threads may both do it.
+        let image = Arc::new(Self::new(info, memory)?);
+        let lock = &ProcessLock::take();
+        let mut images = IMAGES.get(lock);
+        if images.is_empty() {
+            sys::at_unload(close_all);
+        }
+        match known(&images) {
+            Some(at) => images[at].1 = image.clone(),
+            None => images.push((key, image.clone())),
+        }
+        Some(image)
+    }
+
+    /// A daemon closes every descriptor after it forks, and the number may name its own file now.
+    fn is_still_open(&self) -> bool {
+        !sys::is_child() || identity(&self.file) == Some(self.identity)
+    }
+
     /// The active segments of memory 0, if they are large and their places known and in bounds.
     /// Every new `memory` of a module has the same size.
-    pub fn new(info: &ModuleInfo<'_>, memory: &LinearMemory) -> Option<Self> {
+    fn new(info: &ModuleInfo<'_>, memory: &LinearMemory) -> Option<Self> {
         let active = || {
             (info.data.iter())
                 .filter_map(|segment| Some((segment.active.as_ref()?, segment.contents)))
@@ -51,7 +112,8 @@ impl Image {
                 .ok()?;
         }
         Some(Self {
-            file,
+            identity: identity(&file)?,
+            file: ManuallyDrop::new(file),
             start,
             length,
         })

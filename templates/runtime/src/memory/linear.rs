@@ -9,9 +9,9 @@ use super::spare;
 use super::wait::Waiters;
 use crate::abi::context::{GUARD_BYTES, MemoryHeader, RESERVED_BYTES};
 use crate::abi::{ExternType, MemoryType, TrapCode};
-use crate::interrupt::lock;
+use crate::hint::Refusal;
 use crate::limits::Allowance;
-use crate::sys::{Mapping, page_size};
+use crate::sys::{Mapping, lock, page_size};
 use crate::table::within;
 use crate::{Bounds, Error};
 
@@ -39,6 +39,8 @@ pub(crate) struct LinearMemory {
 
     /// Held while growing.
     growing: Mutex<Beyond>,
+    /// Of the latest attempt to grow, until a trap has mentioned it.
+    refusal: Mutex<Option<Refusal>>,
     pub(super) comparing: Mutex<Backoff>,
     /// Present in a shared memory.
     pub(super) waiters: Option<Box<dyn Waiters>>,
@@ -129,6 +131,7 @@ impl LinearMemory {
             allowance,
             mapping: ManuallyDrop::new(mapping),
             growing: Mutex::default(),
+            refusal: Mutex::default(),
             comparing: Mutex::default(),
             waiters: None,
         })
@@ -165,7 +168,22 @@ impl LinearMemory {
     }
 
     /// Returns the old size in pages.
-    pub fn grow(&self, pages: u64) -> Option<u64> {
+    pub fn grow(&self, pages: u64) -> Result<u64, Refusal> {
+        let grown = self.try_grow(pages).ok_or_else(|| {
+            let (amount, maximum) = (self.ty.bytes(pages), self.ty.maximum_bytes());
+            self.allowance.refusal(self.len() as u64, amount, maximum)
+        });
+        if pages > 0 {
+            *lock(&self.refusal) = grown.err();
+        }
+        grown
+    }
+
+    pub fn take_refusal(&self) -> Option<Refusal> {
+        lock(&self.refusal).take()
+    }
+
+    fn try_grow(&self, pages: u64) -> Option<u64> {
         let mut beyond = lock(&self.growing);
         let old = self.len();
         let new = (old as u64)

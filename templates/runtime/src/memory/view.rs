@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use super::LinearMemory;
 use super::plain::{bytes_of, bytes_of_mut, zeroed};
 use crate::abi::MemoryType;
+use crate::hint::Hint;
 use crate::{Address, Plain, Trap, TrapKind};
 
 /// Marks a view that can lend slices, because no other thread uses the memory.
@@ -153,9 +154,9 @@ impl<Sharing> MemoryMut<'_, Sharing> {
 
     /// Adds `pages` and returns the old size in pages, or fails with [`TrapKind::OutOfMemory`].
     pub fn grow(&mut self, pages: u64) -> Result<u64, Trap> {
-        self.memory
-            .grow(pages)
-            .ok_or_else(|| TrapKind::OutOfMemory.into())
+        self.memory.grow(pages).map_err(|refusal| {
+            Trap::from(TrapKind::OutOfMemory).with_hint(Some(Hint::Memory(refusal)))
+        })
     }
 
     /// A view that lasts less long, to pass on without giving this one up.

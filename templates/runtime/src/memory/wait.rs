@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use super::LinearMemory;
 use crate::abi::TrapCode;
-use crate::interrupt::{Interrupter, lock};
+use crate::interrupt::Interrupter;
+use crate::sys::{self, lock};
 
 /// Each waiting thread with its address, oldest first. Notifying a thread removes it.
 #[derive(Default)]
@@ -38,6 +39,8 @@ pub(crate) enum Woken {
 
 impl LinearMemory {
     pub fn share(mut self) -> Arc<Self> {
+        // A thread that has waited runs a destructor of ours when it ends.
+        sys::stay_loaded();
         self.waiters = Some(Box::<Queue>::default());
         Arc::new(self)
     }

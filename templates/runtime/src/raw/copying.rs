@@ -6,7 +6,7 @@ use super::heap::{Heap, Word, dropped};
 use super::typed::global;
 use super::{Access, Borrowed};
 use crate::buffer::Block;
-use crate::{Plain, Trap, TrapKind, Val};
+use crate::{AsStore, Plain, Trap, TrapKind, Val, call};
 
 /// Something that is passed as the address of a copy.
 pub trait Contents {
@@ -83,8 +83,11 @@ pub struct Call<'a, W: Word, H> {
     heap: &'a Heap<W>,
     instance: Borrowed<'a, H>,
     to_free: Vec<Block>,
-    /// Ours to free only until the export is entered.
+    /// Ours to free only if the export is never entered.
     given: Vec<Block>,
+    was_attempted: bool,
+    /// The store's count when the call began.
+    requests_used: u64,
     stack_pointer: Option<(u32, Val)>,
 }
 
@@ -94,9 +97,11 @@ impl<W: Word> Heap<W> {
         Call {
             heap: self,
             stack_pointer: self.stack_pointer.and_then(save),
+            requests_used: instance.as_store().requests_used.get(),
             instance,
             to_free: Vec::new(),
             given: Vec::new(),
+            was_attempted: false,
         }
     }
 }
@@ -144,7 +149,8 @@ impl<W: Word, H> Call<'_, W, H> {
 
     /// The instance, for calling the export.
     pub fn enter(&mut self) -> Borrowed<'_, H> {
-        self.given.clear();
+        self.was_attempted = true;
+        call::forget_refusal(self.instance.as_store());
         self.instance.borrow()
     }
 
@@ -206,28 +212,60 @@ impl<W: Word, H> Call<'_, W, H> {
     }
 
     pub fn finish(mut self) -> Result<(), Trap> {
+        self.given.clear();
         while let Some(block) = self.to_free.pop() {
             self.heap.release(&mut self.instance, block)?;
         }
         self.stack_pointer = None;
         Ok(())
     }
+
+    fn leave_for_later(&mut self) {
+        for block in self.to_free.drain(..) {
+            dropped(&self.instance).push(block);
+        }
+    }
+
+    /// Frees what a failure has left, until a stop comes. The caller gets the first failure.
+    fn clean_up(&mut self) {
+        while let Some(block) = self.to_free.pop() {
+            let freed = self.heap.release(&mut self.instance, block);
+            if freed.is_err_and(|trap| trap.kind() == TrapKind::Interrupted) {
+                return;
+            }
+        }
+    }
 }
 
 impl<W: Word, H> Drop for Call<'_, W, H> {
     fn drop(&mut self) {
+        if self.was_attempted && !call::was_refused(self.instance.as_store()) {
+            self.given.clear();
+        }
         if let Some((index, value)) = self.stack_pointer.take() {
             _ = global(&self.instance, index).set(&mut self.instance, value);
         }
-        while let Some(block) = self.given.pop().or_else(|| self.to_free.pop()) {
-            if std::thread::panicking() {
-                // The allocator may call the host, and a second panic would abort.
-                dropped(&self.instance).push(block);
-            } else {
-                // The caller gets the failure that led here instead.
-                _ = self.heap.release(&mut self.instance, block);
-            }
+        self.to_free.append(&mut self.given);
+        // The allocator may call the host, and a second panic would abort.
+        if self.to_free.is_empty() || std::thread::panicking() {
+            return self.leave_for_later();
         }
+        // SAFETY: the store is borrowed for as long as `self` lives, and changes only through
+        // shared references.
+        let store = unsafe { &*std::ptr::from_ref(self.instance.as_store()) };
+        let used = store.requests_used.get();
+        match store.interrupt.get() {
+            // Nothing is left to stop an allocator that never returns.
+            Some(interrupt) if used != self.requests_used => {
+                interrupt.in_a_hurry(store, || self.clean_up());
+            }
+            _ => self.clean_up(),
+        }
+        // No caller hears of a stop that came meanwhile, so it must not be used up.
+        if store.requests_used.get() != used {
+            store.interrupt.get().inspect(|it| it.request());
+        }
+        self.leave_for_later();
     }
 }
 

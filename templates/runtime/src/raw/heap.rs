@@ -2,11 +2,11 @@
 
 use std::marker::PhantomData;
 
-use super::{Access, data};
+use super::{Access, data, in_allocator};
 use crate::abi::ValType;
 use crate::buffer::{Block, Dropped};
 use crate::memory::bytes_of;
-use crate::{Address, Buffer, Func, Plain, Trap, TrapKind};
+use crate::{Address, Buffer, Func, Plain, Trap, TrapKind, call, hint};
 
 /// The type of a guest's addresses and lengths.
 pub trait Word: Address + Default {
@@ -103,7 +103,10 @@ impl<W: Word> Heap<W> {
         };
         let memory_size = instance.memory(self.memory).len() as u64;
         match address.checked_add(size) {
-            _ if address == 0 => Err(TrapKind::OutOfMemory.into()),
+            _ if address == 0 => Err(hint::explain(
+                instance.as_store(),
+                TrapKind::OutOfMemory.into(),
+            )),
             Some(end) if end <= memory_size => Ok(Block {
                 address,
                 size,
@@ -126,14 +129,11 @@ impl<W: Word> Heap<W> {
             }
             _ => Ok(0),
         };
-        freed.map(drop).map_err(|mut trap| {
-            // The allocator was never entered, as happens past a deadline, so it can be tried again.
-            let on_entry = matches!(trap.kind(), TrapKind::Interrupted | TrapKind::StackOverflow);
-            if on_entry && trap.frames_mut().is_empty() {
-                dropped(instance).push(block);
-            }
-            trap
-        })
+        // The allocator was never entered, as happens past a deadline, so it can be tried again.
+        if freed.is_err() && call::was_refused(instance.as_store()) {
+            dropped(instance).push(block);
+        }
+        freed.map(drop)
     }
 
     fn free_dropped(&self, instance: &mut impl Access) -> Result<(), Trap> {
@@ -163,7 +163,7 @@ fn call(instance: &mut impl Access, position: usize, args: &[u64]) -> Result<u64
         return Err(TrapKind::TypeMismatch.into());
     }
     // SAFETY: it is a function whose values fit the slots, and each is passed with its own type.
-    unsafe {
+    in_allocator(instance.borrow(), |instance| unsafe {
         instance.call::<REALLOC_PARAMS, _>(
             position,
             |slots| {
@@ -181,5 +181,5 @@ fn call(instance: &mut impl Access, position: usize, args: &[u64]) -> Result<u64
                 _ => slots.get::<i64>(0).to_u64(),
             },
         )
-    }
+    })
 }

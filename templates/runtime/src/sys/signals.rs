@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 use std::io;
 use std::mem::zeroed;
 use std::ptr::{null, null_mut};
-use std::sync::{Once, OnceLock};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libc::{c_int, c_void, sigaction, siginfo_t};
 
-use super::{Mapping, arch, page_size};
+use super::{Mapping, ProcessLock, arch, page_size, stay_loaded};
 use crate::abi::TrapCode;
 use crate::call::running_store;
 use crate::store::StoreData;
@@ -17,11 +17,18 @@ use crate::unwind::{self, Position};
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const ALTERNATE_STACK_BYTES: usize = 64 << 10;
 
-static PREVIOUS: [OnceLock<sigaction>; 4] = [const { OnceLock::new() }; 4];
+/// Null until our handler is installed. What they point to is never freed.
+static PREVIOUS: [AtomicPtr<sigaction>; 4] = [const { AtomicPtr::new(null_mut()) }; 4];
+
+fn previous(index: usize) -> Option<&'static sigaction> {
+    // SAFETY: it is null, or an action that is never changed or freed.
+    unsafe { PREVIOUS[index].load(Ordering::Acquire).as_ref() }
+}
 
 pub(crate) fn handle_signals_on_this_thread() -> io::Result<()> {
-    static INSTALLED: Once = Once::new();
-    INSTALLED.call_once(install);
+    // A handler that is installed later keeps the address of ours, so ours can never go.
+    stay_loaded();
+    install();
     thread_local!(static STACK: OnceCell<Option<AlternateStack>> = const { OnceCell::new() });
     let keep =
         |cell: &OnceCell<_>| AlternateStack::unless_present().map(|stack| drop(cell.set(stack)));
@@ -29,9 +36,33 @@ pub(crate) fn handle_signals_on_this_thread() -> io::Result<()> {
     STACK.try_with(keep).unwrap_or(Ok(()))
 }
 
+/// Installs the handlers again if the host has undone that, as some do after they have unloaded
+/// a library or forked. To be quick, it takes one signal to stand for all.
+pub(crate) fn reinstall_handlers() {
+    if previous(0).is_some() && is_missing(0) {
+        install();
+    }
+}
+
+/// Whether the signal is sure not to reach our handler. An unknown one may pass it on to ours.
+fn is_missing(index: usize) -> bool {
+    previous(index).is_none_or(|previous| {
+        // SAFETY: a zeroed `sigaction` is valid, and this only asks.
+        let current: sigaction = unsafe {
+            let mut current = zeroed();
+            sigaction(SIGNALS[index], null(), &mut current);
+            current
+        };
+        [libc::SIG_DFL, libc::SIG_IGN, previous.sa_sigaction].contains(&current.sa_sigaction)
+    })
+}
+
+#[inline(never)]
 fn install() {
-    for (signal, previous) in SIGNALS.into_iter().zip(&PREVIOUS) {
-        previous.get_or_init(|| replace_action(signal));
+    let _lock = ProcessLock::take();
+    for index in (0..SIGNALS.len()).filter(|index| is_missing(*index)) {
+        let replaced = Box::new(replace_action(SIGNALS[index]));
+        PREVIOUS[index].store(Box::into_raw(replaced), Ordering::Release);
     }
 }
 
@@ -148,7 +179,7 @@ unsafe extern "C" fn raise(address: usize, frame: usize, code: usize) -> ! {
 unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     let index = SIGNALS.iter().position(|handled| *handled == signal);
     // Not known yet only while `install` is under way; the instruction will fault again.
-    let Some(previous) = index.and_then(|index| PREVIOUS[index].get()) else {
+    let Some(previous) = index.and_then(previous) else {
         return;
     };
     // SAFETY: this does what the system would have done with the previous action.

@@ -18,8 +18,11 @@ pub(crate) fn thread_stack() -> io::Result<Range<usize>> {
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
     let high = low.addr() + size;
-    // SAFETY: neither call has preconditions.
-    if cfg!(target_env = "musl") && unsafe { libc::gettid() == libc::getpid() } {
+    // The kernel leaves these bytes at the top of the first stack. A thread's id would not tell,
+    // since any thread is the main one of the child that it forks.
+    // SAFETY: `getauxval` has no preconditions.
+    let first_stack = || unsafe { libc::getauxval(libc::AT_RANDOM) } as usize;
+    if cfg!(target_env = "musl") && first_stack().abs_diff(high) < 1 << 20 {
         // musl reports only what the main thread has touched so far.
         let mut limit = libc::rlimit {
             rlim_cur: 0,

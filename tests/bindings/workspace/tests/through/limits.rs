@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use basics::{Error, Imports, Limits, Store, TrapKind, Val};
+use basics::{Error, Imports, InterruptHandle, Limits, Store, TrapKind, Val};
 
 use crate::{Outcome, kind};
 
@@ -52,6 +52,24 @@ fn a_handle_stops_a_call_from_another_thread() -> Outcome {
 }
 
 #[test]
+fn a_late_request_stops_no_later_job() -> Outcome {
+    let mut instance = spinner(false).build()?;
+    instance.interrupt_handle().interrupt();
+    instance.reset()?;
+    assert_eq!(instance.one()?, 1);
+
+    let late = InterruptHandle::scope(&mut instance, |instance, cancel| {
+        let late = cancel.clone();
+        std::thread::spawn(move || cancel.interrupt());
+        assert_eq!(kind(instance.spin()), TrapKind::Interrupted);
+        late
+    });
+    late.interrupt();
+    assert_eq!(instance.one()?, 1);
+    Ok(())
+}
+
+#[test]
 fn a_deadline_holds_until_it_is_changed() -> Outcome {
     let mut instance = spinner(false).build()?;
     instance.set_deadline(Some(soon()))?;
@@ -66,4 +84,32 @@ fn a_deadline_holds_until_it_is_changed() -> Outcome {
 fn a_deadline_stops_a_start_function() {
     let made = spinner(true).deadline(soon()).build();
     assert!(matches!(made, Err(Error::Trap(trap)) if trap.kind() == TrapKind::Interrupted));
+}
+
+struct Stopper;
+
+impl zone::App for Stopper {
+    fn stop(cx: &mut zone::Context<'_, Self>) -> Result<(), zone::Trap> {
+        cx.interrupt_handle().interrupt();
+        Ok(())
+    }
+}
+
+impl zone::Env for Stopper {}
+
+#[test]
+fn a_stop_waits_for_an_allocation_by_a_built_in_import() -> Outcome {
+    let mut instance = zone::Instance::new(Stopper)?;
+    instance.interrupt_handle();
+    assert_eq!(kind(instance.set_zone()), TrapKind::Interrupted);
+    assert_eq!(instance.allocated(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_built_in_import_runs_no_guest_code_after_a_stop() -> Outcome {
+    let mut instance = zone::Instance::new(Stopper)?;
+    assert_eq!(kind(instance.try_to_spin()), TrapKind::Interrupted);
+    assert_eq!(instance.restored(), 0);
+    Ok(())
 }

@@ -1,0 +1,93 @@
+//! The one thread that keeps time for the whole process.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::io;
+use std::sync::{Arc, Condvar};
+use std::time::{Duration, Instant};
+
+use super::{Interrupt, ScopeId};
+use crate::sys::{self, Guarded, ProcessLock};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Alarm {
+    Deadline(ScopeId),
+    Tick,
+}
+
+/// When, for the [`Interrupt`] at which address, and why.
+type Key = (Instant, usize, Alarm);
+
+static ALARMS: Guarded<BTreeMap<Key, Arc<Interrupt>>> = Guarded::new(BTreeMap::new());
+/// Wakes the thread, if this process has one. A child cannot use one that its parent's waits on.
+static BELL: Guarded<Option<&Condvar>> = Guarded::new(None);
+
+const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+
+/// Starts the thread, unless it is running.
+pub(super) fn start(lock: &ProcessLock) -> io::Result<()> {
+    let mut bell = BELL.get(lock);
+    if bell.is_none() {
+        sys::start_thread(keep_time)?;
+        *bell = Some(Box::leak(Box::default()));
+        lock.in_each_child(after_fork);
+    }
+    Ok(())
+}
+
+/// Only after [`start`].
+pub(super) fn set(lock: &ProcessLock, owner: &Arc<Interrupt>, alarm: Alarm, at: Instant) {
+    let mut alarms = ALARMS.get(lock);
+    if (alarms.first_key_value()).is_none_or(|((first, ..), _)| at < *first) {
+        BELL.get(lock).inspect(|bell| bell.notify_one());
+    }
+    alarms.insert(key(owner, alarm, at), owner.clone());
+}
+
+pub(super) fn clear(lock: &ProcessLock, owner: &Interrupt, alarm: Alarm, at: Instant) {
+    ALARMS.get(lock).remove(&key(owner, alarm, at));
+}
+
+fn key(owner: &Interrupt, alarm: Alarm, at: Instant) -> Key {
+    (at, std::ptr::from_ref(owner).addr(), alarm)
+}
+
+/// Starts the thread for alarms that a child has inherited. Failing that, they all ring now.
+pub(super) fn resume(lock: &ProcessLock) {
+    while !ALARMS.get(lock).is_empty() && start(lock).is_err() {
+        ring_first(lock);
+    }
+}
+
+/// Most children only call `exec`, and some calls on the way there fail in a process with two
+/// threads. So the thread starts when a store with an alarm is next called, where that will do.
+fn after_fork(lock: &ProcessLock) {
+    *BELL.get(lock) = None;
+    if (ALARMS.get(lock).values()).any(|owner| owner.has_a_call_to_resume(lock)) {
+        resume(lock);
+    } else {
+        (ALARMS.get(lock).values()).for_each(|owner| owner.flags.raise());
+    }
+}
+
+fn ring_first(lock: &ProcessLock) {
+    let first = ALARMS.get(lock).pop_first();
+    if let Some(((_, _, alarm), owner)) = first {
+        owner.ring(lock, alarm);
+    }
+}
+
+extern "C" fn keep_time(_: *mut c_void) -> *mut c_void {
+    sys::name_this_thread(c"wasm-native due");
+    let mut lock = ProcessLock::take();
+    let bell = BELL
+        .get(&lock)
+        .expect("`start` held the lock until it was set");
+    loop {
+        let first = ALARMS.get(&lock).keys().next().map(|(at, ..)| *at);
+        match first.map(|at| at.saturating_duration_since(Instant::now())) {
+            Some(Duration::ZERO) => ring_first(&lock),
+            wait => lock = lock.wait(bell, wait.unwrap_or(LONGEST_SLEEP)),
+        }
+    }
+}
