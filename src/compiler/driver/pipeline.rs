@@ -15,7 +15,7 @@ use crate::compiler::lower::stack;
 use crate::compiler::lower::{self, Backend, Code};
 use crate::compiler::passes::scalar::simplify;
 use crate::compiler::passes::{Parts, Unit};
-use crate::compiler::translate::{can_optimize, glue, translate, traps};
+use crate::compiler::translate::{glue, translate, traps};
 use crate::compiler::x86;
 use crate::target::Arch;
 
@@ -138,13 +138,12 @@ impl Pipeline<'_> {
             if first_pass == 0 {
                 (self.observe)(TRANSLATE, &self.context.func);
             }
+            let mut optimized = false;
             for (position, pass) in PASSES.iter().enumerate().skip(first_pass) {
                 if Some(position) == first_late {
                     self.step.set(OPTIMIZE);
-                    if can_optimize(self.env, index)
-                        && !self.env.plan.glue.contains_key(&index)
-                        && !simplify::applies(self.env, index, &self.context.func)
-                    {
+                    optimized = simplify::leaves_to_cranelift(self.env, index, &self.context.func);
+                    if optimized {
                         self.optimize()?;
                     } else if self.env.facts.functions[index as usize].loops > 0 {
                         self.context.remove_constant_phis(self.env.isa)?;
@@ -161,6 +160,7 @@ impl Pipeline<'_> {
                         env: self.env,
                         cpu: self.backend.cpu,
                         index,
+                        optimized,
                         func,
                         parts,
                     });

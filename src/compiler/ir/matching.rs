@@ -43,6 +43,12 @@ pub fn is_pure(func: &Function, inst: Inst) -> bool {
         || opcode.other_side_effects())
 }
 
+/// Whether it may trap and does nothing else, as a check or a division.
+pub fn only_traps(func: &Function, inst: Inst) -> bool {
+    let opcode = func.dfg.insts[inst].opcode();
+    opcode.can_trap() && !opcode.can_load() && !opcode.can_store() && !opcode.is_call()
+}
+
 /// What a direct call calls, whether or not it catches exceptions.
 pub fn direct_callee(func: &Function, inst: Inst) -> Option<Symbol> {
     match func.dfg.insts[inst] {

@@ -27,6 +27,8 @@ pub struct Unit<'a> {
     pub cpu: Cpu,
     /// The module's function that this is, or is a part of.
     pub index: u32,
+    /// Whether Cranelift's optimiser has been over it.
+    pub optimized: bool,
     pub func: &'a mut Function,
     pub parts: &'a mut Parts,
 }

@@ -2,14 +2,18 @@
 
 mod access;
 mod checks;
+mod counted;
 mod flow;
+mod linear;
 mod ranges;
 mod uses;
 mod writes;
 
 pub use access::{Access, LoadOrStore, accessed_bytes};
 pub use checks::{BoundsCheck, Limit, is_bounds_trap, least_length, only_reads};
+pub use counted::{Carried, Counted};
 pub use flow::{Flow, argument, back_edges, edges, instructions, successors, terminator};
-pub use ranges::{Range, Ranges};
+pub use linear::Linear;
+pub use ranges::{Bytes, Range, Ranges, biased, signed_range};
 pub use uses::{Users, for_each_use, use_counts};
 pub use writes::{Versions, Writes};

@@ -8,6 +8,8 @@
 //! Declines for an import, for a call that closes a cycle, for a callee that never returns or has
 //! a tail call (whose frame must really go away), and once the caller has grown too far.
 
+use std::collections::BTreeSet;
+
 use super::quick_glue::looks_like_glue;
 use crate::compiler::ir::Plan;
 use crate::compiler::passes::Program;
@@ -39,19 +41,51 @@ pub fn run(program: &Program<'_>, plan: &mut Plan) {
         .iter()
         .map(|it| u64::from(it.instructions));
     let affordable = sizes.sum::<u64>() / GROWTH_SHARE + FREE_GROWTH;
+    let weighed = Weighed::new(program, plan);
     for percent in [100, 75, 56, 42, 32, 24] {
-        plan.inlined_calls.clear();
-        if choose(program, plan, percent) <= affordable {
+        let growth;
+        (plan.inlined_calls, growth) = choose(program, plan, &weighed, percent);
+        if growth <= affordable {
             break;
         }
     }
 }
 
-/// Returns the growth that no profile vouches for.
-fn choose(program: &Program<'_>, plan: &mut Plan, percent: u32) -> u64 {
+/// What is the same whatever sizes are worth inlining.
+struct Weighed {
+    /// By function.
+    needed_anyway: Vec<bool>,
+    is_glue: Vec<bool>,
+    /// A call that a profile has seen more often is hot.
+    hot_runs: u64,
+}
+
+impl Weighed {
+    fn new(program: &Program<'_>, plan: &Plan) -> Self {
+        let functions = &program.facts.functions;
+        let calls = functions.iter().flat_map(|function| &function.calls);
+        let all_runs = plan.profile(program.options).map_or(0, |profile| {
+            let runs = calls.map(|call| profile.count(call.offset));
+            runs.fold(0, u64::saturating_add)
+        });
+        let is_glue = |index| looks_like_glue(program, plan, index);
+        Self {
+            needed_anyway: plan.escaping(program.module, program.facts, program.options),
+            is_glue: (0..functions.len() as u32).map(is_glue).collect(),
+            hot_runs: all_runs / HOT_SHARE,
+        }
+    }
+}
+
+/// Returns the calls' offsets, and the growth that no profile vouches for.
+fn choose(
+    program: &Program<'_>,
+    plan: &Plan,
+    weighed: &Weighed,
+    percent: u32,
+) -> (BTreeSet<u32>, u64) {
     let Program { module, facts, .. } = *program;
-    let graph = &facts.graph;
-    let needed_anyway = plan.escaping(module, facts, program.options);
+    let (graph, mut chosen) = (&facts.graph, BTreeSet::new());
     // Locals count, since each must be zeroed.
     let mut size: Vec<u32> = facts
         .functions
@@ -60,18 +94,13 @@ fn choose(program: &Program<'_>, plan: &mut Plan, percent: u32) -> u64 {
         .collect();
     let profile = plan.profile(program.options);
     let runs = |call: &Call| profile.map(|profile| profile.count(call.offset));
-    let all_runs: u64 = facts
-        .functions
-        .iter()
-        .flat_map(|function| &function.calls)
-        .filter_map(runs)
-        .fold(0, u64::saturating_add);
+
     let (mut depth, mut growth) = (vec![0; facts.functions.len()], 0);
     for caller in graph.bottom_up.iter().map(|caller| *caller as usize) {
         let own = &facts.functions[caller];
         // Bounds the module's growth by a constant factor, whatever its shape.
         let budget = (2 * size[caller] + ONLY_CALL).min(LARGEST_CALLER);
-        let is_glue = looks_like_glue(program, plan, caller as u32);
+        let is_glue = weighed.is_glue[caller];
         let mut calls: Vec<&Call> = own
             .calls
             .iter()
@@ -90,8 +119,8 @@ fn choose(program: &Program<'_>, plan: &mut Plan, percent: u32) -> u64 {
                 && !facts.functions[callee].has_tail_call
                 && !facts.functions[callee].never_returns
                 && depth[callee] < DEEPEST;
-            let is_only_call = graph.call_sites[callee] == 1 && !needed_anyway[callee];
-            let is_hot = runs(call) > Some(all_runs / HOT_SHARE);
+            let is_only_call = graph.call_sites[callee] == 1 && !weighed.needed_anyway[callee];
+            let is_hot = runs(call) > Some(weighed.hot_runs);
             let scaled = |size: u32| (size * percent / 100).max(TINY);
             let worthwhile = match (is_only_call, call.loop_depth) {
                 _ if is_glue && call.loop_depth == 0 => scaled(ALWAYS),
@@ -103,7 +132,7 @@ fn choose(program: &Program<'_>, plan: &mut Plan, percent: u32) -> u64 {
                 _ => scaled(IN_A_LOOP),
             };
             if possible && size[callee] <= worthwhile && size[caller] + size[callee] <= budget {
-                plan.inlined_calls.insert(call.offset);
+                chosen.insert(call.offset);
                 size[caller] += size[callee];
                 depth[caller] = depth[caller].max(depth[callee] + 1);
                 if !is_only_call && !is_hot {
@@ -112,5 +141,5 @@ fn choose(program: &Program<'_>, plan: &mut Plan, percent: u32) -> u64 {
             }
         }
     }
-    growth
+    (chosen, growth)
 }

@@ -4,8 +4,8 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, Type, Value, types::*};
 
-use super::counted::{Carried, Counted};
-use super::linear::Linear;
+use super::streams::Walk;
+use crate::compiler::ir::analysis::{Carried, Linear};
 use crate::compiler::ir::build::{Build, Copier, block_args};
 use crate::compiler::ir::matching::definition;
 use crate::compiler::ir::{Env, Mark, context_of};
@@ -48,7 +48,7 @@ pub struct Span {
 
 pub struct Builder<'a> {
     pub cursor: FuncCursor<'a>,
-    pub counted: &'a Counted,
+    pub walk: &'a Walk,
     /// What stands for each of the original's values.
     pub copier: Copier,
     pub base: Value,
@@ -61,27 +61,27 @@ pub struct Builder<'a> {
 pub fn insert(
     env: &Env<'_>,
     func: &mut Function,
-    counted: &Counted,
+    walk: &Walk,
     entries: &[Inst],
     version: &impl Version,
 ) {
     let [start, decline] = [(); 2].map(|()| func.dfg.make_block());
     for entry in entries {
-        func.rewrite_branch_destination(*entry, counted.block, start);
+        func.rewrite_branch_destination(*entry, walk.counted.block, start);
     }
-    func.layout.insert_block(start, counted.block);
-    func.layout.insert_block(decline, counted.block);
+    func.layout.insert_block(start, walk.counted.block);
+    func.layout.insert_block(decline, walk.counted.block);
     let mut copier = Copier::default();
-    copier.copy_params(func, counted.block, start);
+    copier.copy_params(func, walk.counted.block, start);
     let initial = func.dfg.block_params(start).to_vec();
     let context = context_of(func);
     FuncCursor::new(func)
         .at_bottom(decline)
         .ins()
-        .jump(counted.block, &block_args(&initial));
+        .jump(walk.counted.block, &block_args(&initial));
     let mut builder = Builder {
         cursor: FuncCursor::new(func).at_bottom(start),
-        counted,
+        walk,
         copier,
         base: context,
         decline,
@@ -92,11 +92,8 @@ pub fn insert(
         let batch = builder.cursor.constant(I64, BATCH as u64);
         iterations = builder.cursor.ins().umin(iterations, batch);
     }
-    builder.base = builder.cursor.memory_base(env, counted.memory);
-    let spans = builder.check_bounds(
-        iterations,
-        env.module.memories[counted.memory as usize].is_64,
-    );
+    builder.base = builder.cursor.memory_base(env, walk.memory);
+    let spans = builder.check_bounds(iterations, env.module.memories[walk.memory as usize].is_64);
 
     builder.fast_loop(version, &spans, iterations, &initial);
 }
@@ -127,7 +124,7 @@ impl Builder<'_> {
     pub fn before_loop(&mut self, value: Value) -> Value {
         let func = &*self.cursor.func;
         let inside = definition(func, value)
-            .filter(|(inst, _)| func.layout.inst_block(*inst) == Some(self.counted.block));
+            .filter(|(inst, _)| func.layout.inst_block(*inst) == Some(self.walk.counted.block));
         if let Some((inst, _)) = inside.filter(|_| !self.copier.values.contains_key(&value)) {
             for operand in func.dfg.inst_args(inst).to_vec() {
                 self.before_loop(operand);
@@ -153,7 +150,7 @@ impl Builder<'_> {
 
     /// A positive multiple of `multiple`, below 2^32, of iterations that will all repeat.
     fn iterations(&mut self, multiple: i64) -> Value {
-        let test = &self.counted.test;
+        let test = &self.walk.counted.test;
         let counter = self.first(&test.counter, test.ty);
         let bound = match test.bound {
             Some(bound) => self.before_loop(bound),
@@ -166,7 +163,7 @@ impl Builder<'_> {
             self.cursor.ins().isub(counter, bound)
         };
         let step = test.step.abs();
-        let least = ((BREAK_EVEN / self.counted.body.len()) as i64).max(multiple) + 1;
+        let least = ((BREAK_EVEN / self.walk.counted.body.len()) as i64).max(multiple) + 1;
         let long =
             self.cursor
                 .ins()
@@ -204,7 +201,7 @@ impl Builder<'_> {
         let length = self.cursor.memory_length(self.base);
         let last = self.cursor.add(iterations, -1);
         let mut spans = Vec::new();
-        for stream in &self.counted.streams {
+        for stream in &self.walk.streams {
             let first = self.first(&stream.index, stream.ty);
             let first = self.cursor.resize(first, I64, false);
             if stream.ty == I64 {
@@ -250,18 +247,18 @@ impl Builder<'_> {
         iterations: Value,
         initial: &[Value],
     ) {
-        let counted = self.counted;
+        let walk = self.walk;
         let prepared = version.prepare(self, spans);
         let moving: Vec<usize> = (0..spans.len())
-            .filter(|stream| counted.streams[*stream].stride != 0)
+            .filter(|stream| walk.streams[*stream].stride != 0)
             .collect();
         let own: Vec<usize> = (0..initial.len())
-            .filter(|param| version.carries(&counted.carried[*param]))
+            .filter(|param| version.carries(&walk.counted.carried[*param]))
             .collect();
         // The first index that moves also counts the iterations.
         let travel = self
             .cursor
-            .multiply(iterations, counted.streams[moving[0]].stride);
+            .multiply(iterations, walk.streams[moving[0]].stride);
         let end = self.cursor.ins().iadd(spans[moving[0]].first, travel);
         let entering: Vec<Value> = moving
             .iter()
@@ -281,7 +278,7 @@ impl Builder<'_> {
             .iter()
             .zip(&params)
             .for_each(|(stream, param)| indices[*stream] = *param);
-        let own_params = own.iter().map(|param| counted.carried[*param].param);
+        let own_params = own.iter().map(|param| walk.counted.carried[*param].param);
         self.copier.values.extend(
             own_params
                 .clone()
@@ -293,7 +290,7 @@ impl Builder<'_> {
             .map(|stream| {
                 self.cursor.add(
                     indices[*stream],
-                    counted.streams[*stream].stride * version.iterations(),
+                    walk.streams[*stream].stride * version.iterations(),
                 )
             })
             .collect();
@@ -302,7 +299,8 @@ impl Builder<'_> {
         let latch = (self.cursor.ins()).brif(repeats, body, &block_args(&next), done, &[]);
 
         self.start_block(done);
-        let resumed = counted
+        let resumed = walk
+            .counted
             .carried
             .iter()
             .zip(initial)
@@ -317,11 +315,11 @@ impl Builder<'_> {
             });
         let resumed = block_args(&resumed.collect::<Vec<_>>());
         let Some(restart) = self.restart else {
-            self.cursor.ins().jump(counted.block, &resumed);
+            self.cursor.ins().jump(walk.counted.block, &resumed);
             return;
         };
         Mark::BatchedLoop.put(self.cursor.func, latch);
         let was_full = (self.cursor.ins()).icmp_imm_u(IntCC::Equal, iterations, BATCH);
-        (self.cursor.ins()).brif(was_full, restart, &resumed, counted.block, &resumed);
+        (self.cursor.ins()).brif(was_full, restart, &resumed, walk.counted.block, &resumed);
     }
 }

@@ -16,10 +16,9 @@
 //! on several memories, or whose exit is not a comparison of a counter with a constant step; and
 //! for all but the deepest loops of a function that has many.
 
-mod counted;
 mod guard;
-mod linear;
 mod pointers;
+mod streams;
 mod vector;
 
 use cranelift_codegen::ir::{Block, Function, Inst, Opcode};
@@ -27,8 +26,8 @@ use cranelift_codegen::ir::{Block, Function, Inst, Opcode};
 use crate::compiler::ir::analysis::{Flow, successors};
 use crate::compiler::ir::matching::with_constant;
 use crate::compiler::passes::Unit;
-use counted::Counted;
 use guard::Version;
+use streams::Walk;
 
 /// A version is several times the size of its loop. A function with more loops than this mostly
 /// has inlined copies and fills, which are short, so only its deepest few get one.
@@ -41,18 +40,15 @@ pub fn vectorize(unit: &mut Unit<'_>) -> u64 {
 
 pub fn use_pointers(unit: &mut Unit<'_>) -> u64 {
     // What a vector loop leaves to the original is too little for a third version.
-    version_loops(unit, |func, counted| {
-        match vector::Vectorized::plan(func, counted) {
+    version_loops(unit, |func, walk| {
+        match vector::Vectorized::plan(func, walk) {
             Some(_) => None,
-            None => pointers::Pointers::plan(func, counted),
+            None => pointers::Pointers::plan(func, walk),
         }
     })
 }
 
-fn version_loops<V: Version>(
-    unit: &mut Unit<'_>,
-    plan: fn(&Function, &Counted) -> Option<V>,
-) -> u64 {
+fn version_loops<V: Version>(unit: &mut Unit<'_>, plan: fn(&Function, &Walk) -> Option<V>) -> u64 {
     let func = &mut *unit.func;
     let is_loop = |block: &Block| {
         !func.layout.is_cold(*block) && successors(func, *block).any(|next| next == *block)
@@ -65,15 +61,15 @@ fn version_loops<V: Version>(
         candidates.truncate(MOST_OF_MANY);
     }
     for block in candidates {
-        let Some(counted) = Counted::of(unit.env, func, block) else {
+        let Some(walk) = Walk::of(unit.env, func, block) else {
             continue;
         };
-        if let Some(version) = plan(func, &counted) {
+        if let Some(version) = plan(func, &walk) {
             // Versioning one loop changes no edge into another.
             let flow = flow.get_or_insert_with(|| Flow::new(func));
             let entries = Vec::from_iter(flow.entries(block).map(|from| from.inst));
-            if !is_remainder(func, &counted, &entries) {
-                guard::insert(unit.env, func, &counted, &entries, &version);
+            if !is_remainder(func, &walk, &entries) {
+                guard::insert(unit.env, func, &walk, &entries, &version);
                 versioned += 1;
             }
         }
@@ -82,10 +78,10 @@ fn version_loops<V: Version>(
 }
 
 /// Whether the loop only finishes what an unrolled one has left, and so counts to `n & 7` or so.
-fn is_remainder(func: &Function, counted: &Counted, entries: &[Inst]) -> bool {
+fn is_remainder(func: &Function, walk: &Walk, entries: &[Inst]) -> bool {
     let is_small =
         |value| with_constant(func, value, Opcode::Band).is_some_and(|(_, mask)| mask < 16);
-    counted.test.bound.is_some_and(is_small)
+    walk.counted.test.bound.is_some_and(is_small)
         || entries
             .iter()
             .flat_map(|entry| func.dfg.inst_values(*entry))

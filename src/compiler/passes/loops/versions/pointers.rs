@@ -7,9 +7,9 @@
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Value};
 use rustc_hash::FxHashSet;
 
-use super::counted::{Carried, Counted};
 use super::guard::{Builder, Span, Version};
-use crate::compiler::ir::analysis::LoadOrStore;
+use super::streams::Walk;
+use crate::compiler::ir::analysis::{Carried, LoadOrStore};
 use crate::compiler::ir::build::set_address;
 use crate::compiler::ir::matching::{constant, is_pure};
 
@@ -28,8 +28,8 @@ pub struct Pointers {
 }
 
 impl Pointers {
-    pub fn plan(func: &Function, counted: &Counted) -> Option<Self> {
-        let moving = counted
+    pub fn plan(func: &Function, walk: &Walk) -> Option<Self> {
+        let moving = walk
             .streams
             .iter()
             .filter(|stream| stream.stride != 0)
@@ -38,7 +38,8 @@ impl Pointers {
         let mut kept = Vec::new();
         // A counter that the body reads needs its own increment, which may need another counter.
         loop {
-            let carried = counted
+            let carried = walk
+                .counted
                 .carried
                 .iter()
                 .filter(|carried| carried.step.is_none() || needed.contains(&carried.param));
@@ -49,10 +50,11 @@ impl Pointers {
                 break;
             }
             needed.extend(roots);
-            kept = keep(func, counted, &mut needed);
+            kept = keep(func, walk, &mut needed);
             kept.first()?;
         }
-        let addresses: FxHashSet<Value> = counted
+        let addresses: FxHashSet<Value> = walk
+            .counted
             .body
             .iter()
             .filter_map(|inst| Some(LoadOrStore::of(func, *inst)?.address))
@@ -71,12 +73,11 @@ impl Pointers {
             .find(|copies| copies * work(&kept) <= UNROLLED)
             .unwrap_or(1);
         let (before, after) = (
-            copies * (work(&counted.body) + 1),
+            copies * (work(&walk.counted.body) + 1),
             copies * work(&kept) + moving + 2,
         );
-        let pays = moving > 0
-            && counted.streams.len() <= MOST_STREAMS
-            && 100 * after <= WORTHWHILE * before;
+        let pays =
+            moving > 0 && walk.streams.len() <= MOST_STREAMS && 100 * after <= WORTHWHILE * before;
         pays.then_some(Self {
             kept,
             needed,
@@ -86,11 +87,11 @@ impl Pointers {
 }
 
 /// The instructions with effects, and all that they and the `needed` values are made from.
-fn keep(func: &Function, counted: &Counted, needed: &mut FxHashSet<Value>) -> Vec<Inst> {
+fn keep(func: &Function, walk: &Walk, needed: &mut FxHashSet<Value>) -> Vec<Inst> {
     let mut kept = Vec::new();
-    for inst in counted.body.iter().rev().copied() {
+    for inst in walk.counted.body.iter().rev().copied() {
         let results = func.dfg.inst_results(inst);
-        let member = counted.members.get(&inst);
+        let member = walk.members.get(&inst);
         let has_effect = match member {
             Some(member) => member
                 .access
@@ -99,7 +100,7 @@ fn keep(func: &Function, counted: &Counted, needed: &mut FxHashSet<Value>) -> Ve
                 !is_pure(func, inst)
                     && !results
                         .first()
-                        .is_some_and(|result| counted.is_invariant(func, *result))
+                        .is_some_and(|result| walk.counted.is_invariant(func, *result))
             }
         };
         if has_effect || results.iter().any(|result| needed.contains(result)) {
@@ -134,7 +135,7 @@ impl Version for Pointers {
     }
 
     fn body(&self, builder: &mut Builder<'_>, (): (), indices: &[Value]) {
-        let counted = builder.counted;
+        let walk = builder.walk;
         let addresses: Vec<Value> = indices
             .iter()
             .map(|index| builder.cursor.ins().iadd(builder.base, *index))
@@ -145,8 +146,8 @@ impl Version for Pointers {
                     continue;
                 }
                 let new = builder.copy(inst);
-                if let Some(member) = counted.members.get(&inst) {
-                    let offset = member.displacement + copy * counted.streams[member.stream].stride;
+                if let Some(member) = walk.members.get(&inst) {
+                    let offset = member.displacement + copy * walk.streams[member.stream].stride;
                     set_address(
                         builder.cursor.func,
                         new,
@@ -155,7 +156,8 @@ impl Version for Pointers {
                     );
                 }
             }
-            let carried = counted
+            let carried = walk
+                .counted
                 .carried
                 .iter()
                 .filter(|carried| self.carries(carried));
@@ -171,6 +173,7 @@ impl Version for Pointers {
 fn hoisted(builder: &Builder<'_>, inst: Inst) -> Option<Value> {
     let func = &*builder.cursor.func;
     let result = *func.dfg.inst_results(inst).first()?;
-    (builder.counted.is_invariant(func, result) && func.dfg.insts[inst].opcode() != Opcode::Iconst)
+    (builder.walk.counted.is_invariant(func, result)
+        && func.dfg.insts[inst].opcode() != Opcode::Iconst)
         .then_some(result)
 }

@@ -13,8 +13,9 @@ use cranelift_codegen::ir::{
     Function, Inst, InstBuilder, MemFlagsData, Opcode, Type, Value, types::*,
 };
 
-use super::counted::{Carried, Counted, Member};
 use super::guard::{Builder, Span, Version};
+use super::streams::{Member, Walk};
+use crate::compiler::ir::analysis::Carried;
 use crate::compiler::ir::build::Build;
 use crate::compiler::ir::matching::{constant, definition, is_pure};
 
@@ -48,30 +49,35 @@ pub struct Vectorized {
 }
 
 impl Vectorized {
-    pub fn plan(func: &Function, counted: &Counted) -> Option<Self> {
+    pub fn plan(func: &Function, walk: &Walk) -> Option<Self> {
         let is_covered = |inst: &Inst| {
             let invariant = func
                 .dfg
                 .inst_results(*inst)
                 .first()
-                .is_some_and(|result| counted.is_invariant(func, *result));
-            invariant || is_pure(func, *inst) || counted.members.contains_key(inst)
+                .is_some_and(|result| walk.counted.is_invariant(func, *result));
+            invariant || is_pure(func, *inst) || walk.members.contains_key(inst)
         };
-        if !counted.body.iter().all(is_covered)
-            || counted.carried.iter().any(|carried| carried.step.is_none())
+        if !walk.counted.body.iter().all(is_covered)
+            || walk
+                .counted
+                .carried
+                .iter()
+                .any(|carried| carried.step.is_none())
         {
             return None;
         }
-        let members = counted
+        let members = walk
+            .counted
             .body
             .iter()
-            .filter_map(|inst| counted.members.get(inst));
+            .filter_map(|inst| walk.members.get(inst));
         let mut stores: Vec<(Member, Value)> = members
             .filter_map(|member| Some((*member, member.access?.stored()?)))
             .collect();
         stores.sort_by_key(|(member, _)| member.displacement);
         let (first, value) = *stores.first()?;
-        let (access, stride) = (first.access?, counted.streams[first.stream].stride);
+        let (access, stride) = (first.access?, walk.streams[first.stream].stride);
         let scalar = func.dfg.value_type(value);
         let lane = if scalar.is_int() {
             Type::int_with_byte_size(access.bytes as u16)?
@@ -95,7 +101,7 @@ impl Vectorized {
         };
         for ((member, value), shift) in stores.into_iter().zip((0..).step_by(width as usize)) {
             let mut steps = Vec::new();
-            plan.describe(func, counted, value, shift, &mut steps, 0)?;
+            plan.describe(func, walk, value, shift, &mut steps, 0)?;
             let tiles = (member.stream, member.displacement, member.access?.bytes)
                 == (plan.stream, plan.displacement + shift, access.bytes);
             if !tiles || func.dfg.value_type(value) != scalar || (shift > 0 && steps != plan.steps)
@@ -112,7 +118,7 @@ impl Vectorized {
     fn describe(
         &self,
         func: &Function,
-        counted: &Counted,
+        walk: &Walk,
         value: Value,
         shift: i64,
         steps: &mut Vec<Step>,
@@ -124,7 +130,7 @@ impl Vectorized {
         {
             return None;
         }
-        if counted.is_invariant(func, value) {
+        if walk.counted.is_invariant(func, value) {
             steps.push(constant(func, value).map_or(Step::Invariant(value), Step::Number));
             return Some(());
         }
@@ -133,9 +139,9 @@ impl Vectorized {
             stream,
             displacement,
             access,
-        }) = counted.members.get(&inst).copied()
+        }) = walk.members.get(&inst).copied()
         {
-            let stride = counted.streams[stream].stride;
+            let stride = walk.streams[stream].stride;
             let displacement = if stride == 0 {
                 displacement
             } else {
@@ -164,9 +170,9 @@ impl Vectorized {
             }
             _ => return None,
         };
-        operands[..count].iter().try_for_each(|operand| {
-            self.describe(func, counted, *operand, shift, steps, depth + 1)
-        })?;
+        operands[..count]
+            .iter()
+            .try_for_each(|operand| self.describe(func, walk, *operand, shift, steps, depth + 1))?;
         steps.push(step);
         Some(())
     }
@@ -180,7 +186,7 @@ impl Vectorized {
             Step::Load {
                 stream,
                 displacement,
-            } if builder.counted.streams[stream].stride == 0 => {
+            } if builder.walk.streams[stream].stride == 0 => {
                 let address = builder.cursor.ins().iadd(builder.base, spans[stream].first);
                 builder
                     .cursor
@@ -200,7 +206,7 @@ impl Vectorized {
         stream: usize,
         displacement: i64,
     ) {
-        let width = if builder.counted.streams[stream].stride == 0 {
+        let width = if builder.walk.streams[stream].stride == 0 {
             self.ty.lane_type().bytes().into()
         } else {
             self.stride

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::compiler::ir::analysis::{Access, BoundsCheck, only_reads};
 use crate::compiler::ir::build::{Piece, Pieces, coalesce};
-use crate::compiler::ir::matching::{all_ones, constant, is_pure, split_constant};
+use crate::compiler::ir::matching::{all_ones, constant, is_pure, only_traps, split_constant};
 use crate::compiler::ir::{Env, Region};
 
 /// Well inside the guard, so that an access at any known place faults where it should.
@@ -131,10 +131,8 @@ impl Scanner<'_> {
             None if reads => self.store_run += usize::from(!self.is_unobservable(inst)),
             None => {
                 self.store_run += 1;
-                let opcode = func.dfg.insts[inst].opcode();
                 let elsewhere = !matches!(Region::of(func, inst), None | Some(Region::Memory(_)));
-                let only_traps = opcode.can_trap() && !opcode.can_load() && !opcode.can_store();
-                if opcode.is_call() || !(elsewhere || only_traps) {
+                if !elsewhere && !only_traps(func, inst) {
                     self.written.clear();
                 }
             }

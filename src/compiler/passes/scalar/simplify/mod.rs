@@ -38,24 +38,28 @@ pub const NAME: &str = "simplify";
 /// An invariant leaves at most this many loops.
 const MOST_LEVELS: usize = 4;
 
-/// Whether this pass is the one to optimise `func`.
-pub fn applies(env: &Env<'_>, index: u32, func: &Function) -> bool {
+/// Whether Cranelift's optimiser should see `func` first. If not, this pass is its only optimiser.
+pub fn leaves_to_cranelift(env: &Env<'_>, index: u32, func: &Function) -> bool {
+    can_optimize(env, index)
+        && !env.plan.glue.contains_key(&index)
+        && (env.options.disable.contains(NAME) || computes_vectors(func))
+}
+
+fn computes_vectors(func: &Function) -> bool {
     // Copies and fills move vectors without computing.
-    let computes_vectors = |inst: Inst| {
+    instructions(func).any(|inst| {
         func.dfg.ctrl_typevar(inst).is_vector()
             && is_pure(func, inst)
             && !matches!(
                 func.dfg.insts[inst].opcode(),
                 Opcode::Vconst | Opcode::Splat | Opcode::Bitcast
             )
-    };
-    !env.options.disable.contains(NAME)
-        && can_optimize(env, index)
-        && (env.plan.glue.contains_key(&index) || !instructions(func).any(computes_vectors))
+    })
 }
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
-    if !applies(unit.env, unit.index, unit.func) {
+    // Cranelift's optimiser may have removed the last vector.
+    if !can_optimize(unit.env, unit.index) || (unit.optimized && computes_vectors(unit.func)) {
         return 0;
     }
     let flow = Flow::new(unit.func);

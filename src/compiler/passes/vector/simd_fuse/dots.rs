@@ -1,11 +1,11 @@
 //! Chooses and builds the target's sequence for a sum of vectors, times an optional factor.
 
 use cranelift_codegen::cursor::FuncCursor;
-use cranelift_codegen::ir::types::{I8X16, I16, I16X8, I32X4};
+use cranelift_codegen::ir::types::{I8, I8X16, I16, I16X8, I32X4};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
 
-use super::ranges::{Bytes, Range, biased, fits_i16};
 use super::terms::{Half, Kind, Terms};
+use crate::compiler::ir::analysis::{Bytes, Range, biased, signed_range};
 use crate::compiler::ir::build::{Build, bitcast_flags, literal};
 use crate::target::{Arch, Cpu};
 
@@ -25,7 +25,7 @@ enum Step {
         small: Value,
         bias: i64,
         signed: Value,
-        range: Range,
+        range: Range<i64>,
     },
     /// `sdot`.
     SignedDot(Value, Value),
@@ -33,7 +33,7 @@ enum Step {
     MultiplyLong {
         a: Value,
         b: Value,
-        range: Range,
+        range: Range<i64>,
     },
     BothHalves(Value),
     SameHalf(Half, Value, Value),
@@ -71,7 +71,7 @@ impl Plan {
                 None => others.extend(pair.addends),
             }
         }
-        let factor = factor.map(|factor| (factor, fits_i16(func, factor)));
+        let factor = factor.map(|factor| (factor, signed_range(func, factor).fits(I16)));
         Self {
             steps,
             others,
@@ -94,13 +94,13 @@ impl Plan {
         let range = self
             .steps
             .iter()
-            .try_fold(Range(0, 0), |sum, step| match step {
+            .try_fold(Range::exactly(0), |sum, step| match step {
                 Step::MultiplyAddBytes { range, .. } | Step::MultiplyLong { range, .. } => {
                     Some(sum.plus(*range))
                 }
                 _ => None,
             });
-        let fits = range.is_some_and(|range| range.plus(range).within(Range::I16));
+        let fits = range.is_some_and(|range| range.plus(range).fits(I16));
         self.fuses() && self.factor.is_none() && fits
     }
 
@@ -190,20 +190,18 @@ impl Plan {
 
 fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
     let (a_range, b_range) = (a.range(func), b.range(func));
-    if !a_range.within(Range::I8) || !b_range.within(Range::I8) {
+    if !a_range.fits(I8) || !b_range.fits(I8) {
         // `pmaddubsw` takes one unsigned operand whole, if the other is small enough.
-        let range = a_range.times(b_range).times(Range(2, 2));
+        let range = a_range.times(b_range).times(Range::exactly(2));
         let orders = [(a, b, b_range), (b, a, a_range)];
-        let (unsigned, signed, _) = orders.into_iter().find(|order| order.2.within(Range::I8))?;
+        let (unsigned, signed, _) = orders.into_iter().find(|order| order.2.fits(I8))?;
         let (small, signed) = (unsigned.value, signed.value);
-        return (cpu == Cpu::X86_64V3 && range.within(Range::I16)).then_some(
-            Step::MultiplyAddBytes {
-                small,
-                bias: 0,
-                signed,
-                range,
-            },
-        );
+        return (cpu == Cpu::X86_64V3 && range.fits(I16)).then_some(Step::MultiplyAddBytes {
+            small,
+            bias: 0,
+            signed,
+            range,
+        });
     }
     let (a, b, products) = (a.value, b.value, a_range.times(b_range));
     match cpu {
@@ -219,11 +217,11 @@ fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
             let orders = [(a, a_range, b), (b, b_range, a)].into_iter();
             // Then neither `pmaddubsw` saturates: two products of 128 and a signed byte fit.
             let (small, bias, signed) = orders
-                .map(|(small, range, signed)| (small, range.0.min(0), range.1, signed))
+                .map(|(small, range, signed)| (small, range.min.min(0), range.max, signed))
                 .filter(|&(_, bias, largest, _)| largest - bias <= 127)
                 .map(|(small, bias, _, signed)| (small, bias, signed))
                 .min_by_key(|&(_, bias, _)| bias != 0)?;
-            range.within(Range::I16).then_some(Step::MultiplyAddBytes {
+            range.fits(I16).then_some(Step::MultiplyAddBytes {
                 small,
                 bias,
                 signed,
@@ -235,18 +233,18 @@ fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
 
 /// Sums in 16-bit lanes, each as long as its range fits them.
 #[derive(Default)]
-struct PartialSums(Vec<(Value, Range)>);
+struct PartialSums(Vec<(Value, Range<i64>)>);
 
 impl PartialSums {
     fn add(
         &mut self,
         at: &mut FuncCursor<'_>,
         build: impl FnOnce(&mut FuncCursor<'_>) -> Value,
-        range: Range,
+        range: Range<i64>,
     ) {
         let value = build(at);
         match self.0.last_mut() {
-            Some((sum, so_far)) if so_far.plus(range).within(Range::I16) => {
+            Some((sum, so_far)) if so_far.plus(range).fits(I16) => {
                 (*sum, *so_far) = (
                     at.binary(Opcode::Iadd, I16X8, *sum, value),
                     so_far.plus(range),

@@ -21,7 +21,7 @@ mod carried;
 mod dots;
 mod horizontal;
 mod loads;
-mod ranges;
+
 mod shifts;
 mod sums;
 mod terms;

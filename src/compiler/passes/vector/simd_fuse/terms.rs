@@ -4,8 +4,7 @@ use cranelift_codegen::ir::types::{I16X8, I32X4};
 use cranelift_codegen::ir::{Function, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::ranges::Bytes;
-use crate::compiler::ir::analysis::Users;
+use crate::compiler::ir::analysis::{Bytes, Users};
 use crate::compiler::ir::matching::operands;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! Integers as sums of multiples of other values.
 
-use cranelift_codegen::ir::{Block, Function, Opcode, Value};
+use cranelift_codegen::ir::{Block, Function, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use crate::compiler::ir::matching::{constant, definition};
@@ -22,9 +22,25 @@ impl Linear {
     /// Looks through the additions and constant multiplications in `block`, and through the
     /// addition of a constant anywhere.
     pub fn of(func: &Function, block: Block, value: Value) -> Self {
-        let mut sum = Self::default();
-        sum.add(func, block, value, 1, DEEPEST);
-        let signed = |number: i64| signed(func.dfg.value_type(value), number as u64);
+        Self::sum(func, block, func.dfg.value_type(value), &[(value, 1)], 0)
+    }
+
+    /// The same for `constant` plus multiples of several values of the type `ty`.
+    pub fn sum(
+        func: &Function,
+        block: Block,
+        ty: Type,
+        terms: &[(Value, i64)],
+        constant: i64,
+    ) -> Self {
+        let mut sum = Self {
+            constant,
+            ..Self::default()
+        };
+        for &(value, factor) in terms {
+            sum.add(func, block, value, factor, DEEPEST);
+        }
+        let signed = |number: i64| signed(ty, number as u64);
         sum.constant = signed(sum.constant);
         sum.terms
             .iter_mut()

@@ -1,4 +1,4 @@
-//! Unsigned bounds on integer values.
+//! Bounds on integer values. [`Ranges`] gives unsigned ones, and follows control flow.
 //!
 //! A bound comes from the arithmetic that gives a value, from what flows into a block's parameter,
 //! and from what must have held to get to an instruction: the branches taken, the traps not taken,
@@ -8,6 +8,10 @@
 //! A bound at an instruction holds there and wherever it dominates. Whoever relies on one may not
 //! move that use above it.
 
+mod arithmetic;
+mod bytes;
+mod range;
+
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{
     Block, BlockArg, Function, Inst, InstructionData, Opcode, ProgramPoint, Value, ValueDef, types,
@@ -15,8 +19,11 @@ use cranelift_codegen::ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use self::arithmetic::signed_range;
+pub use self::bytes::{Bytes, biased};
+pub use self::range::Range;
 use super::checks::{header_field, length_of};
-use super::{Access, Flow, accessed_bytes, edges, instructions};
+use super::{Access, Flow, edges, instructions};
 use crate::abi::context::{MEMORY_RESERVED, RESERVED_BYTES};
 use crate::compiler::ir::Env;
 use crate::compiler::ir::matching::{all_ones, comparison, constant};
@@ -28,51 +35,6 @@ const MOST_NESTED: u32 = 4;
 const MOST_EDGES: usize = 8;
 /// How many conditions are kept for one value.
 const MOST_FACTS: usize = 8;
-
-/// Both ends are included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Range {
-    pub min: u64,
-    pub max: u64,
-}
-
-impl Range {
-    pub const fn exactly(value: u64) -> Self {
-        Self {
-            min: value,
-            max: value,
-        }
-    }
-
-    pub const fn up_to(max: u64) -> Self {
-        Self { min: 0, max }
-    }
-
-    pub fn union(self, other: Self) -> Self {
-        Self {
-            min: self.min.min(other.min),
-            max: self.max.max(other.max),
-        }
-    }
-
-    /// Ranges that do not meet describe code that never runs, for which either will do.
-    pub fn intersection(self, other: Self) -> Self {
-        let (min, max) = (self.min.max(other.min), self.max.min(other.max));
-        if min <= max { Self { min, max } } else { self }
-    }
-
-    /// The numbers `low..=high` wrapped to `0..=ones`, unless they wrap in between.
-    fn wrapping(low: i128, high: i128, ones: u64) -> Self {
-        let bits = ones.count_ones();
-        if low >> bits != high >> bits {
-            return Self::up_to(ones);
-        }
-        Self {
-            min: low as u64 & ones,
-            max: high as u64 & ones,
-        }
-    }
-}
 
 /// What a condition says of a value.
 #[derive(Clone, Copy)]
@@ -167,7 +129,11 @@ impl<'a> Ranges<'a> {
         let mut range = match (self.settled.get(&value), func.dfg.value_def(value)) {
             (Some(range), _) => *range,
             (_, ValueDef::Param(block, position)) => self.parameter(func, value, block, position),
-            (_, ValueDef::Result(inst, 0)) if depth > 0 => self.result(func, inst, at, depth - 1),
+            (_, ValueDef::Result(inst, 0)) if depth > 0 => {
+                arithmetic::of_result(func, inst, |operand| {
+                    self.bound(func, operand, at, depth - 1)
+                })
+            }
             _ => Range::up_to(all_ones(func, value)),
         };
         for (from, fact) in self.facts.get(&value).cloned().unwrap_or_default() {
@@ -265,101 +231,6 @@ impl<'a> Ranges<'a> {
             union = Some(range.union(union.unwrap_or(range)));
         }
         union
-    }
-
-    fn result(&mut self, func: &Function, inst: Inst, at: Inst, depth: u32) -> Range {
-        let (dfg, result) = (&func.dfg, func.dfg.first_result(inst));
-        let (ones, arguments) = (all_ones(func, result), dfg.inst_args(inst));
-        let (anything, bits) = (Range::up_to(ones), ones.count_ones());
-        let mut operand = |position: usize| self.bound(func, arguments[position], at, depth);
-        let shift = || constant(func, arguments[1]).map(|amount| amount as u32 % bits);
-        let wrapping = |low: i128, high: i128| Range::wrapping(low, high, ones);
-        let wide = i128::from;
-        use Opcode::*;
-        match dfg.insts[inst].opcode() {
-            Uload8 | Uload16 | Uload32 => {
-                accessed_bytes(func, inst).map_or(anything, |n| Range::up_to((1 << (8 * n)) - 1))
-            }
-            Icmp if dfg.value_type(arguments[0]) != types::I128 => {
-                let (x, y) = (operand(0), operand(1));
-                let never = match dfg.insts[inst].cond_code() {
-                    Some(IntCC::UnsignedGreaterThan) => x.max <= y.min,
-                    Some(IntCC::UnsignedGreaterThanOrEqual) => x.max < y.min,
-                    Some(IntCC::UnsignedLessThan) => x.min >= y.max,
-                    Some(IntCC::UnsignedLessThanOrEqual) => x.min > y.max,
-                    _ => false,
-                };
-                Range::up_to((!never).into())
-            }
-            Icmp | Fcmp | VanyTrue | VallTrue => Range::up_to(1),
-            Clz | Ctz | Popcnt => Range::up_to(bits.into()),
-            VhighBits => {
-                Range::up_to(((1 << dfg.value_type(arguments[0]).lane_count()) - 1) & ones)
-            }
-            Uextend => operand(0),
-            Sextend => Some(operand(0))
-                .filter(|x| x.max <= all_ones(func, arguments[0]) >> 1)
-                .unwrap_or(anything),
-            Ireduce if dfg.value_type(arguments[0]) != types::I128 => {
-                let x = operand(0);
-                wrapping(wide(x.min), wide(x.max))
-            }
-            Iadd => {
-                let (x, y) = (operand(0), operand(1));
-                wrapping(wide(x.min) + wide(y.min), wide(x.max) + wide(y.max))
-            }
-            Isub => {
-                let (x, y) = (operand(0), operand(1));
-                wrapping(wide(x.min) - wide(y.max), wide(x.max) - wide(y.min))
-            }
-            Imul => {
-                let (x, y) = (operand(0), operand(1));
-                match x.max.checked_mul(y.max).filter(|max| *max <= ones) {
-                    Some(max) => Range {
-                        min: x.min * y.min,
-                        max,
-                    },
-                    None => anything,
-                }
-            }
-            Ishl => match (shift(), operand(0)) {
-                (Some(by), x) if x.max <= ones >> by => Range {
-                    min: x.min << by,
-                    max: x.max << by,
-                },
-                (Some(by), _) => Range::up_to(ones >> by << by),
-                (None, _) => anything,
-            },
-            opcode @ (Ushr | Sshr) => match (shift(), operand(0)) {
-                (_, x) if opcode == Sshr && x.max > ones >> 1 => anything,
-                (Some(by), x) => Range {
-                    min: x.min >> by,
-                    max: x.max >> by,
-                },
-                (None, x) => Range::up_to(x.max),
-            },
-            Band => Range::up_to(operand(0).max.min(operand(1).max)),
-            opcode @ (Bor | Bxor) => {
-                let (x, y) = (operand(0), operand(1));
-                let filled = u64::MAX.unbounded_shr((x.max | y.max).leading_zeros());
-                Range {
-                    min: if opcode == Bor { x.min.max(y.min) } else { 0 },
-                    max: filled.min(x.max.saturating_add(y.max)),
-                }
-            }
-            Udiv => Range::up_to(operand(0).max / operand(1).min.max(1)),
-            Urem => Range::up_to(operand(0).max.min(operand(1).max.saturating_sub(1))),
-            Umin => {
-                let (x, y) = (operand(0), operand(1));
-                Range {
-                    min: x.min.min(y.min),
-                    max: x.max.min(y.max),
-                }
-            }
-            Umax | Smin | Smax => operand(0).union(operand(1)),
-            Select => operand(1).union(operand(2)),
-            _ => anything,
-        }
     }
 }
 
