@@ -10,6 +10,7 @@ pub mod cli;
 pub mod compiler;
 pub mod options;
 pub mod profile;
+mod spelling;
 pub mod target;
 pub mod wasm;
 mod workspace;

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::spelling::nearest;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The help for something that a later release has written.
@@ -97,17 +99,6 @@ impl Diagnostic {
             _ => failure,
         }
     }
-}
-
-/// The choice that `typed` is most likely a misspelling of.
-pub fn nearest<'a>(typed: &str, choices: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    choices
-        .filter(|choice| choice.len().abs_diff(typed.len()) <= typed.len() / 3)
-        .map(|choice| (strsim::osa_distance(&typed, &choice.to_lowercase()), choice))
-        .filter(|&(distance, _)| distance <= (typed.len() / 3).min(3))
-        .min()
-        .map(|(_, choice)| choice)
 }
 
 /// A path as messages give it: relative when it lies under the current folder.

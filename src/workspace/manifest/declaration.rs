@@ -14,8 +14,9 @@ use super::names;
 use crate::bindings;
 use crate::compiler::driver;
 use crate::options::Options;
+use crate::spelling::nearest;
 use crate::target::{Arch, Cpu, Target};
-use crate::workspace::diagnostic::{Diagnostic, Error, Mistakes, Place, Result, UPDATE, nearest};
+use crate::workspace::diagnostic::{Diagnostic, Error, Mistakes, Place, Result, UPDATE};
 
 /// Our key under `metadata`.
 pub const TOOL: &str = "wasm-native";

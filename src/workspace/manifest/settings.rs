@@ -6,7 +6,8 @@ use super::Manifest;
 use super::declaration::{Level, TOOL};
 use super::members::Workspace;
 use super::names;
-use crate::workspace::diagnostic::{Diagnostic, Mistakes, Result, UPDATE, nearest};
+use crate::spelling::nearest;
+use crate::workspace::diagnostic::{Diagnostic, Mistakes, Result, UPDATE};
 
 #[derive(Default)]
 pub struct Settings {
@@ -75,7 +76,7 @@ fn check_table(manifest: &Manifest, level: Level) -> Result<()> {
     for (key, item) in manifest.entries(metadata) {
         let is_wrong = match key {
             TOOL => !item.is_table_like(),
-            _ => item.get("dependencies").is_some() && nearest(key, [TOOL].into_iter()).is_some(),
+            _ => item.get("dependencies").is_some() && nearest(key, [TOOL]).is_some(),
         };
         if is_wrong {
             return Err(
@@ -97,7 +98,7 @@ fn unknown_key(manifest: &Manifest, keys: &[&str]) -> Diagnostic {
     let table = table.join(".");
     let unknown =
         Diagnostic::new(format!("unknown key `{key}` in `[{table}]`")).at(manifest.key_place(keys));
-    match nearest(key, ["dependencies", "prefix", "version"].into_iter()) {
+    match nearest(key, ["dependencies", "prefix", "version"]) {
         Some(known) => unknown.help(format!("did you mean `{known}`?")),
         None => unknown
             .note(format!("if a later release has added it, {UPDATE}"))

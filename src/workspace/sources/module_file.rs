@@ -7,8 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::options::Options;
+use crate::spelling::nearest;
 use crate::workspace::cache::{Cache, Digest};
-use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, nearest, shown};
+use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, shown};
 use crate::workspace::files;
 use crate::workspace::threads::Threads;
 use crate::{profile, wasm};
