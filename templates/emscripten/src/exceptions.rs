@@ -1,13 +1,15 @@
 //! The half of the C++ exception ABI that Emscripten leaves to the host.
 //!
-//! An exception is the address of the thrown object, which the guest puts after a header.
+//! An exception is the address of the thrown object, which lies after a header. Before 3.1.36 the
+//! host also counts its references, and before 3.1.28 the host allocates it.
 
-use runtime::Trap;
+use runtime::{Exception, Trap, TrapKind, Val};
 
 use crate::Abort;
 use crate::guest::{Guest, field};
 
 const HEADER_BYTES: i32 = 24;
+const REFERENCES: u64 = 0;
 const TYPE: u64 = 4;
 const DESTRUCTOR: u64 = 8;
 const CAUGHT: u64 = 12;
@@ -27,6 +29,8 @@ pub(crate) struct InFlight {
     uncaught: i32,
     /// The exceptions whose `catch` blocks are running, innermost last.
     caught: Vec<i32>,
+    /// Whether the guest leaves allocating to the host, so that `free` takes an exception's header.
+    host_allocates: bool,
 }
 
 impl Abort {
@@ -41,11 +45,77 @@ fn header(exception: i32, offset: u64) -> u64 {
 }
 
 impl<H> Guest<'_, H> {
+    pub fn allocate_exception(&mut self, size: i32) -> Result<i32, Trap> {
+        self.in_flight().host_allocates = true;
+        let size = (size as u32).checked_add(HEADER_BYTES as u32);
+        let start = self.malloc(size.ok_or(TrapKind::OutOfMemory)?)?;
+        Ok(start.wrapping_add(HEADER_BYTES))
+    }
+
+    pub fn free_exception(&mut self, exception: i32) -> Result<(), Trap> {
+        self.call("free", exception.wrapping_sub(HEADER_BYTES))
+    }
+
+    pub fn add_reference(&mut self, exception: i32) -> Result<(), Trap> {
+        match exception {
+            0 => Ok(()),
+            _ => self.count_references(exception, 1).map(drop),
+        }
+    }
+
+    /// Destroys and frees the exception with its last reference.
+    pub fn drop_reference(&mut self, exception: i32) -> Result<(), Trap> {
+        if exception == 0 || self.count_references(exception, -1)? != 0 {
+            return Ok(());
+        }
+        match self.memory().load(header(exception, DESTRUCTOR))? {
+            0 => {}
+            destructor => {
+                let destructor = self.pointee(destructor)?;
+                destructor.call::<_, i32>(&mut self.instance, exception)?;
+            }
+        }
+        match self.in_flight().host_allocates {
+            true => self.free_exception(exception),
+            false => self.call("__cxa_free_exception", exception),
+        }
+    }
+
+    fn count_references(&mut self, exception: i32, change: i32) -> Result<i32, Trap> {
+        let (mut memory, address) = (self.memory(), header(exception, REFERENCES));
+        let count = memory.load::<i32>(address)?.wrapping_add(change);
+        memory.store(address, count).map(|()| count)
+    }
+
+    /// Counts a reference, through the guest's own function if it has one.
+    fn retain(&mut self, exception: i32) -> Result<(), Trap> {
+        match self.exports("__cxa_increment_exception_refcount") {
+            true => self.call("__cxa_increment_exception_refcount", exception),
+            false => self.add_reference(exception),
+        }
+    }
+
+    fn release(&mut self, exception: i32) -> Result<(), Trap> {
+        let own = "__cxa_decrement_exception_refcount";
+        let can_free = self.in_flight().host_allocates || self.exports("__cxa_free_exception");
+        match can_free && !self.exports(own) {
+            true => self.drop_reference(exception),
+            false => self.call(own, exception),
+        }
+    }
+
+    /// Throws with WebAssembly's own exceptions, which a debug build leaves to the host.
+    pub fn throw_natively(&mut self, unwind_header: i32) -> Result<(), Trap> {
+        let tag = self.helper("__cpp_exception")?;
+        Err(Exception::new(&self.instance, tag, vec![Val::I32(unwind_header)])?.into())
+    }
+
     pub fn throw(&mut self, exception: i32, ty: i32, destructor: i32) -> Result<(), Trap> {
+        // Older releases do not clear the header when they allocate it.
         let mut memory = self.memory();
+        memory.write(header(exception, 0), &[0u8; HEADER_BYTES as usize])?;
         memory.store(header(exception, TYPE), ty)?;
         memory.store(header(exception, DESTRUCTOR), destructor)?;
-        memory.store(header(exception, ADJUSTED), 0)?;
         self.raise(exception)
     }
 
@@ -63,8 +133,7 @@ impl<H> Guest<'_, H> {
     }
 
     fn raise(&mut self, exception: i32) -> Result<(), Trap> {
-        // A module that catches nothing does not count references.
-        self.call_if_exported("__cxa_increment_exception_refcount", exception)?;
+        self.retain(exception)?;
         let in_flight = self.in_flight();
         in_flight.last = exception;
         in_flight.uncaught = in_flight.uncaught.wrapping_add(1);
@@ -112,7 +181,7 @@ impl<H> Guest<'_, H> {
         self.mark(exception, true)?;
         let in_flight = self.in_flight();
         if in_flight.caught.len() == MAX_NESTED_CATCHES {
-            return Err(runtime::TrapKind::OutOfMemory.into());
+            return Err(TrapKind::OutOfMemory.into());
         }
         in_flight.uncaught = in_flight.uncaught.wrapping_sub((!was_caught).into());
         in_flight.caught.push(exception);
@@ -136,7 +205,7 @@ impl<H> Guest<'_, H> {
         self.call::<_, ()>("setThrew", (0, 0))?;
         let exception = self.in_flight().caught.pop();
         let exception = exception.ok_or_else(|| Abort::trap("no `catch` block to end"))?;
-        self.call::<_, ()>("__cxa_decrement_exception_refcount", exception)?;
+        self.release(exception)?;
         self.in_flight().last = 0;
         Ok(())
     }
@@ -145,8 +214,7 @@ impl<H> Guest<'_, H> {
         let Some(&exception) = self.in_flight().caught.last() else {
             return Ok(0);
         };
-        self.call("__cxa_increment_exception_refcount", exception)
-            .map(|()| exception)
+        self.retain(exception).map(|()| exception)
     }
 
     pub fn current_exception_type(&mut self) -> Result<i32, Trap> {

@@ -1,7 +1,7 @@
 //! The instance that made a call, and what is remembered about it between calls.
 
 use runtime::raw::{Access, Borrowed};
-use runtime::{Address, Func, MemoryMut, Shared, Trap, TrapKind, Values};
+use runtime::{Address, Extern, Func, MemoryMut, Shared, Trap, TrapKind, Values};
 
 /// What the generator found out about a module.
 pub struct Layout {
@@ -27,8 +27,9 @@ pub(crate) struct State {
     /// Where a module that has no such global of its own leaves the upper half of a result.
     second_result: i32,
     pub exceptions: crate::exceptions::InFlight,
+    pub life: crate::life_cycle::Life,
     #[cfg(feature = "files")]
-    pub directories: crate::files::Directories,
+    pub files: crate::files::Bookkeeping,
 }
 
 /// The caller of a built-in. Each public method is one import.
@@ -80,6 +81,10 @@ impl<'a, H> Guest<'a, H> {
         self.instance.memory_mut(0)
     }
 
+    pub(crate) fn is_64(&mut self) -> bool {
+        self.memory().ty().is_64
+    }
+
     /// A C string, for a message.
     pub(crate) fn text(&mut self, address: impl Address) -> Result<String, Trap> {
         let text = self.memory().read_c_string(address)?;
@@ -103,7 +108,7 @@ impl<'a, H> Guest<'a, H> {
         self.layout.helpers.iter().any(|helper| helper.0 == name)
     }
 
-    pub(crate) fn helper(&self, name: &str) -> Result<Func, Trap> {
+    pub(crate) fn helper<T: TryFrom<Extern, Error = Trap>>(&self, name: &str) -> Result<T, Trap> {
         match self.layout.helpers.iter().find(|helper| helper.0 == name) {
             Some(&(_, position)) => self.instance.export_at(position).try_into(),
             None => Err(Trap::host(format!(
@@ -115,25 +120,30 @@ impl<'a, H> Guest<'a, H> {
     pub(crate) fn call<P: Values, R: Values>(&mut self, name: &str, params: P) -> Result<R, Trap> {
         let helper: Func = self.helper(name)?;
         match name {
-            "malloc" | "free" | "emscripten_builtin_memalign" => {
+            "malloc" | "free" | "emscripten_builtin_memalign" | "__cxa_free_exception" => {
                 runtime::raw::in_allocator(self.instance.borrow(), |it| helper.call(it, params))
             }
             _ => helper.call(&mut self.instance, params),
         }
     }
 
-    pub(crate) fn call_if_exported(&mut self, name: &str, argument: i32) -> Result<(), Trap> {
+    pub(crate) fn call_if_exported(&mut self, name: &str, params: impl Values) -> Result<(), Trap> {
         match self.exports(name) {
-            true => self.call(name, argument),
+            true => self.call(name, params),
             false => Ok(()),
         }
     }
 
     /// Copies `bytes` to the guest's heap.
     pub(crate) fn allocate(&mut self, bytes: &[u8]) -> Result<i32, Trap> {
-        match self.call("malloc", bytes.len() as i32)? {
+        let address = self.malloc(bytes.len() as u32)?;
+        self.memory().write(address, bytes).map(|()| address)
+    }
+
+    pub(crate) fn malloc(&mut self, size: u32) -> Result<i32, Trap> {
+        match self.call("malloc", size as i32)? {
             0 => Err(TrapKind::OutOfMemory.into()),
-            address => self.memory().write(address, bytes).map(|()| address),
+            address => Ok(address),
         }
     }
 }

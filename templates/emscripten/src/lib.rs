@@ -5,12 +5,15 @@
 #![forbid(unsafe_code)]
 
 mod calendar;
+#[cfg(feature = "files")]
+mod command;
 mod exceptions;
 #[cfg(feature = "files")]
 mod files;
 mod guest;
 mod heap;
 mod invoke;
+mod life_cycle;
 mod process;
 mod strftime;
 mod time;

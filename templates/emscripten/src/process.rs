@@ -54,6 +54,17 @@ impl<H> Guest<'_, H> {
         Err(runtime::TrapKind::StackOverflow.into())
     }
 
+    /// A check that `SAFE_HEAP` added has failed.
+    pub fn bad_address(&mut self) -> Result<(), Trap> {
+        Err(Abort::trap("the module used an address outside its heap"))
+    }
+
+    pub fn bad_alignment(&mut self) -> Result<(), Trap> {
+        Err(Abort::trap(
+            "the module used an address that is not aligned",
+        ))
+    }
+
     pub fn call_signal_handler(&mut self, handler: i32, signal: i32) -> Result<(), Trap> {
         self.pointee(handler)?.call(&mut self.instance, signal)
     }
@@ -61,11 +72,6 @@ impl<H> Guest<'_, H> {
     /// Timers fire from an event loop, so one can be cancelled but not set.
     pub fn set_timer(&mut self, _which: i32, milliseconds: f64) -> Result<i32, Trap> {
         Ok(if milliseconds == 0.0 { 0 } else { -1 })
-    }
-
-    /// There is no event loop to keep alive.
-    pub fn clear_keepalive(&mut self) -> Result<(), Trap> {
-        Ok(())
     }
 
     /// Says that there is no shell, and fails every command.

@@ -26,10 +26,12 @@ pub use stdio::{Capture, Input, Output};
 pub mod raw {
     pub use crate::call::Call;
     pub use crate::errno::Errno;
-    pub use crate::files::{Entry, Fd, Files, Open, Stat, Status, Time, filetype, flags};
+    pub use crate::files::{
+        Entry, Fd, Files, Open, Origin, Parent, Stat, Status, Time, filetype, flags,
+    };
     pub use crate::preview1::imports::*;
     pub use crate::signatures::{FUNCTIONS, MODULE};
-    pub use crate::state::{exit, files};
+    pub use crate::state::{args, exit, files, print, run};
     pub use crate::threads::{on_thread_failure, thread_spawn};
 }
 

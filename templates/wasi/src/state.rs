@@ -4,9 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use runtime::Trap;
+use runtime::raw::Access;
 
 use crate::Builder;
-use crate::files::Files;
+use crate::call::Call;
+use crate::errno::Failure;
+use crate::files::{Fd, Files, rights};
 use crate::threads::Threads;
 
 /// A guest's arguments, environment and open files. Clones share all of them.
@@ -104,4 +107,35 @@ pub fn exit(wasi: &Wasi, code: i32) -> Trap {
 
 pub fn files(wasi: &Wasi) -> &Files {
     &wasi.0.files
+}
+
+/// Each argument with its final zero.
+pub fn args(wasi: &Wasi) -> &[Vec<u8>] {
+    &wasi.0.args
+}
+
+/// Runs the command whose `_start` is the export at `position`.
+pub fn run(
+    instance: &mut impl Access<Host: AsRef<Wasi>>,
+    position: usize,
+) -> Result<ExitStatus, Trap> {
+    let result = runtime::raw::call_each(&mut instance.borrow(), &[position]);
+    instance.host().as_ref().exit_status(result)
+}
+
+/// Writes for a guest that cannot be told of a failure, so what does not fit is lost.
+pub fn print(call: &Call<'_>, fd: Fd, mut bytes: &[u8]) -> Result<(), Trap> {
+    let write = |bytes| {
+        let descriptor = call.files().get(fd)?;
+        descriptor.require(rights::FD_WRITE)?;
+        descriptor.write(bytes, call.watch)
+    };
+    while !bytes.is_empty() {
+        match write(bytes) {
+            Ok(count) => bytes = &bytes[count..],
+            Err(Failure::Errno(_)) => break,
+            Err(Failure::Trap(trap)) => return Err(trap),
+        }
+    }
+    Ok(())
 }

@@ -1,9 +1,9 @@
 //! Calls that make a descriptor or change one.
 
-use wasi::raw::{Errno, Open};
+use wasi::raw::{Errno, Open, filetype};
 
-use super::paths::AT_FDCWD;
-use super::{Fd, Outcome, Syscall, done, unsigned};
+use super::places::{AT_FDCWD, PATH_MAX, Place};
+use super::{Fd, OpenDirectory, Outcome, Syscall, done, unsigned};
 
 const O_ACCMODE: i32 = 3;
 const O_RDONLY: i32 = 0;
@@ -45,7 +45,7 @@ fn wasi_flags(flags: i32) -> u16 {
 
 impl Syscall<'_> {
     pub fn openat(&mut self, directory: i32, path: i32, flags: i32, _mode: i32) -> Outcome {
-        let (directory, path) = self.locate(directory, path)?;
+        let path = self.path(path)?;
         let has = |flag| flags & flag != 0;
         let open = Open {
             read: flags & O_ACCMODE != O_WRONLY,
@@ -57,18 +57,31 @@ impl Syscall<'_> {
             follow: !has(O_NOFOLLOW),
             flags: wasi_flags(flags),
         };
-        let fd = self.files.open(directory, &path, open)?;
-        self.opened(fd)
-    }
-
-    /// Forgets what was known of an earlier descriptor with this number.
-    fn opened(&mut self, fd: Fd) -> Outcome {
-        self.directories.cursors.remove(&fd);
+        let fd = match self.find(directory, &path)? {
+            Place::Granted(directory, path) => self.files.open(directory, &path, open),
+            Place::Parent(_) if open.create && open.exclusive => Err(Errno::EXIST),
+            Place::Parent(_) if open.write || open.create || open.truncate => Err(Errno::ISDIR),
+            Place::Parent(parent) => self.files.open_parent(parent),
+            Place::Vacant if open.create => Err(Errno::ROFS),
+            Place::Vacant => Err(Errno::NOENT),
+        }?;
+        let is_directory = self.files.status(fd)?.filetype == filetype::DIRECTORY;
+        let start = self.start(directory, &path).filter(|_| is_directory);
+        let path = start.and_then(|start| self.walk(start, &path).ok());
+        let path = path.filter(|path| path.len() < PATH_MAX);
+        // This replaces what was known of an earlier descriptor with the same number.
+        (self.known.directories).insert(fd, OpenDirectory { path, cursor: 0 });
         Ok(fd as i32)
     }
 
+    fn duplicated(&mut self, original: Fd, copy: Fd) -> Outcome {
+        let known = self.known.directories.get(&original).cloned();
+        (self.known.directories).insert(copy, known.unwrap_or_default());
+        Ok(copy as i32)
+    }
+
     pub fn dup(&mut self, fd: i32) -> Outcome {
-        self.opened(self.files.duplicate(fd as Fd, 0)?)
+        self.duplicated(fd as Fd, self.files.duplicate(fd as Fd, 0)?)
     }
 
     pub fn dup3(&mut self, fd: i32, to: i32, flags: i32) -> Outcome {
@@ -76,7 +89,7 @@ impl Syscall<'_> {
             return Err(Errno::INVAL.into());
         }
         self.files.duplicate_to(fd as Fd, to as Fd)?;
-        self.opened(to as Fd)
+        self.duplicated(fd as Fd, to as Fd)
     }
 
     /// `arguments` points to the variadic ones.
@@ -86,7 +99,7 @@ impl Syscall<'_> {
         match command {
             F_DUPFD | F_DUPFD_CLOEXEC => {
                 let at_least = unsigned(argument()?.into())? as Fd;
-                self.opened(self.files.duplicate(fd, at_least)?)
+                self.duplicated(fd, self.files.duplicate(fd, at_least)?)
             }
             // Their one flag is about `exec`, which a guest cannot do.
             F_GETFD | F_SETFD => Ok(0),

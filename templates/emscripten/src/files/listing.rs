@@ -12,7 +12,8 @@ const NAME_MAX: usize = 255;
 
 impl Syscall<'_> {
     pub fn getdents64(&mut self, fd: i32, buffer: i32, size: i32) -> Outcome {
-        let first = self.cursor(fd);
+        self.files.status(fd as Fd)?;
+        let first = *self.cursor(fd);
         let entries = self.files.entries(fd as Fd, first == 0)?;
         let rest = entries.get(first..).unwrap_or_default();
         let count = rest.len().min(size.max(0) as usize / ENTRY_BYTES);
@@ -29,7 +30,7 @@ impl Syscall<'_> {
             self.memory
                 .write(field(buffer, (index * ENTRY_BYTES) as u64), &record)?;
         }
-        self.directories.cursors.insert(fd as Fd, first + count);
+        *self.cursor(fd) = first + count;
         Ok((count * ENTRY_BYTES) as i32)
     }
 
@@ -42,21 +43,16 @@ impl Syscall<'_> {
     ) -> Outcome {
         let start = match whence {
             0 => 0,
-            1 => (self.cursor(fd) * ENTRY_BYTES) as i64,
+            1 => (*self.cursor(fd) * ENTRY_BYTES) as i64,
             _ => return Err(Errno::INVAL.into()),
         };
         let offset = unsigned(start.saturating_add(offset))?;
-        self.directories
-            .cursors
-            .insert(fd as Fd, offset as usize / ENTRY_BYTES);
+        *self.cursor(fd) = offset as usize / ENTRY_BYTES;
         done(self.memory.store(position, offset))
     }
 
-    fn cursor(&self, fd: i32) -> usize {
-        self.directories
-            .cursors
-            .get(&(fd as Fd))
-            .copied()
-            .unwrap_or(0)
+    /// `fd` must be open, or a guest could have the host remember any number of them.
+    fn cursor(&mut self, fd: i32) -> &mut usize {
+        &mut self.known.directories.entry(fd as Fd).or_default().cursor
     }
 }

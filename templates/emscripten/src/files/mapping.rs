@@ -3,14 +3,16 @@
 use runtime::Trap;
 use wasi::Wasi;
 use wasi::raw::Errno;
+use wasi::raw::filetype::REGULAR_FILE;
 
-use super::stat::REGULAR_FILE;
-use super::{Fd, Outcome, Syscall, done, unsigned};
+use super::{Fd, Outcome, Syscall, done, number, unsigned};
 use crate::guest::{Guest, field};
 
 const PROT_WRITE: i32 = 2;
 const MAP_PRIVATE: i32 = 2;
-const PAGE: i32 = 1 << 16;
+const PAGE: u32 = 1 << 16;
+/// Linux has such a limit too. This one bounds what the host remembers.
+const MAX_SHARED_MAPPINGS: usize = 1 << 16;
 const CHUNK_BYTES: u64 = 1 << 16;
 
 fn writes_back(protection: i32, flags: i32) -> bool {
@@ -35,17 +37,75 @@ impl<H: AsRef<Wasi>> Guest<'_, H> {
         must_free: i32,
         address: i32,
     ) -> Result<i32, Trap> {
-        let refusal = self.syscall(|call| call.may_map(length, protection, flags, fd))?;
-        if refusal != 0 {
-            return Ok(refusal);
-        }
-        let copy: i32 = self.call("emscripten_builtin_memalign", (PAGE, length))?;
-        let result = self.syscall(|call| {
-            call.read_mapping(copy, length, fd, offset)?;
+        let copy = match self.map(length, protection, flags, fd, offset)? {
+            Ok(copy) => copy,
+            Err(negated) => return Ok(negated),
+        };
+        self.hand_over(copy, |call| {
             call.memory.store(must_free, 1)?;
             done(call.memory.store(address, copy))
+        })
+    }
+
+    /// `mmap` for releases before 3.1.22, which take the address as the result.
+    pub fn mmap_returning(
+        &mut self,
+        length: i32,
+        protection: i32,
+        flags: i32,
+        fd: i32,
+        offset: i64,
+        must_free: i32,
+    ) -> Result<i32, Trap> {
+        let copy = match self.map(length, protection, flags, fd, offset)? {
+            Ok(copy) => copy,
+            Err(negated) => return Ok(negated),
+        };
+        let result = self.hand_over(copy, |call| match copy {
+            // It would read as an error.
+            ..0 => Err(Errno::NOMEM.into()),
+            _ => done(call.memory.store(must_free, 1)),
         })?;
+        Ok(if result == 0 { copy } else { result })
+    }
+
+    /// The address of a new mapping, or an error number negated.
+    fn map(
+        &mut self,
+        length: i32,
+        protection: i32,
+        flags: i32,
+        fd: i32,
+        offset: i64,
+    ) -> Result<Result<i32, i32>, Trap> {
+        let refusal = self.syscall(|call| call.may_map(length, protection, flags, fd))?;
+        if refusal != 0 {
+            return Ok(Err(refusal));
+        }
+        // A program may read to the end of a mapping's last page.
+        let Some(size) = (length as u32).checked_next_multiple_of(PAGE) else {
+            return Ok(Err(-number(Errno::NOMEM)));
+        };
+        let copy = self.call("emscripten_builtin_memalign", (PAGE as i32, size as i32))?;
+        let result = self.hand_over(copy, |call| {
+            call.read_mapping(copy, size, fd, offset)?;
+            if writes_back(protection, flags) {
+                call.known.shared_mappings.insert(copy, offset);
+            }
+            Ok(0)
+        })?;
+        Ok(if result == 0 { Ok(copy) } else { Err(result) })
+    }
+
+    /// Takes a step towards giving the guest a mapping, and frees the copy if that fails.
+    fn hand_over(
+        &mut self,
+        copy: i32,
+        step: impl FnOnce(&mut Syscall<'_>) -> Outcome,
+    ) -> Result<i32, Trap> {
+        let result = self.syscall(step)?;
         if result != 0 {
+            self.state().files.shared_mappings.remove(&copy);
             self.call_if_exported("free", copy)?;
         }
         Ok(result)
@@ -58,17 +118,18 @@ impl Syscall<'_> {
         let allowed = status.readable && (status.writable || !writes_back(protection, flags));
         done(match status.filetype {
             _ if length == 0 => Err(Errno::INVAL),
+            _ if self.known.shared_mappings.len() == MAX_SHARED_MAPPINGS => Err(Errno::NOMEM),
             REGULAR_FILE if allowed => Ok(()),
             REGULAR_FILE => Err(Errno::ACCES),
             _ => Err(Errno::NODEV),
         })
     }
 
-    fn read_mapping(&mut self, address: i32, length: i32, fd: i32, offset: i64) -> Outcome<()> {
+    fn read_mapping(&mut self, address: i32, length: u32, fd: i32, offset: i64) -> Outcome<()> {
         if address == 0 {
             return Err(Errno::NOMEM.into());
         }
-        for (start, size) in chunks((length as u32).into()) {
+        for (start, size) in chunks(length.into()) {
             // What lies past the end of the file reads as zeros.
             let (mut bytes, mut filled) = (vec![0; size], 0);
             while filled < size {
@@ -81,6 +142,27 @@ impl Syscall<'_> {
             self.memory.write(field(address, start), &bytes)?;
         }
         Ok(())
+    }
+
+    pub fn munmap(
+        &mut self,
+        address: i32,
+        length: i32,
+        protection: i32,
+        flags: i32,
+        fd: i32,
+        offset: i64,
+    ) -> Outcome {
+        self.known.shared_mappings.remove(&address);
+        self.msync(address, length, protection, flags, fd, offset)
+    }
+
+    /// `msync` for releases before 3.1.23, which pass neither the protection nor the offset.
+    pub fn msync_remembered(&mut self, address: i32, length: i32, flags: i32, fd: i32) -> Outcome {
+        match self.known.shared_mappings.get(&address) {
+            Some(&offset) => self.msync(address, length, PROT_WRITE, flags, fd, offset),
+            None => Ok(0),
+        }
     }
 
     pub fn msync(

@@ -7,6 +7,7 @@ mod descriptors;
 mod listing;
 mod mapping;
 mod paths;
+mod places;
 mod stat;
 
 use std::collections::BTreeMap;
@@ -14,19 +15,28 @@ use std::collections::BTreeMap;
 use runtime::raw::Access;
 use runtime::{MemoryMut, Shared, Trap};
 use wasi::Wasi;
-use wasi::raw::{Call, Errno, Files};
+use wasi::raw::{Call, Errno, Files, filetype};
 
 use crate::guest::{Guest, Libc};
 
 type Fd = u32;
 
-/// What a Linux process knows of directories and a WASI one does not.
+/// What a Linux process knows of its files and a WASI one does not.
 #[derive(Default)]
-pub(crate) struct Directories {
-    /// Absolute and without a final slash, so the root is empty.
+pub(crate) struct Bookkeeping {
+    /// The working directory: absolute and without a final slash, so the root is empty.
     working: String,
-    /// How many entries have been read from each descriptor.
-    cursors: BTreeMap<Fd, usize>,
+    directories: BTreeMap<Fd, OpenDirectory>,
+    /// The file offset of each mapping that is written back, by its address.
+    shared_mappings: BTreeMap<i32, i64>,
+}
+
+#[derive(Clone, Default)]
+struct OpenDirectory {
+    /// Where it was when it was opened, in the form of the working directory.
+    path: Option<String>,
+    /// How many entries have been read.
+    cursor: usize,
 }
 
 /// Why a system call failed.
@@ -51,27 +61,23 @@ type Outcome<T = i32> = Result<T, Failure>;
 pub struct Syscall<'a> {
     files: &'a Files,
     memory: MemoryMut<'a, Shared>,
-    directories: &'a mut Directories,
+    known: &'a mut Bookkeeping,
     libc: Libc,
 }
 
 impl<H: AsRef<Wasi>> Guest<'_, H> {
     /// Makes a system call, which returns its error number negated.
     pub fn syscall(&mut self, call: impl FnOnce(&mut Syscall<'_>) -> Outcome) -> Result<i32, Trap> {
-        let mut directories = std::mem::take(&mut self.state().directories);
+        let mut known = std::mem::take(&mut self.state().files);
         let (host, memory) = self.instance.host_and_memory(0);
         let outcome = call(&mut Syscall {
             files: wasi::raw::files((*host).as_ref()),
             memory,
-            directories: &mut directories,
+            known: &mut known,
             libc: self.layout.libc,
         });
-        self.state().directories = directories;
-        Ok(outcome.unwrap_or_else(|Failure(errno)| -i32::from(errno.0)))
-    }
-
-    pub fn exit(&mut self, status: i32) -> Result<(), Trap> {
-        Err(wasi::raw::exit(self.instance.host().as_ref(), status))
+        self.state().files = known;
+        Ok(outcome.unwrap_or_else(|Failure(errno)| -number(errno)))
     }
 
     pub fn get_entropy(&mut self, buffer: i32, length: i32) -> Result<i32, Trap> {
@@ -90,7 +96,7 @@ impl<H: AsRef<Wasi>> Guest<'_, H> {
         let files = wasi::raw::files(self.instance.host().as_ref());
         if files
             .status(fd as Fd)
-            .is_ok_and(|status| status.filetype == stat::DIRECTORY)
+            .is_ok_and(|status| status.filetype == filetype::DIRECTORY)
         {
             let result = self.syscall(|call| call.seek_directory(fd, offset, whence, position));
             return result.map(|negated| -negated);
@@ -126,8 +132,17 @@ impl<H: AsRef<Wasi>> Guest<'_, H> {
         wasi::raw::clock_time_get(&mut self.wasi(), clock, precision, time)
     }
 
-    fn wasi(&mut self) -> Call<'_> {
+    pub(crate) fn wasi(&mut self) -> Call<'_> {
         Call::new(&mut self.instance, Some(0))
+    }
+}
+
+/// Emscripten has WASI's error numbers, but for these two.
+fn number(errno: Errno) -> i32 {
+    match errno {
+        Errno::NOTSUP => 138,
+        Errno::NOTCAPABLE => Errno::PERM.0.into(),
+        other => other.0.into(),
     }
 }
 

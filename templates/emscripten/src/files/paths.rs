@@ -1,36 +1,18 @@
 //! Calls that take a path, and the working directory.
 
-use runtime::Address;
-use wasi::raw::Errno;
+use wasi::raw::{Errno, filetype};
 
-use super::{Fd, Outcome, Syscall, done, stat};
+use super::places::{AT_FDCWD, PATH_MAX, above};
+use super::{Fd, Outcome, Syscall, done};
 
-pub(super) const AT_FDCWD: i32 = -100;
 const AT_REMOVEDIR: i32 = 0x200;
 
-/// With the final zero.
-const PATH_MAX: u64 = 4096;
-
-/// `path` from the root, without the parts that lead nowhere. `..` below the root stays, because
-/// only the file system knows where it leads.
-fn absolute(working: &str, path: &str) -> String {
-    let base = if path.starts_with('/') { "" } else { working };
-    let parts = (base.split('/').chain(path.split('/')))
-        .filter(|part| !matches!(*part, "" | "."))
-        .skip_while(|part| *part == "..");
-    let mut joined: String = parts.flat_map(|part| ["/", part]).collect();
-    if joined.is_empty() || path.ends_with('/') || path.ends_with("/.") {
-        joined.push('/');
-    }
-    joined
-}
-
-/// An absolute path with each `..` applied, as a shell's `cd` applies them.
+/// An absolute path with each `..` applied, as a shell's `cd` applies them after a link.
 fn collapse(absolute: &str) -> String {
     let mut collapsed = String::new();
     for part in absolute.split('/').filter(|part| !part.is_empty()) {
         match part {
-            ".." => collapsed.truncate(collapsed.rfind('/').unwrap_or(0)),
+            ".." => collapsed.truncate(above(&collapsed).len()),
             _ => collapsed.extend(["/", part]),
         }
     }
@@ -38,48 +20,31 @@ fn collapse(absolute: &str) -> String {
 }
 
 impl Syscall<'_> {
-    pub(super) fn path(&self, address: i32) -> Outcome<String> {
-        let mut bytes = Vec::new();
-        for offset in 0..PATH_MAX {
-            match self.memory.load(address.to_u64() + offset)? {
-                0 if offset == 0 => return Err(Errno::NOENT.into()),
-                0 => return Ok(String::from_utf8(bytes).map_err(|_| Errno::ILSEQ)?),
-                byte => bytes.push(byte),
-            }
-        }
-        Err(Errno::NAMETOOLONG.into())
-    }
-
-    /// A path as WASI takes it: relative to a directory that it cannot leave.
-    pub(super) fn locate(&self, directory: i32, address: i32) -> Outcome<(Fd, String)> {
-        let path = self.path(address)?;
-        if directory != AT_FDCWD && !path.starts_with('/') {
-            return Ok((directory as Fd, path));
-        }
-        Ok(self
-            .files
-            .resolve(&absolute(&self.directories.working, &path))?)
-    }
-
     pub fn chdir(&mut self, path: i32) -> Outcome {
-        let target = collapse(&absolute(&self.directories.working, &self.path(path)?));
-        if target.len() as u64 >= PATH_MAX {
+        self.enter(AT_FDCWD, &self.path(path)?)
+    }
+
+    pub fn fchdir(&mut self, fd: i32) -> Outcome {
+        self.files.status(fd as Fd)?;
+        self.enter(fd, ".")
+    }
+
+    fn enter(&mut self, directory: i32, path: &str) -> Outcome {
+        let start = self.start(directory, path).ok_or(Errno::NOTDIR)?;
+        let target = collapse(&self.walk(start, path)?);
+        if target.len() >= PATH_MAX {
             return Err(Errno::NAMETOOLONG.into());
         }
-        // The root is where a guest starts, so it may go back there without a grant.
-        if !target.is_empty() {
-            let (directory, path) = self.files.resolve(&target)?;
-            if self.files.stat_at(directory, &path, true)?.filetype != stat::DIRECTORY {
-                return Err(Errno::NOTDIR.into());
-            }
+        if self.inspect(&self.place(&target)?, true)?.filetype != filetype::DIRECTORY {
+            return Err(Errno::NOTDIR.into());
         }
-        self.directories.working = target;
+        self.known.working = target;
         Ok(0)
     }
 
     /// Returns the length with the final zero.
     pub fn getcwd(&mut self, buffer: i32, size: i32) -> Outcome {
-        let text = absolute("", &self.directories.working) + "\0";
+        let text = format!("/{}\0", self.known.working.trim_start_matches('/'));
         match size as u32 as usize {
             0 => return Err(Errno::INVAL.into()),
             size if size < text.len() => return Err(Errno::RANGE.into()),
@@ -89,8 +54,13 @@ impl Syscall<'_> {
     }
 
     pub fn mkdirat(&mut self, directory: i32, path: i32, _mode: i32) -> Outcome {
-        let (directory, path) = self.locate(directory, path)?;
-        done(self.files.create_directory(directory, &path))
+        let place = self.locate(directory, path)?;
+        let (directory, path) = place.to_create()?;
+        match self.files.create_directory(directory, path) {
+            // `mkdir -p` gets past a read-only directory only if it hears that it exists.
+            Err(Errno::ROFS) if self.inspect(&place, false).is_ok() => Err(Errno::EXIST.into()),
+            result => done(result),
+        }
     }
 
     pub fn rmdir(&mut self, path: i32) -> Outcome {
@@ -98,10 +68,11 @@ impl Syscall<'_> {
     }
 
     pub fn unlinkat(&mut self, directory: i32, path: i32, flags: i32) -> Outcome {
-        let (directory, path) = self.locate(directory, path)?;
+        let place = self.locate(directory, path)?;
+        let (directory, path) = place.to_change()?;
         done(match flags {
-            0 => self.files.remove_file(directory, &path),
-            AT_REMOVEDIR => self.files.remove_directory(directory, &path),
+            0 => self.files.remove_file(directory, path),
+            AT_REMOVEDIR => self.files.remove_directory(directory, path),
             _ => Err(Errno::INVAL),
         })
     }
@@ -117,7 +88,8 @@ impl Syscall<'_> {
             self.locate(old_directory, old)?,
             self.locate(new_directory, new)?,
         );
-        done(self.files.rename(old.0, &old.1, new.0, &new.1))
+        let (old, new) = (old.to_change()?, new.to_create()?);
+        done(self.files.rename(old.0, old.1, new.0, new.1))
     }
 
     pub fn linkat(
@@ -135,7 +107,8 @@ impl Syscall<'_> {
             self.locate(old_directory, old)?,
             self.locate(new_directory, new)?,
         );
-        done(self.files.link(old.0, &old.1, new.0, &new.1))
+        let (old, new) = (old.to_change()?, new.to_create()?);
+        done(self.files.link(old.0, old.1, new.0, new.1))
     }
 
     pub fn symlink(&mut self, target: i32, path: i32) -> Outcome {
@@ -143,33 +116,21 @@ impl Syscall<'_> {
     }
 
     pub fn symlinkat(&mut self, target: i32, directory: i32, path: i32) -> Outcome {
-        let (directory, path) = self.locate(directory, path)?;
-        done(self.files.symlink(&self.path(target)?, directory, &path))
+        let place = self.locate(directory, path)?;
+        let (directory, path) = place.to_create()?;
+        done(self.files.symlink(&self.path(target)?, directory, path))
     }
 
     pub fn readlinkat(&mut self, directory: i32, path: i32, buffer: i32, size: i32) -> Outcome {
         if size <= 0 {
             return Err(Errno::INVAL.into());
         }
-        let (directory, path) = self.locate(directory, path)?;
-        let mut target = self.files.read_link(directory, &path)?;
+        let place = self.locate(directory, path)?;
+        // `realpath` asks this of every part of a path, and goes on only after `EINVAL`.
+        let (directory, path) = place.granted(Errno::INVAL, Errno::NOENT)?;
+        let mut target = self.files.read_link(directory, path)?;
         target.truncate(size as usize);
         self.memory.write(buffer, &target)?;
         Ok(target.len() as i32)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn paths_start_at_the_working_directory() {
-        assert_eq!(absolute("", "."), "/");
-        assert_eq!(absolute("/a", "./b//c"), "/a/b/c");
-        assert_eq!(absolute("/a", "/b/"), "/b/");
-        assert_eq!(absolute("/a", "../b"), "/a/../b");
-        assert_eq!(absolute("", "../../b"), "/b");
-        assert_eq!(collapse("/a/b/../../../c/"), "/c");
     }
 }

@@ -3,9 +3,9 @@
 //! WASI has neither owners nor permissions, so every file belongs to the guest, and changing
 //! either succeeds without effect.
 
-use wasi::raw::{Errno, Stat, Time};
+use wasi::raw::{Errno, Origin, Stat, Time, filetype};
 
-use super::paths::AT_FDCWD;
+use super::places::AT_FDCWD;
 use super::{Fd, Outcome, Syscall, done, unsigned};
 use crate::guest::{Libc, field};
 
@@ -17,27 +17,24 @@ const UTIME_NOW: i32 = (1 << 30) - 1;
 const UTIME_OMIT: i32 = (1 << 30) - 2;
 const SECOND: u64 = 1_000_000_000;
 
-/// WASI's file types.
-pub(super) const DIRECTORY: u8 = 3;
-pub(super) const REGULAR_FILE: u8 = 4;
-
 /// The `d_type` for one of WASI's file types, which is also the top four bits of `st_mode`.
 pub(super) fn linux_type(filetype: u8) -> u8 {
     match filetype {
-        1 => 6,
-        2 => 2,
-        DIRECTORY => 4,
-        REGULAR_FILE => 8,
-        5 | 6 => 12,
-        7 => 10,
-        _ => 0,
+        filetype::BLOCK_DEVICE => 6,
+        filetype::CHARACTER_DEVICE => 2,
+        filetype::DIRECTORY => 4,
+        filetype::REGULAR_FILE => 8,
+        filetype::SOCKET_STREAM => 12,
+        filetype::SYMBOLIC_LINK => 10,
+        // A named pipe is the one kind of file for which WASI has no type.
+        _ => 1,
     }
 }
 
 /// A `struct stat`, in the words that it is made of.
 fn encode(stat: &Stat, libc: Libc) -> Vec<u32> {
     let halves = |number: u64| [number as u32, (number >> 32) as u32];
-    let permissions = if stat.filetype == DIRECTORY {
+    let permissions = if stat.filetype == filetype::DIRECTORY {
         0o755
     } else {
         0o644
@@ -64,12 +61,23 @@ fn encode(stat: &Stat, libc: Libc) -> Vec<u32> {
 impl Syscall<'_> {
     fn stat_at(&self, directory: i32, path: i32, flags: i32) -> Outcome<Stat> {
         if flags & AT_EMPTY_PATH != 0 && self.memory.load::<u8>(path)? == 0 {
-            return Ok(self.files.stat(directory as Fd)?);
+            return match directory {
+                AT_FDCWD => self.inspect(&self.find(directory, ".")?, true),
+                fd => self.stat_of(fd as Fd),
+            };
         }
-        let (directory, path) = self.locate(directory, path)?;
-        Ok(self
-            .files
-            .stat_at(directory, &path, flags & AT_SYMLINK_NOFOLLOW == 0)?)
+        let place = self.locate(directory, path)?;
+        self.inspect(&place, flags & AT_SYMLINK_NOFOLLOW == 0)
+    }
+
+    /// As in Emscripten, a standard stream is a character device, wherever it leads: it has no
+    /// size and cannot seek. `isatty` does not go by this.
+    fn stat_of(&self, fd: Fd) -> Outcome<Stat> {
+        let mut stat = self.files.stat(fd)?;
+        if self.files.status(fd)?.origin == Origin::StandardStream {
+            (stat.filetype, stat.links) = (filetype::CHARACTER_DEVICE, 1);
+        }
+        Ok(stat)
     }
 
     pub fn newfstatat(&mut self, directory: i32, path: i32, buffer: i32, flags: i32) -> Outcome {
@@ -86,7 +94,7 @@ impl Syscall<'_> {
     }
 
     pub fn fstat64(&mut self, fd: i32, buffer: i32) -> Outcome {
-        let stat = self.files.stat(fd as Fd)?;
+        let stat = self.stat_of(fd as Fd)?;
         done(self.memory.write(buffer, &encode(&stat, self.libc)))
     }
 
@@ -95,7 +103,7 @@ impl Syscall<'_> {
             return Err(Errno::INVAL.into());
         }
         let stat = self.stat_at(directory, path, flags & AT_SYMLINK_NOFOLLOW)?;
-        if mode & X_OK != 0 && stat.filetype != DIRECTORY {
+        if mode & X_OK != 0 && stat.filetype != filetype::DIRECTORY {
             return Err(Errno::ACCES.into());
         }
         match mode & W_OK {
@@ -145,16 +153,22 @@ impl Syscall<'_> {
         if path == 0 {
             return done(self.files.set_times(directory as Fd, accessed, modified));
         }
-        let (directory, path) = self.locate(directory, path)?;
+        let place = self.locate(directory, path)?;
+        let (directory, path) = place.to_change()?;
         let follow = flags & AT_SYMLINK_NOFOLLOW == 0;
         done(
             self.files
-                .set_times_at(directory, &path, follow, accessed, modified),
+                .set_times_at(directory, path, follow, accessed, modified),
         )
     }
 
     pub fn fchmodat2(&mut self, directory: i32, path: i32, _mode: i32, flags: i32) -> Outcome {
         self.faccessat(directory, path, W_OK, flags)
+    }
+
+    /// Releases before 3.1.57 pass the flags as a variadic argument, and only ever 0.
+    pub fn fchmodat(&mut self, directory: i32, path: i32, mode: i32, _arguments: i32) -> Outcome {
+        self.fchmodat2(directory, path, mode, 0)
     }
 
     pub fn chmod(&mut self, path: i32, mode: i32) -> Outcome {

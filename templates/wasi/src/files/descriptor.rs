@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use rustix::fs::{FileType, Mode, OFlags};
 
 use super::rights::{self, Rights};
-use super::{Entry, Fd, Files, Result, filetype};
+use super::{Entry, Fd, Files, Parent, Result, filetype};
 use crate::errno::Errno;
 use crate::stdio::Stream;
 use crate::{Input, Output};
@@ -48,6 +48,7 @@ pub(super) enum Backing {
     Node(Node),
     /// A guest can only read or write one: its position, size and mode are the host's.
     Stream(Stream),
+    Parent(Parent),
 }
 
 pub(super) struct Node {
@@ -64,7 +65,16 @@ impl Node {
     }
 }
 
+/// Where a descriptor leads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Grant,
+    StandardStream,
+    Parent,
+}
+
 pub struct Status {
+    pub origin: Origin,
     pub filetype: u8,
     pub flags: u16,
     pub readable: bool,
@@ -137,6 +147,20 @@ impl Descriptor {
         }
     }
 
+    pub(super) fn parent(parent: Parent) -> Self {
+        Self {
+            object: Arc::new(Object {
+                backing: Backing::Parent(parent),
+                filetype: filetype::DIRECTORY,
+                is_regular: false,
+                flags: AtomicU16::new(0),
+            }),
+            rights: rights::DIRECTORY,
+            inheriting: 0,
+            grant: None,
+        }
+    }
+
     pub(super) fn duplicate(self) -> Self {
         Self {
             grant: None,
@@ -169,6 +193,7 @@ impl Descriptor {
         match &self.object.backing {
             Backing::Node(node) => Ok(node),
             Backing::Stream(_) => Err(Errno::SPIPE),
+            Backing::Parent(_) => Err(Errno::ROFS),
         }
     }
 
@@ -177,7 +202,7 @@ impl Descriptor {
         match &self.object.backing {
             Backing::Node(node) => Some(node.file.as_fd()),
             Backing::Stream(Stream::Host(host)) => Some(host.as_fd()),
-            Backing::Stream(_) => None,
+            Backing::Stream(_) | Backing::Parent(_) => None,
         }
     }
 
@@ -190,6 +215,11 @@ impl Files {
     pub fn status(&self, fd: Fd) -> Result<Status> {
         let descriptor = self.get(fd)?;
         Ok(Status {
+            origin: match descriptor.object.backing {
+                Backing::Node(_) => Origin::Grant,
+                Backing::Stream(_) => Origin::StandardStream,
+                Backing::Parent(_) => Origin::Parent,
+            },
             filetype: descriptor.object.filetype,
             flags: descriptor.flags(),
             readable: descriptor.rights & (rights::FD_READ | rights::FD_READDIR) != 0,

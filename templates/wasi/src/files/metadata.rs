@@ -9,6 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use cap_primitives::fs::{self as cap, Metadata, MetadataExt, SystemTimeSpec};
 use rustix::fs::{AtFlags, FileType, Timespec, Timestamps};
 
+use super::descriptor::Backing;
 use super::paths::following;
 use super::{Fd, Files, Result, rights};
 use crate::lock;
@@ -112,11 +113,14 @@ pub struct Entry {
 impl Files {
     pub fn stat(&self, fd: Fd) -> Result<Stat> {
         let descriptor = self.with_rights(fd, rights::FD_FILESTAT_GET)?;
-        let of_stream = Stat {
-            filetype: descriptor.object.filetype,
-            ..Stat::default()
-        };
-        (descriptor.as_node()).map_or(Ok(of_stream), |node| Stat::of_file(&node.file))
+        match &descriptor.object.backing {
+            Backing::Node(node) => Stat::of_file(&node.file),
+            Backing::Parent(parent) => Ok(parent.stat),
+            Backing::Stream(_) => Ok(Stat {
+                filetype: descriptor.object.filetype,
+                ..Stat::default()
+            }),
+        }
     }
 
     pub fn stat_at(&self, dir: Fd, path: &str, follow: bool) -> Result<Stat> {
@@ -167,6 +171,9 @@ impl Files {
     /// A snapshot, so that positions in it hold while the guest changes the directory.
     pub fn entries(&self, fd: Fd, rewind: bool) -> Result<Arc<[Entry]>> {
         let descriptor = self.with_rights(fd, rights::FD_READDIR)?;
+        if let Backing::Parent(parent) = &descriptor.object.backing {
+            return Ok(parent.entries.clone());
+        }
         let node = descriptor.as_node()?;
         let mut listing = lock(&node.listing);
         match &*listing {

@@ -3,6 +3,7 @@
 mod contents;
 mod descriptor;
 mod metadata;
+mod parents;
 mod paths;
 pub(crate) mod rights;
 mod stream;
@@ -10,8 +11,9 @@ mod stream;
 use std::sync::Mutex;
 
 pub(crate) use self::descriptor::Descriptor;
-pub use self::descriptor::{Status, flags};
+pub use self::descriptor::{Origin, Status, flags};
 pub use self::metadata::{Entry, Stat, Time, filetype};
+pub use self::parents::Parent;
 pub use self::paths::Open;
 use self::rights::Rights;
 use crate::errno::Errno;
