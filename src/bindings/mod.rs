@@ -1,34 +1,26 @@
 //! Turns a module's interface into the text of a safe Rust crate.
+//!
+//! [`from`] and [`hosts`] fill one [`model`] of the crate's API, and [`render`] writes it as Rust.
+//! Each of these imports only those before it in the order model, from, hosts, render.
 
-mod accessors;
-mod allocator;
-mod builtins;
-mod code;
-mod config;
-mod emscripten;
-mod exports;
-mod imports;
-mod names;
-mod renamed;
+mod from;
+mod hosts;
+mod model;
 mod render;
-mod roles;
-mod signature;
-mod support;
-mod wrapper;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-pub use builtins::is_wasi;
-pub use config::{Config, ConfigError};
-pub use render::binding_crate;
-pub use roles::kept_exports;
-pub use support::{Support, support_crate};
+pub use from::{Config, ConfigError};
+pub use hosts::is_wasi;
+pub use model::Support;
+pub use render::{Files, support_crate};
 
+use crate::abi::ExternType;
 use crate::options::Options;
 use crate::wasm::Interface;
-
-/// The text of each file, by its path inside the crate.
-pub type Files = BTreeMap<String, String>;
+use from::{Checked, Declared, Extent};
+use hosts::Hosting;
+use model::Api;
 
 /// Everything that decides the text of a binding crate.
 pub struct BindingCrate<'a> {
@@ -49,4 +41,71 @@ pub struct Generated {
     pub files: Files,
     /// The crates that must lie beside it.
     pub support: BTreeSet<Support>,
+    /// What is allowed, but is probably not meant.
+    pub warnings: Vec<ConfigError>,
+}
+
+pub fn binding_crate(request: &BindingCrate) -> Checked<Generated> {
+    let extent = match request.options.exports {
+        Some(_) => Extent::Kept,
+        None => Extent::Whole,
+    };
+    let module = Declared::new(request.interface, extent, request.config)?;
+    let hosting = Hosting::new(&module);
+    let warnings = hosts::misspelled_renames(&module, &hosting);
+    let api = describe(&module, hosting)?;
+    let crates = api.services.crates.keys();
+    Ok(Generated {
+        files: render::binding_crate(&api, request.name, request.prefix, request.source),
+        support: crates.flat_map(|it| it.with_neighbours()).collect(),
+        warnings,
+    })
+}
+
+fn describe<'a>(module: &Declared<'a>, hosting: Hosting) -> Checked<Api<'a>> {
+    let api = from::wasm::api(module, hosting.builtins, hosting.services)?;
+    from::unless(hosting.mistakes, api)
+}
+
+/// The module's own names for the exports that `listed` asks for, and for those that the binding
+/// needs besides. `interface` must have all of the module's exports.
+pub fn kept_exports(
+    interface: &Interface,
+    listed: &BTreeSet<String>,
+    config: &Config,
+) -> Checked<BTreeSet<String>> {
+    let module = Declared::new(interface, Extent::Whole, config)?;
+    let exports = module.kept_exports(listed)?.into_iter();
+    let exports = exports.chain(Hosting::new(&module).kept);
+    Ok(exports.map(|export| export.wasm.name.clone()).collect())
+}
+
+/// For each of the interface's imports, whether the binding provides it, so that the user writes
+/// nothing: a built-in function, or a memory, table or tag, which it creates.
+pub fn provided_imports(interface: &Interface, config: &Config) -> Checked<Vec<bool>> {
+    let module = Declared::new(interface, Extent::Kept, config)?;
+    let imports = interface.imports.iter().zip(Hosting::new(&module).builtins);
+    let provided = imports.map(|(import, builtin)| match &import.ty {
+        ExternType::Func(_) | ExternType::Global(_) => builtin.is_some(),
+        ExternType::Table(ty) => ty.element.nullable,
+        ExternType::Memory(_) | ExternType::Tag(_) => true,
+    });
+    Ok(provided.collect())
+}
+
+/// Whether the module has a `_start`, or Emscripten's `main`, that `Instance::run` would run.
+pub fn is_command(interface: &Interface, config: &Config) -> Checked<bool> {
+    let module = Declared::new(interface, Extent::Kept, config)?;
+    Ok(Hosting::new(&module).services.command.is_some())
+}
+
+/// The module's own name for the export that a user knows as `name`: by `rename`, or as a method.
+pub fn export_called<'a>(interface: &'a Interface, config: &Config, name: &str) -> Option<&'a str> {
+    let module = Declared::new(interface, Extent::Kept, config).ok()?;
+    let by_method = || {
+        let mut methods = describe(&module, Hosting::new(&module)).ok()?.methods;
+        methods.drain(..).find(|it| it.name == name)?.export
+    };
+    let renamed = module.names.export(name).map(|export| export.position);
+    Some(&interface.exports[renamed.or_else(by_method)?].name)
 }

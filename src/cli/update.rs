@@ -54,6 +54,9 @@ impl<'a> Update<'a> {
                 .iter()
                 .for_each(|warning| session.environment.shell.warning(warning));
         }
+        for warning in plans.iter().flat_map(|plan| &plan.warnings) {
+            session.environment.shell.warning(warning);
+        }
         Ok(Self {
             session,
             plans,

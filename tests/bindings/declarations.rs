@@ -18,7 +18,7 @@ const LIBRARY: &str = r#"(module
     (func (export "parse") (param i32 i32) (result i32) unreachable))"#;
 
 /// As the tool does it, `exports` included.
-fn generate(
+pub fn generate(
     wat: &str,
     declaration: &str,
     exports: Option<&[&str]>,
@@ -79,6 +79,11 @@ fn each_mistake_has_its_key_its_cause_and_its_fix() {
         "fn(a: char, b: u32) -> u32",
         "fn(a: Option<u32>, b: u32) -> u32",
         "fn(a: &[u8; 0], b: u32) -> u32",
+        "fn(text: &'static str) -> u32",
+        "fn(text: &std::ffi::CStr, b: u32) -> u32",
+        "fn(a: &[u8 4], b: u32) -> u32",
+        "fn(a: u32 b: u32) -> u32",
+        "fn(text: &str) ->",
         "fn(text: &CStr) -> u32",
         "fn(text: &str) -> u64",
         "fn(text: &str) -> &mut u8",
@@ -144,6 +149,7 @@ fn a_mistake_points_at_its_manifest_line_and_nothing_is_written() {
             4,
             "expected `error` or `trap`",
         ),
+        ("builtins = 3", 4, "levels 1 and 2, not 3"),
         (
             "allocator = \"malloc\"",
             4,
@@ -186,6 +192,20 @@ fn no_text_makes_the_signature_parser_panic() {
             .collect();
         // No such text has a result after its parameters, so each must be refused.
         assert!(generate(LIBRARY, &format!("signatures.sine = 'fn(a: {text}'"), None).is_err());
+    }
+    for opening in [
+        "&", "(", "[", "Vec<", "fn(a: ", "*const ", "fn() -> ", "[u8; -",
+    ] {
+        for depth in [100, 250, 100_000] {
+            let closing = opening
+                .replace(|c| !"([".contains(c), "")
+                .replace('(', ")")
+                .replace('[', "]");
+            let text = format!("{}u8{}", opening.repeat(depth), closing.repeat(depth));
+            assert!(
+                generate(LIBRARY, &format!("signatures.sine = 'fn(a: {text})'"), None).is_err()
+            );
+        }
     }
 }
 

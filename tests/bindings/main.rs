@@ -1,4 +1,6 @@
 //! Tests of the generated crates, and of the declarations that shape them.
 
+mod builtins;
 mod declarations;
 mod generated;
+mod layers;

@@ -10,7 +10,7 @@ use super::build_script;
 use super::changes::Changes;
 use crate::bindings::{self, BindingCrate, Files, Support};
 use crate::workspace::cache::Digest;
-use crate::workspace::diagnostic::Result;
+use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::library::code_digest;
 use crate::workspace::manifest::MANIFEST;
 use crate::workspace::project::{Module, Project};
@@ -36,6 +36,7 @@ impl<'a> Form<'a> {
 pub struct Bindings {
     /// Changes whenever a library could stop fitting the crate.
     pub digest: Digest,
+    pub warnings: Vec<Diagnostic>,
     files: Files,
     support: BTreeSet<Support>,
 }
@@ -54,6 +55,7 @@ impl Bindings {
         let generated = generated.map_err(|errors| declaration.locate(errors))?;
         Ok(Self {
             digest: Digest::of_value(&(&module.interface, code_digest(&generated.files))),
+            warnings: declaration.locate(generated.warnings).0,
             files: generated.files,
             support: generated.support,
         })

@@ -14,6 +14,8 @@ pub struct Plan {
     /// With its manifests as they will be.
     pub project: Project,
     pub modules: Vec<Module>,
+    /// About the declarations.
+    pub warnings: Vec<Diagnostic>,
     pub edits: Vec<Edit>,
     /// The targets whose libraries the crates carry.
     pub vendored: Vec<Target>,
@@ -82,6 +84,10 @@ impl Plan {
         project.workspace = editor.workspace;
         Ok(Self {
             project,
+            warnings: crates
+                .iter()
+                .flat_map(|(_, bindings)| bindings.warnings.clone())
+                .collect(),
             modules: crates.into_iter().map(|(module, _)| module).collect(),
             edits: editor.edits,
             vendored,

@@ -38,6 +38,7 @@ const KEYS: &[(&str, &str)] = &[
     ("allocator", r#"{ alloc = "malloc", free = "free" }"#),
     ("signatures", r#"{ NAME = "fn(text: &str) -> u32" }"#),
     ("emscripten", r#""3.1.50""#),
+    ("builtins", "2"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,11 +1,11 @@
 use std::ffi::CStr;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use syscalls::{Instance, Wasi};
 
-use crate::Result;
+use crate::{Result, scratch};
 
 const CWD: i32 = -100;
 const READ_WRITE: i32 = 2;
@@ -15,19 +15,18 @@ const DIRECTORY: i32 = 0o200000;
 const BADF: i32 = -8;
 const EXIST: i32 = -20;
 const FAULT: i32 = -21;
+const INVAL: i32 = -28;
+const ISDIR: i32 = -31;
 const NOENT: i32 = -44;
 const NOTDIR: i32 = -54;
+const NOTSUP: i32 = -138;
+const PERM: i32 = -63;
 const RANGE: i32 = -68;
 const ROFS: i32 = -69;
 
 /// A guest that may write to `/rw` and read `/ro`, which each hold `a.txt`, but not see `secret`.
 fn guest(test: &str) -> (Instance<Wasi>, PathBuf) {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("scratch")
-        .join(test);
-    if root.exists() {
-        fs::remove_dir_all(&root).unwrap();
-    }
+    let root = scratch(test);
     for folder in ["rw", "ro"] {
         fs::create_dir_all(root.join(folder)).unwrap();
         fs::write(root.join(folder).join("a.txt"), "hello").unwrap();
@@ -40,11 +39,43 @@ fn guest(test: &str) -> (Instance<Wasi>, PathBuf) {
     (Instance::new(wasi.unwrap()).unwrap(), root)
 }
 
+/// Each entry's name and type.
+fn list(guest: &mut Instance<Wasi>, fd: i32) -> Vec<String> {
+    let (mut buffer, mut entries) = ([0; 600], Vec::new());
+    while let length @ 1.. = guest.getdents(fd, &mut buffer).unwrap() {
+        for entry in buffer[..length as usize].chunks(280) {
+            let name = CStr::from_bytes_until_nul(&entry[19..]).unwrap();
+            entries.push(format!("{} {}", name.to_str().unwrap(), entry[18]));
+        }
+    }
+    entries.sort();
+    entries
+}
+
+/// The top four bits of the mode, or an error number.
+fn type_of(guest: &mut Instance<Wasi>, path: &CStr) -> i32 {
+    match guest.lstat(path, 100).unwrap() {
+        0 => guest.memory().load::<i32>(104).unwrap() >> 12,
+        error => error,
+    }
+}
+
+/// A guest that may write to `/home/data` and read `/home/user/docs`, which are the other guest's.
+fn nested_guest(test: &str) -> (Instance<Wasi>, PathBuf) {
+    let (_, root) = guest(test);
+    let wasi = Wasi::builder()
+        .writable_dir(root.join("rw"), "/home/data")
+        .dir(root.join("ro"), "/home/user/docs")
+        .build();
+    (Instance::new(wasi.unwrap()).unwrap(), root)
+}
+
 #[test]
 fn nothing_is_granted_by_default() -> Result {
     let mut guest = Instance::new(Wasi::default())?;
     assert_eq!(guest.openat(CWD, c"Cargo.toml", 0, 0)?, NOENT);
-    assert_eq!(guest.stat(c"/", 0)?, NOENT);
+    let root = guest.openat(CWD, c"/", DIRECTORY, 0)?;
+    assert_eq!(list(&mut guest, root), [". 4", ".. 4"]);
     Ok(())
 }
 
@@ -146,21 +177,10 @@ fn descriptors_keep_their_flags_and_take_64_bit_sizes() -> Result {
 fn a_directory_is_listed_in_pieces_and_rewound() -> Result {
     let (mut guest, root) = guest("listing");
     let fd = guest.openat(CWD, c"/ro", DIRECTORY, 0)?;
-    let list = |guest: &mut Instance<Wasi>| {
-        let (mut buffer, mut entries) = ([0; 600], Vec::new());
-        while let length @ 1.. = guest.getdents(fd, &mut buffer).unwrap() {
-            for entry in buffer[..length as usize].chunks(280) {
-                let name = CStr::from_bytes_until_nul(&entry[19..]).unwrap();
-                entries.push(format!("{} {}", name.to_str().unwrap(), entry[18]));
-            }
-        }
-        entries.sort();
-        entries
-    };
-    assert_eq!(list(&mut guest), [". 4", ".. 4", "a.txt 8"]);
+    assert_eq!(list(&mut guest, fd), [". 4", ".. 4", "a.txt 8"]);
     fs::create_dir(root.join("ro/b"))?;
     assert_eq!(guest.seek(fd, 0, 0, 0, 8)?, 0);
-    assert_eq!(list(&mut guest), [". 4", ".. 4", "a.txt 8", "b 4"]);
+    assert_eq!(list(&mut guest, fd), [". 4", ".. 4", "a.txt 8", "b 4"]);
     Ok(())
 }
 
@@ -254,5 +274,127 @@ fn a_bad_pointer_is_an_error_number() -> Result {
         ];
         assert_eq!(results, [FAULT; 6]);
     }
+    Ok(())
+}
+
+#[test]
+fn the_parents_of_a_grant_exist_and_hold_only_the_way_to_it() -> Result {
+    let (mut guest, _) = nested_guest("parents");
+    let mut inodes = std::collections::BTreeSet::new();
+    for path in [c"/", c"/home", c"home/user/", c"/home/data"] {
+        assert_eq!(type_of(&mut guest, path), 4, "{path:?}");
+        assert!(inodes.insert(guest.memory().load::<u64>(188)?));
+        assert_eq!(guest.readlinkat(CWD, path, &mut [0; 8])?, INVAL, "{path:?}");
+        assert_eq!(guest.faccessat(CWD, path, 5, 0)?, 0);
+    }
+    for path in [c"/hom", c"/home/other", c"/home/other/x"] {
+        assert_eq!(type_of(&mut guest, path), NOENT, "{path:?}");
+    }
+    let home = guest.openat(CWD, c"/home", DIRECTORY, 0)?;
+    assert_eq!(list(&mut guest, home), [". 4", ".. 4", "data 4", "user 4"]);
+    assert_eq!(guest.fstat(home, 100)?, 0);
+    assert!(inodes.contains(&guest.memory().load::<u64>(188)?));
+    assert!(guest.openat(home, c"data/a.txt", 0, 0)? > 0);
+    assert_eq!(
+        (
+            guest.chdir(c"/home/user")?,
+            type_of(&mut guest, c"docs/a.txt")
+        ),
+        (0, 8)
+    );
+    assert_eq!(
+        (guest.fchdir(home)?, type_of(&mut guest, c"data/a.txt")),
+        (0, 8)
+    );
+    Ok(())
+}
+
+#[test]
+fn the_parents_of_a_grant_cannot_be_changed() -> Result {
+    let (mut guest, _) = nested_guest("fixed-parents");
+    for path in [c"/", c"/home", c"/home/user/docs", c"/home/data"] {
+        assert_eq!(guest.mkdirat(CWD, path, 0)?, EXIST, "{path:?}");
+    }
+    let refusals = [
+        guest.mkdirat(CWD, c"/home/new", 0)?,
+        guest.openat(CWD, c"/new", CREATE, 0)?,
+        guest.unlinkat(CWD, c"/home", 0x200)?,
+        guest.renameat(CWD, c"/home", CWD, c"/home/data/new")?,
+        guest.renameat(CWD, c"/home/data/a.txt", CWD, c"/home/new")?,
+        guest.faccessat(CWD, c"/home", 2, 0)?,
+        guest.utimensat(CWD, c"/home", 0, 0)?,
+    ];
+    assert_eq!(refusals, [ROFS; 7]);
+    assert_eq!(guest.openat(CWD, c"/home", READ_WRITE, 0)?, ISDIR);
+    assert_eq!(guest.mkdirat(CWD, c"/none/new", 0)?, NOENT);
+    Ok(())
+}
+
+#[test]
+fn dot_dot_passes_from_one_grant_to_another() -> Result {
+    let (mut guest, root) = nested_guest("dot-dot");
+    fs::create_dir_all(root.join("rw/sub/deep"))?;
+    symlink("sub/deep", root.join("rw/link"))?;
+    for (path, expected) in [
+        (c"/home/data/../user/docs/a.txt", 8),
+        (c"/home/data/sub/../../../../home/data/a.txt", 8),
+        (c"/home/data/..", 4),
+        (c"/home/data/link/../deep", 4),
+        (c"/home/data/link/../a.txt", NOENT),
+        (c"/home/data/a.txt/..", NOTDIR),
+        (c"/home/data/none/../a.txt", NOENT),
+        (c"/home/none/../data", NOENT),
+        (c"/home/data/../secret", NOENT),
+    ] {
+        assert_eq!(type_of(&mut guest, path), expected, "{path:?}");
+    }
+    let sub = guest.openat(CWD, c"/home/data/sub", DIRECTORY, 0)?;
+    assert_eq!(guest.dup3(sub, 20, 0)?, 20);
+    assert!(guest.openat(20, c"../../user/docs/a.txt", 0, 0)? > 0);
+    assert_eq!(
+        guest.openat(20, c"../../user/docs/a.txt", READ_WRITE, 0)?,
+        ROFS
+    );
+    Ok(())
+}
+
+#[test]
+fn a_grant_inside_another_has_its_parents_too() -> Result {
+    let (_, root) = guest("inner-grant");
+    fs::create_dir_all(root.join("ro/real/beside"))?;
+    let wasi = Wasi::builder()
+        .dir(root.join("ro"), "/")
+        .dir(root.join("rw"), "/made/up")
+        .dir(root.join("rw"), "/real/inner")
+        .build()?;
+    let mut guest = Instance::new(wasi)?;
+    assert_eq!(
+        (
+            type_of(&mut guest, c"/made"),
+            type_of(&mut guest, c"/made/up/../../a.txt")
+        ),
+        (4, 8)
+    );
+    let real = guest.openat(CWD, c"/real", DIRECTORY, 0)?;
+    assert!(list(&mut guest, real).contains(&"beside 4".to_owned()));
+    Ok(())
+}
+
+#[test]
+fn a_standard_stream_is_a_character_device() -> Result {
+    let (mut guest, _) = guest("streams");
+    for fd in 0..3 {
+        assert_eq!(guest.fstat(fd, 100)?, 0);
+        assert_eq!(guest.memory().load::<[u32; 2]>(104)?, [0o020644, 1]);
+    }
+    Ok(())
+}
+
+#[test]
+fn error_numbers_are_emscriptens() -> Result {
+    let (mut guest, _) = guest("numbers");
+    let fd = guest.openat(CWD, c"/rw/a.txt", READ_WRITE, 0)?;
+    assert_eq!(guest.fallocate(fd, 1, 0, 0, 8, 0)?, NOTSUP);
+    assert_eq!(guest.fchmod(1, 0o600)?, PERM);
     Ok(())
 }

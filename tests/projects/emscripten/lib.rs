@@ -3,7 +3,21 @@
 #![cfg(test)]
 
 mod files;
+mod life_cycle;
 mod memory_and_time;
+mod older_releases;
 mod unwind;
 
 type Result = std::result::Result<(), Box<dyn std::error::Error>>;
+
+/// An empty folder for one test.
+fn scratch(test: &str) -> std::path::PathBuf {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("scratch")
+        .join(test);
+    if root.exists() {
+        std::fs::remove_dir_all(&root).unwrap();
+    }
+    std::fs::create_dir_all(&root).unwrap();
+    root
+}

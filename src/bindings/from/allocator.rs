@@ -2,13 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use super::config::{Config, ConfigError, DeclaredAllocator};
+use super::config::{Checked, Config, ConfigError, DeclaredAllocator};
 use super::renamed::{Export, Renamed};
 use crate::abi::ValType;
 
 pub struct Allocator<'a> {
-    pub alloc: &'a Export<'a>,
-    pub free: Option<&'a Export<'a>>,
+    pub alloc: Export<'a>,
+    pub free: Option<Export<'a>>,
     /// The type of an address.
     pub word: ValType,
 }
@@ -62,14 +62,10 @@ impl Duty {
         })
     }
 
-    fn declared<'a>(
-        &self,
-        module: &'a Renamed<'a>,
-        name: &str,
-    ) -> Result<&'a Export<'a>, ConfigError> {
+    fn declared<'a>(&self, module: &Renamed<'a>, name: &str) -> Result<Export<'a>, ConfigError> {
         let keys = ["allocator", self.key];
         match module.declared_export(&keys, name)? {
-            export if self.suits(export) => Ok(export),
+            export if self.suits(&export) => Ok(export),
             export => Err(ConfigError::new(
                 &keys,
                 format!(
@@ -85,11 +81,7 @@ impl Duty {
 }
 
 impl<'a> Allocator<'a> {
-    pub fn find(
-        module: &'a Renamed<'a>,
-        config: &Config,
-        has_memory: bool,
-    ) -> Result<Option<Self>, Vec<ConfigError>> {
+    pub fn find(module: &Renamed<'a>, config: &Config, has_memory: bool) -> Checked<Option<Self>> {
         match &config.allocator {
             Some(_) if !has_memory => Err(vec![ConfigError::new(
                 &["allocator"],
@@ -101,12 +93,12 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    fn new(alloc: &'a Export<'a>, free: Option<&'a Export<'a>>) -> Self {
+    fn new(alloc: Export<'a>, free: Option<Export<'a>>) -> Self {
         let word = alloc.func().expect("it suits its duty").results[0];
         Self { alloc, free, word }
     }
 
-    fn recognised(module: &'a Renamed<'a>) -> Option<Self> {
+    fn recognised(module: &Renamed<'a>) -> Option<Self> {
         CONVENTIONS.iter().find_map(|(duty, alloc, free)| {
             let alloc = module.export(alloc).filter(|export| duty.suits(export))?;
             let free = module.export(free).filter(|export| FREE.suits(export));
@@ -115,10 +107,7 @@ impl<'a> Allocator<'a> {
         })
     }
 
-    fn declared(
-        module: &'a Renamed<'a>,
-        declared: &DeclaredAllocator,
-    ) -> Result<Self, Vec<ConfigError>> {
+    fn declared(module: &Renamed<'a>, declared: &DeclaredAllocator) -> Checked<Self> {
         let alloc = match (&declared.alloc, &declared.realloc) {
             (Some(name), None) => ALLOC.declared(module, name),
             (None, Some(name)) => REALLOC.declared(module, name),
@@ -138,7 +127,7 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    pub fn exports(&self) -> impl Iterator<Item = &'a Export<'a>> + use<'a> {
+    pub fn exports(&self) -> impl Iterator<Item = Export<'a>> + use<'a> {
         [Some(self.alloc), self.free].into_iter().flatten()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::code::quoted;
-use super::config::{Config, ConfigError, Rename};
+use super::config::{Checked, Config, ConfigError, Rename, unless};
 use crate::abi::{ExternType, FuncType};
+use crate::bindings::model::names::quoted;
 use crate::wasm::{self, Interface};
 
 pub struct Renamed<'a> {
@@ -18,6 +18,7 @@ pub struct Import<'a> {
     pub wasm: &'a wasm::Import,
 }
 
+#[derive(Clone, Copy)]
 pub struct Export<'a> {
     pub name: &'a str,
     /// Its place in the interface, by which the runtime knows it.
@@ -32,7 +33,30 @@ pub enum Extent {
     Kept,
 }
 
-impl Import<'_> {
+impl<'a> Import<'a> {
+    pub fn func(&self) -> Option<&'a FuncType> {
+        func(&self.wasm.ty)
+    }
+
+    /// Its name, if it may come from `module`. A minifier leaves no module names either, so a
+    /// renamed import goes by its name alone.
+    pub fn name_in(&self, module: &str) -> Option<&'a str> {
+        match self.is_renamed() {
+            true => (self.name.strip_prefix(&format!("{module}."))).or(Some(self.name)),
+            false => (self.module == module).then_some(self.name),
+        }
+    }
+
+    /// The path to the key that renamed it.
+    pub fn keys(&self, config: &Config) -> Vec<String> {
+        match config.rename.contains_key(&self.path()) {
+            true => vec!["rename".into(), self.path()],
+            false => ["rename", &self.wasm.module, &self.wasm.name]
+                .map(String::from)
+                .into(),
+        }
+    }
+
     pub fn is_renamed(&self) -> bool {
         self.name != self.wasm.name
     }
@@ -52,27 +76,31 @@ impl Import<'_> {
 
 impl<'a> Export<'a> {
     pub fn func(&self) -> Option<&'a FuncType> {
-        match &self.wasm.ty {
-            ExternType::Func(ty) => Some(ty),
-            _ => None,
-        }
+        func(&self.wasm.ty)
+    }
+
+    pub fn is_renamed(&self) -> bool {
+        self.name != self.wasm.name
     }
 
     /// How docs and messages name it.
     pub fn title(&self) -> String {
-        match self.name == self.wasm.name {
-            true => quoted(self.name),
-            false => format!("{} ({})", quoted(self.name), quoted(&self.wasm.name)),
+        match self.is_renamed() {
+            true => format!("{} ({})", quoted(self.name), quoted(&self.wasm.name)),
+            false => quoted(self.name),
         }
     }
 }
 
+fn func(ty: &ExternType) -> Option<&FuncType> {
+    match ty {
+        ExternType::Func(ty) => Some(ty),
+        _ => None,
+    }
+}
+
 impl<'a> Renamed<'a> {
-    pub fn new(
-        interface: &'a Interface,
-        extent: Extent,
-        config: &'a Config,
-    ) -> Result<Self, Vec<ConfigError>> {
+    pub fn new(interface: &'a Interface, extent: Extent, config: &'a Config) -> Checked<Self> {
         let import = |wasm: &'a wasm::Import| Import {
             module: &wasm.module,
             name: &wasm.name,
@@ -107,11 +135,7 @@ impl<'a> Renamed<'a> {
             }
         }
         errors.extend(this.clashes());
-        if errors.is_empty() {
-            Ok(this)
-        } else {
-            Err(errors)
-        }
+        unless(errors, this)
     }
 
     fn rename(&mut self, key: &str, name: &'a str) -> bool {
@@ -186,28 +210,21 @@ impl<'a> Renamed<'a> {
         self.exports.iter().filter_map(clash).collect()
     }
 
-    pub fn export(&self, name: &str) -> Option<&Export<'a>> {
-        self.exports.iter().find(|export| export.name == name)
+    pub fn export(&self, name: &str) -> Option<Export<'a>> {
+        self.exports.iter().find(|it| it.name == name).copied()
     }
 
     /// The export that a declaration means by `name`, which may be the new name or the old one.
-    pub fn declared_export(&self, keys: &[&str], name: &str) -> Result<&Export<'a>, ConfigError> {
+    pub fn declared_export(&self, keys: &[&str], name: &str) -> Result<Export<'a>, ConfigError> {
         let by_old_name = || self.exports.iter().find(|export| export.wasm.name == name);
         let known = self.exports.iter().map(|export| export.name);
-        (self.export(name).or_else(by_old_name))
+        (self.export(name).or_else(|| by_old_name().copied()))
             .ok_or_else(|| ConfigError::unknown(keys, "export", name, known))
     }
 
     /// The index and type of every export, and then of every import.
     pub fn items(&self) -> impl Iterator<Item = (u32, &'a ExternType)> {
-        let exports = self
-            .exports
-            .iter()
-            .map(|export| (export.wasm.index, &export.wasm.ty));
-        exports.chain(
-            self.imports
-                .iter()
-                .map(|import| (import.wasm.index, &import.wasm.ty)),
-        )
+        let exports = self.exports.iter().map(|it| (it.wasm.index, &it.wasm.ty));
+        exports.chain(self.imports.iter().map(|it| (it.wasm.index, &it.wasm.ty)))
     }
 }

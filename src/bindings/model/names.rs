@@ -1,9 +1,10 @@
-//! Rust identifiers for names that may be any text.
+//! Identifiers and titles for names that may be any text.
 //!
 //! A name's identifier never depends on the order of the names. Each name tries its spellings in
 //! turn, plainest first, and gets the first that no other name wants in the same turn.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 
@@ -14,14 +15,14 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 
 /// The methods that some instance has, and those of Rust's traits that would hide an export.
 /// Every module avoids them all, so that a change of settings renames nothing.
-pub const INSTANCE_METHODS: &str = "as_context as_store borrow borrow_mut buffer_c_string \
+const INSTANCE_METHODS: &str = "as_context as_store borrow borrow_mut buffer_c_string \
     buffer_from buffer_zeroed builder call_indirect clone drop export exports free_buffer host \
     host_and_memory host_mut interrupt_handle into into_host memory memory_handle memory_mut new \
     reset set_deadline table table_mut try_into";
 
 /// Kept for methods that a later release may add, since that must not rename an export. They are
 /// no names that a library is likely to export.
-pub const FUTURE_METHODS: &str = "as_context_mut buffer_uninit call_async fuel instance_limits \
+const FUTURE_METHODS: &str = "as_context_mut buffer_uninit call_async fuel instance_limits \
     into_store restore_snapshot set_fuel set_instance_limits take_snapshot try_clone";
 
 /// The same for types. They are no likely names of an import module.
@@ -82,6 +83,11 @@ const LAST_TURN: usize = 5;
 impl Scope {
     pub fn of_functions(reserved: &[&'static str]) -> Self {
         Self::new(&[&[KEYWORDS], reserved].concat(), Self::function)
+    }
+
+    /// An instance's methods. `reserved` names any that only this module's instances have.
+    pub fn of_methods(reserved: &'static str) -> Self {
+        Self::of_functions(&[INSTANCE_METHODS, FUTURE_METHODS, reserved])
     }
 
     pub fn of_traits() -> Self {
@@ -169,7 +175,7 @@ impl Scope {
     }
 }
 
-fn counts<'a>(names: impl Iterator<Item = &'a String>) -> HashMap<&'a String, usize> {
+pub fn counts<T: Hash + Eq>(names: impl Iterator<Item = T>) -> HashMap<T, usize> {
     let mut counts = HashMap::new();
     names.for_each(|name| *counts.entry(name).or_default() += 1);
     counts
@@ -211,12 +217,26 @@ pub fn params(given: &[Option<String>], count: usize) -> Vec<String> {
     (0..count).map(name).collect()
 }
 
+/// A string literal of printable ASCII.
+pub fn literal(text: &str) -> String {
+    format!("\"{}\"", text.escape_default())
+}
+
+/// A name as a code span, for docs and messages. No name can end the span or the line.
+pub fn quoted(name: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_graphic() && !matches!(c, '`' | '"');
+    match !name.is_empty() && name.chars().all(is_plain) {
+        true => format!("`{name}`"),
+        false => format!("`{}`", literal(name).replace('`', "\\u{60}")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn methods(names: &[&str]) -> Vec<String> {
-        Scope::of_functions(&[INSTANCE_METHODS, FUTURE_METHODS]).assign(names.iter().copied())
+        Scope::of_methods("").assign(names.iter().copied())
     }
 
     /// Users' code spells these, so they may never change.

@@ -5,12 +5,38 @@
 //! of either width and `u` for an unsigned `i32` that later became a `j`. A name has a row for
 //! each type that it has had.
 
-/// (name, type, method of `Guest`)
+use crate::bindings::from::Level;
+use crate::bindings::model::Needs;
+
+#[derive(Clone, Copy)]
+pub enum Receiver {
+    Guest(Needs),
+    Syscall,
+}
+
+/// A table never changes once it is released. A new row goes into one of the next level.
+pub const TABLES: &[(Level, Receiver, &[Row])] = &[
+    (
+        Level::First,
+        Receiver::Guest(Needs::Nothing),
+        SELF_CONTAINED,
+    ),
+    (Level::First, Receiver::Guest(Needs::Wasi), WITH_WASI),
+    (Level::First, Receiver::Syscall, SYSCALLS),
+    (
+        Level::Second,
+        Receiver::Guest(Needs::Nothing),
+        SELF_CONTAINED_2,
+    ),
+    (Level::Second, Receiver::Guest(Needs::Wasi), WITH_WASI_2),
+    (Level::Second, Receiver::Syscall, SYSCALLS_2),
+];
+
+/// (name, type, method)
 type Row = (&'static str, &'static str, &'static str);
 
-/// Those that ask nothing of the host.
 #[rustfmt::skip]
-pub const SELF_CONTAINED: &[Row] = &[
+const SELF_CONTAINED: &[Row] = &[
     ("emscripten_resize_heap", "ia", "resize_heap"),
     ("emscripten_get_heap_max", "i", "heap_max_32"),
     ("emscripten_get_heap_max", "J", "heap_max_64"),
@@ -71,8 +97,7 @@ pub const SELF_CONTAINED: &[Row] = &[
     ("__cxa_call_unexpected", "vi", "unexpected_exception"),
 ];
 
-/// Those that need the host's `Wasi`.
-pub const WITH_WASI: &[Row] = &[
+const WITH_WASI: &[Row] = &[
     ("exit", "vi", "exit"),
     ("getentropy", "iii", "get_entropy"),
     ("_mmap_js", "iiiiijii", "mmap"),
@@ -83,8 +108,7 @@ pub const WITH_WASI: &[Row] = &[
     ("clock_time_get", "iiji", "clock_time_get"),
 ];
 
-/// Those that are methods of `Syscall` instead.
-pub const SYSCALLS: &[Row] = &[
+const SYSCALLS: &[Row] = &[
     ("__syscall_chdir", "ii", "chdir"),
     ("__syscall_chmod", "iii", "chmod"),
     ("__syscall_dup", "ii", "dup"),
@@ -120,8 +144,46 @@ pub const SYSCALLS: &[Row] = &[
     ("__syscall_utimensat", "iiiii", "utimensat"),
     ("_msync_js", "iiiiiij", "msync"),
     ("_msync_js", "iiiiiiu", "msync"),
-    ("_munmap_js", "iiiiiij", "msync"),
-    ("_munmap_js", "iiiiiiu", "msync"),
+    ("_munmap_js", "iiiiiij", "munmap"),
+    ("_munmap_js", "iiiiiiu", "munmap"),
+];
+
+#[rustfmt::skip]
+const SELF_CONTAINED_2: &[Row] = &[
+    ("emscripten_runtime_keepalive_push", "v", "push_keepalive"),
+    ("emscripten_runtime_keepalive_pop", "v", "pop_keepalive"),
+    ("emscripten_runtime_keepalive_check", "i", "check_keepalive"),
+    ("emscripten_exit_with_live_runtime", "v", "exit_with_live_runtime"),
+    ("emscripten_performance_now", "d", "now"),
+    ("segfault", "v", "bad_address"),
+    ("alignfault", "v", "bad_alignment"),
+    ("__cxa_allocate_exception", "ii", "allocate_exception"),
+    ("__cxa_free_exception", "vi", "free_exception"),
+    ("__cxa_increment_exception_refcount", "vi", "add_reference"),
+    ("__cxa_decrement_exception_refcount", "vi", "drop_reference"),
+    ("__throw_exception_with_stack_trace", "vi", "throw_natively"),
+];
+
+const WITH_WASI_2: &[Row] = &[
+    ("emscripten_force_exit", "vi", "force_exit"),
+    ("_emscripten_get_progname", "vii", "program_name"),
+    ("_mmap_js", "iiiiiui", "mmap_returning"),
+    ("emscripten_out", "va", "out"),
+    ("_emscripten_out", "va", "out"),
+    ("emscripten_console_log", "va", "out"),
+    ("emscripten_outn", "vaa", "out_counted"),
+    ("emscripten_err", "va", "err"),
+    ("_emscripten_err", "va", "err"),
+    ("emscripten_dbg", "va", "err"),
+    ("emscripten_console_warn", "va", "err"),
+    ("emscripten_console_error", "va", "err"),
+    ("emscripten_errn", "vaa", "err_counted"),
+];
+
+const SYSCALLS_2: &[Row] = &[
+    ("__syscall_fchdir", "ii", "fchdir"),
+    ("__syscall_fchmodat", "iiiii", "fchmodat"),
+    ("_msync_js", "iiiii", "msync_remembered"),
 ];
 
 /// Imports that other toolchains have too, so they alone do not show that Emscripten was used.
@@ -137,6 +199,12 @@ pub const COMMON: &[&str] = &[
     "__cxa_rethrow",
     "__cxa_begin_catch",
     "__cxa_end_catch",
+    "__cxa_allocate_exception",
+    "__cxa_free_exception",
+    "__cxa_increment_exception_refcount",
+    "__cxa_decrement_exception_refcount",
+    "segfault",
+    "alignfault",
 ];
 
 /// The exports that built-ins call: the current name, then any older one. The runtime searches
@@ -152,6 +220,34 @@ pub const HELPERS: &[&[&str]] = &[
     &["__cxa_get_exception_ptr"],
     &["__cxa_is_pointer_type"],
     &["emscripten_builtin_memalign"],
+    &["__cxa_free_exception"],
+    &["__cpp_exception"],
     &["malloc"],
     &["free"],
 ];
+
+/// An export's names, as in `HELPERS`, and its type.
+pub type Typed = (&'static [&'static str], &'static str);
+
+pub const MAIN: Typed = (&["__main_argc_argv", "main"], "iia");
+
+/// The exports that are called to start a module, to pass it arguments and to end it.
+pub const LIFE_CYCLE: &[Typed] = &[
+    (&["emscripten_stack_init"], "v"),
+    (&["emscripten_stack_get_base"], "a"),
+    (&["emscripten_stack_get_end"], "a"),
+    (&["__set_stack_limits"], "vaa"),
+    (&["_emscripten_stack_alloc", "stackAlloc"], "aa"),
+    (&["__funcs_on_exit"], "v"),
+    (&["fflush"], "ia"),
+];
+
+/// Those of them that every module with stack checks has.
+pub const STACK_CHECKS: [&str; 3] = [
+    "emscripten_stack_init",
+    "emscripten_stack_get_base",
+    "emscripten_stack_get_end",
+];
+
+/// Those of them that no other toolchain's modules have.
+pub const TELLTALES: [&str; 2] = ["emscripten_stack_init", "_emscripten_stack_alloc"];

@@ -1,0 +1,153 @@
+//! Matches an import's name and type against the tables, and gives the call that answers it.
+
+use super::guest;
+use super::imports::{Receiver, TABLES};
+use crate::abi::{FuncType, ValType};
+use crate::bindings::from::Level;
+use crate::bindings::model::{Expr, Needs};
+
+/// The most values that the runtime passes to a function whose type it checks.
+const MAX_VALUES: usize = 16;
+
+const INVOKE: &str = "invoke_";
+const FIND_CATCH: &str = "__cxa_find_matching_catch_";
+
+pub struct Found {
+    /// Its name in the tables, or the prefix that its family shares.
+    pub name: &'static str,
+    pub method: &'static str,
+    pub level: Level,
+    pub needs: Needs,
+    pub call: Expr,
+    /// For an `invoke_*`, the export that joins the halves of each `i64` if they come apart.
+    pub joiner: Option<String>,
+}
+
+impl Found {
+    pub fn new(name: &str, ty: &FuncType) -> Option<Self> {
+        if let Some(letters) = name.strip_prefix(INVOKE) {
+            return Self::invoke(letters, ty);
+        }
+        if name.starts_with(FIND_CATCH) {
+            let clauses = Expr::List((0..ty.params.len()).map(Expr::Param).collect());
+            return has_type(ty, &"i".repeat(ty.params.len() + 1))
+                .then(|| Self::plain(FIND_CATCH, "find_matching_catch", vec![clauses]));
+        }
+        TABLES.iter().find_map(|&(level, receiver, rows)| {
+            let mut rows = rows.iter().filter(|row| row.0 == name);
+            let (&(name, _, method), (args, split_result)) =
+                rows.find_map(|row| Some((row, fit(row.1, &ty.params, &ty.results)?)))?;
+            let within = |outer, inner, args| {
+                let call = Expr::Name(inner).method(method, args);
+                local_guest().method(outer, [Expr::Closure(inner, call.into())])
+            };
+            let (needs, call) = match receiver {
+                Receiver::Syscall => (Needs::Wasi, within("syscall", "call", args)),
+                Receiver::Guest(needs) if split_result => {
+                    (needs, within("in_halves", "guest", args))
+                }
+                Receiver::Guest(needs) => (needs, local_guest().method(method, args)),
+            };
+            Some(Self {
+                level,
+                needs,
+                call,
+                ..Self::plain(name, method, Vec::new())
+            })
+        })
+    }
+
+    fn plain(name: &'static str, method: &'static str, args: Vec<Expr>) -> Self {
+        Self {
+            name,
+            method,
+            level: Level::First,
+            needs: Needs::Nothing,
+            call: local_guest().method(method, args),
+            joiner: None,
+        }
+    }
+
+    fn invoke(letters: &str, ty: &FuncType) -> Option<Self> {
+        let (ValType::I32, params) = ty.params.split_first()? else {
+            return None;
+        };
+        if ty.params.len() > MAX_VALUES || !letters.chars().all(|letter| "vijfd".contains(letter)) {
+            return None;
+        }
+        let (args, split_result) = fit(letters, params, &ty.results)?;
+        let values = |first| Expr::Values((first..ty.params.len()).map(Expr::Param).collect());
+        if args.len() == params.len() && !split_result {
+            return Some(Self::plain(
+                INVOKE,
+                "invoke",
+                vec![Expr::Param(0), values(1)],
+            ));
+        }
+        let joiner = format!("dynCall_{letters}");
+        let args = vec![Expr::Text(joiner.clone()), values(0)];
+        Some(Self {
+            joiner: Some(joiner),
+            ..Self::plain(INVOKE, "invoke_through", args)
+        })
+    }
+}
+
+fn local_guest() -> Expr {
+    Expr::Local("guest", guest().into())
+}
+
+/// Every name in the tables, and that of each family's member with this type.
+pub fn names(ty: &FuncType) -> impl Iterator<Item = String> {
+    let letter = |ty: &ValType| match ty {
+        ValType::I64 => 'j',
+        ValType::F32 => 'f',
+        ValType::F64 => 'd',
+        _ => 'i',
+    };
+    let result = ty.results.first().map_or('v', letter);
+    let params: String = ty.params.iter().skip(1).map(letter).collect();
+    let families = [
+        format!("{INVOKE}{result}{params}"),
+        format!("{FIND_CATCH}{}", ty.params.len() + 2),
+    ];
+    let rows = TABLES.iter().flat_map(|table| table.2);
+    rows.map(|row| row.0.to_owned()).chain(families)
+}
+
+pub fn has_type(ty: &FuncType, letters: &str) -> bool {
+    fit(letters, &ty.params, &ty.results).is_some()
+}
+
+/// If `letters` describe this type: an argument for each of them, made of the import's parameters,
+/// and whether the result's upper half is returned apart.
+fn fit(letters: &str, params: &[ValType], results: &[ValType]) -> Option<(Vec<Expr>, bool)> {
+    use ValType::{F32, F64, I32, I64};
+    let same = |letter, ty| {
+        matches!(
+            (letter, ty),
+            ('i' | 'a', I32) | ('j' | 'J' | 'a', I64) | ('f', F32) | ('d', F64)
+        )
+    };
+    let mut letters = letters.chars();
+    let split_result = match (letters.next()?, results) {
+        ('v', []) => false,
+        (letter, [ty]) if same(letter, *ty) => false,
+        ('j', [I32]) => true,
+        _ => return None,
+    };
+    let (mut args, mut next, mut address_type) = (Vec::new(), 0, None);
+    for letter in letters {
+        let join = |high| Expr::call("emscripten::raw::join", [Expr::Param(next), high]);
+        let (arg, count) = match (letter, &params[next..]) {
+            ('a', [ty, ..]) if address_type.get_or_insert(ty) != &ty => return None,
+            (_, [ty, ..]) if same(letter, *ty) => (Expr::Param(next), 1),
+            ('j', [I32, I32, ..]) => (join(Expr::Param(next + 1)), 2),
+            ('u', [I32, ..]) => (join(Expr::Number(0)), 1),
+            _ => return None,
+        };
+        args.push(arg);
+        next += count;
+    }
+    (next == params.len()).then_some((args, split_result))
+}

@@ -1,0 +1,188 @@
+//! What an Emscripten module expects of its JavaScript, which `templates/emscripten` implements.
+
+mod calls;
+mod imports;
+mod libc;
+
+use self::calls::Found;
+use self::imports::{COMMON, HELPERS, LIFE_CYCLE, MAIN, STACK_CHECKS, TELLTALES};
+use super::{Host, Hosting, wasi};
+use crate::abi::{ExternType, FuncType};
+use crate::bindings::from::{Declared, Export, Import, Level};
+use crate::bindings::model::{Builtin, Command, Constant, Expr, Needs, Standing, Support};
+
+const LAYOUT: &str = "EMSCRIPTEN";
+
+pub struct Emscripten;
+
+impl Host for Emscripten {
+    fn offers(&self, module: &Declared, imports: &[&Import]) -> Vec<Option<(Level, Builtin)>> {
+        let found = Vec::from_iter(imports.iter().map(|import| find(module, import)));
+        let telling = found
+            .iter()
+            .flatten()
+            .filter(|it| !COMMON.contains(&it.name));
+        let by_exports = has_telltale(module).then_some(Level::Second);
+        // The level since which the module is known to be Emscripten's.
+        let recognised = telling.map(|found| found.level).chain(by_exports).min();
+        let offer = |(found, import): (Option<Found>, &&Import)| {
+            let Found {
+                level, needs, call, ..
+            } = found?;
+            let level = if import.is_renamed() {
+                level
+            } else {
+                level.max(recognised?)
+            };
+            let standing = Standing::Default;
+            Some((
+                level,
+                Builtin {
+                    call,
+                    needs,
+                    standing,
+                },
+            ))
+        };
+        found.into_iter().zip(imports).map(offer).collect()
+    }
+
+    fn set_up<'a>(&self, module: &Declared<'a>, taken: &[&Import], hosting: &mut Hosting<'a>) {
+        let found = Vec::from_iter(taken.iter().filter_map(|import| find(module, import)));
+        let has = |name: &str| life_cycle(module).any(|helper| helper.0 == name);
+        let checks_stack = STACK_CHECKS.into_iter().all(has);
+        let main = typed_export(module, MAIN).filter(|_| {
+            let can_run = hosting.services.needs >= Needs::Wasi && module.roles.start.is_none();
+            can_run && (!found.is_empty() || has_telltale(module))
+        });
+        let sets_limits = checks_stack && has("__set_stack_limits");
+        if !has_first_memory(module) || found.is_empty() && main.is_none() && !sets_limits {
+            return;
+        }
+
+        let mut helpers = helpers(module, &found, hosting);
+        helpers.extend(main.map(|main| (MAIN.0[0], main)));
+        let libc = libc::of(&found, module).map_err(|error| hosting.mistakes.push(error));
+        let services = &mut hosting.services;
+        services
+            .constants
+            .extend(libc.map(|libc| layout(module, libc, &helpers)));
+        let uses_wasi = main.is_some() || found.iter().any(|it| it.needs >= Needs::Wasi);
+        let features = Vec::from_iter(uses_wasi.then_some("files"));
+        services.crates.insert(Support::Emscripten, features);
+        if checks_stack {
+            services
+                .before_start
+                .push(guest().method("prepare_stack", []));
+            services.after_start.push(guest().method("check_stack", []));
+        }
+        if main.is_some() {
+            services.command = Some(Command {
+                run: guest().method("run", []),
+                yields_name: module.config.builtins < Level::Second,
+            });
+        }
+    }
+
+    fn names(&self, ty: &FuncType) -> Vec<(String, bool)> {
+        let fits = |name: String| (Found::new(&name, ty).is_some(), name);
+        (calls::names(ty).map(fits).map(|(fits, name)| (name, fits))).collect()
+    }
+}
+
+/// Makes the support crate's view of the instance.
+fn guest() -> Expr {
+    let args = [Expr::Instance, Expr::Constant(LAYOUT)];
+    Expr::call("emscripten::raw::Guest::new", args)
+}
+
+fn has_first_memory(module: &Declared) -> bool {
+    matches!(module.roles.memory, Some((0, _)))
+}
+
+fn find(module: &Declared, import: &Import) -> Option<Found> {
+    let ty = import.func().filter(|_| has_first_memory(module))?;
+    // Emscripten has forms of its own for some of WASI's functions.
+    let modules = ["env", wasi::MODULE].into_iter();
+    (modules.filter_map(|it| import.name_in(it))).find_map(|name| Found::new(name, ty))
+}
+
+/// The WASI function that the module needs Emscripten's form of, whatever its type: one that lists
+/// directories also seeks in them.
+pub fn replaced_wasi(module: &Declared) -> Option<&'static str> {
+    let mut imports = module.names.imports.iter();
+    (imports.any(|import| import.name == "__syscall_getdents64")).then_some("fd_seek")
+}
+
+fn typed_export<'a>(module: &Declared<'a>, row: imports::Typed) -> Option<Export<'a>> {
+    let mut exports = row.0.iter().filter_map(|name| module.names.export(name));
+    exports.find(|export| export.func().is_some_and(|ty| calls::has_type(ty, row.1)))
+}
+
+/// The exports for starting and exiting that the module has, by their current names.
+fn life_cycle<'a>(module: &Declared<'a>) -> impl Iterator<Item = (&'static str, Export<'a>)> {
+    (LIFE_CYCLE.iter()).filter_map(|&row| Some((row.0[0], typed_export(module, row)?)))
+}
+
+fn has_telltale(module: &Declared) -> bool {
+    life_cycle(module).any(|(name, _)| TELLTALES.contains(&name))
+}
+
+/// The exports that the support crate may call, by the names that it knows. They are kept.
+fn helpers<'a, 'b>(
+    module: &Declared<'a>,
+    found: &'b [Found],
+    hosting: &mut Hosting<'a>,
+) -> Vec<(&'b str, Export<'a>)> {
+    let export = |name: &str| module.names.export(name);
+    let mut helpers = Vec::new();
+    // Arguments go to the heap if there is one, so `main` too has a use for `malloc`.
+    for names in HELPERS
+        .iter()
+        .filter(|names| !found.is_empty() || names[0] == "malloc")
+    {
+        let exports = Vec::from_iter(names.iter().filter_map(|name| export(name)));
+        helpers.extend(exports.first().map(|first| (names[0], *first)));
+        hosting.kept.extend(exports);
+    }
+    for (name, export) in life_cycle(module) {
+        helpers.push((name, export));
+        hosting.kept.push(export);
+    }
+    let joiners = found.iter().filter_map(|found| found.joiner.as_deref());
+    helpers.extend(joiners.filter_map(|name| Some((name, export(name)?))));
+
+    // Built-ins call through the table. Otherwise exporting it would keep all that is in it.
+    let exports = module.names.exports.iter().filter(|_| !found.is_empty());
+    hosting.kept.extend(exports.filter(|it| match it.wasm.ty {
+        ExternType::Table(_) => it.wasm.index == 0,
+        _ => it.name.starts_with("dynCall_"),
+    }));
+    let rows = HELPERS.iter().chain(LIFE_CYCLE.iter().map(|row| &row.0));
+    let absent = rows.filter(|names| names.iter().all(|name| export(name).is_none()));
+    hosting.missed.extend(absent.flat_map(|names| *names));
+    helpers
+}
+
+fn layout(module: &Declared, libc: &'static str, helpers: &[(&str, Export)]) -> Constant {
+    let helper = |(name, export): &(&str, Export)| {
+        Expr::Values(vec![
+            Expr::Text((*name).into()),
+            Expr::Number(export.position),
+        ])
+    };
+    let has_table = if module.roles.table == Some(0) {
+        "true"
+    } else {
+        "false"
+    };
+    Constant {
+        name: LAYOUT,
+        ty: "emscripten::raw::Layout",
+        fields: vec![
+            ("libc", Expr::Name(libc)),
+            ("has_table", Expr::Name(has_table)),
+            ("helpers", Expr::List(helpers.iter().map(helper).collect())),
+        ],
+    }
+}

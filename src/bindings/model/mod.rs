@@ -1,0 +1,85 @@
+//! What a binding crate offers, and how each value crosses into the guest. It holds no Rust code.
+
+pub mod names;
+mod services;
+mod types;
+
+pub use self::services::{Builtin, Command, Constant, Expr, Needs, Services, Standing, Support};
+pub use self::types::{Mode, Number, Plain, Pointer, Signature, Target, Type};
+use crate::abi::{ExternType, MemoryType, ValType};
+use crate::wasm::Interface;
+
+/// Exports are known by their positions in the interface. Every `name` is an identifier, and every
+/// `title` is safe to put in docs and messages.
+pub struct Api<'a> {
+    pub interface: &'a Interface,
+    /// The instance's methods, beyond those that the templates give it.
+    pub methods: Vec<Method>,
+    pub imports: Vec<Import>,
+    pub traits: Vec<Trait>,
+    /// The memory that pointers point into, with its index.
+    pub memory: Option<(u32, MemoryType)>,
+    /// The table that function pointers index.
+    pub table: Option<u32>,
+    /// The type of an address or a length.
+    pub word: ValType,
+    pub allocator: Option<Allocator>,
+    /// The exports that a new instance calls, in order.
+    pub initializers: Vec<usize>,
+    pub services: Services,
+}
+
+impl Api<'_> {
+    /// Whether `Instance::new` has a parameter.
+    pub fn takes_host(&self) -> bool {
+        let mut builtins = self.imports.iter().map(|import| import.builtin.as_ref());
+        self.services.needs > Needs::Nothing
+            || builtins.any(|it| it.is_none_or(|it| it.standing == Standing::Latecomer))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Allocator {
+    pub alloc: usize,
+    pub free: Option<usize>,
+}
+
+pub struct Method {
+    pub name: String,
+    /// What it reaches, such as "the export `x`".
+    pub title: String,
+    pub export: Option<usize>,
+    pub action: Action,
+}
+
+pub enum Action {
+    /// Calls an export with WebAssembly's own types.
+    Call(usize, Signature),
+    /// Converts the arguments, calls the method of this name, and converts the results.
+    Convert(String, Signature),
+    /// Gives the memory, table, global or tag with this index.
+    Read(u32, ExternType),
+    Change(u32, ExternType),
+    /// Runs a command to its exit status.
+    Run(Expr),
+}
+
+/// An imported function.
+pub struct Import {
+    pub index: u32,
+    pub name: String,
+    pub title: String,
+    pub signature: Signature,
+    pub builtin: Option<Builtin>,
+}
+
+/// The functions that a host implements for one import module.
+pub struct Trait {
+    pub name: String,
+    pub title: String,
+    /// Each method's name, and the places in [`Api::imports`] that lead to it: a function that is
+    /// imported twice is one method.
+    pub methods: Vec<(String, Vec<usize>)>,
+    /// Whether a method that has no built-in traps by default, or must be implemented.
+    pub traps_by_default: bool,
+}

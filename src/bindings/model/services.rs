@@ -1,0 +1,112 @@
+//! What the support crates do for a binding, and the calls with which it asks them.
+
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Support {
+    Runtime,
+    Wasi,
+    Emscripten,
+}
+
+impl Support {
+    pub const ALL: [Self; 3] = [Self::Runtime, Self::Wasi, Self::Emscripten];
+
+    /// Its folder, beside those of the modules. Its package is `{prefix}-{name}`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Runtime => "runtime",
+            Self::Wasi => "wasi",
+            Self::Emscripten => "emscripten",
+        }
+    }
+
+    /// Itself and those that its manifest names, which Cargo reads even if they are optional.
+    pub fn with_neighbours(self) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(move |other| *other <= self)
+    }
+}
+
+#[derive(Default)]
+pub struct Services {
+    /// The binding's dependencies, with their features.
+    pub crates: BTreeMap<Support, Vec<&'static str>>,
+    pub needs: Needs,
+    pub constants: Vec<Constant>,
+    /// What a new instance does before and after it calls its initializers.
+    pub before_start: Vec<Expr>,
+    pub after_start: Vec<Expr>,
+    pub command: Option<Command>,
+}
+
+/// What is asked of the host's type. Each includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Needs {
+    #[default]
+    Nothing,
+    Wasi,
+    /// Each new thread gets a clone of the host.
+    Threads,
+}
+
+/// An import that a support crate implements.
+pub struct Builtin {
+    pub call: Expr,
+    pub needs: Needs,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// The host has no say.
+    Fixed,
+    /// A method of its module's trait, with a default.
+    Default,
+    /// Such a method too, but one that the declaration's programs may have had to implement. So
+    /// it changes neither the trait's bounds nor how an instance is created.
+    Latecomer,
+}
+
+pub struct Command {
+    pub run: Expr,
+    /// Whether an export that is called `run` keeps its method, and the command gets none.
+    pub yields_name: bool,
+}
+
+/// What a support crate is told about the module.
+pub struct Constant {
+    pub name: &'static str,
+    pub ty: &'static str,
+    pub fields: Vec<(&'static str, Expr)>,
+}
+
+/// A call into a support crate, or a part of one. Whatever comes from a module is a `Text`.
+pub enum Expr {
+    Instance,
+    /// The import's parameter at this position.
+    Param(usize),
+    Number(usize),
+    Text(String),
+    /// One of [`Services::constants`].
+    Constant(&'static str),
+    /// A variant, a literal or a closure's parameter.
+    Name(&'static str),
+    Call(String, Vec<Expr>),
+    Method(Box<Expr>, &'static str, Vec<Expr>),
+    Closure(&'static str, Box<Expr>),
+    /// A value that is borrowed under this name, on a line of its own.
+    Local(&'static str, Box<Expr>),
+    /// No value, one, or several.
+    Values(Vec<Expr>),
+    List(Vec<Expr>),
+}
+
+impl Expr {
+    pub fn call(path: &str, args: impl IntoIterator<Item = Self>) -> Self {
+        Self::Call(path.to_owned(), args.into_iter().collect())
+    }
+
+    pub fn method(self, name: &'static str, args: impl IntoIterator<Item = Self>) -> Self {
+        Self::Method(self.into(), name, args.into_iter().collect())
+    }
+}

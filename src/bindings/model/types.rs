@@ -1,0 +1,123 @@
+//! The types that cross between host and guest, and the WebAssembly values that carry them.
+
+use std::fmt;
+use std::num::NonZeroU16;
+
+use super::names;
+use crate::abi::{FuncType, ValType};
+
+pub struct Signature {
+    pub params: Vec<(String, Type)>,
+    pub results: Vec<Type>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    /// Crosses as it is.
+    Wasm(ValType),
+    Number(Number),
+    Bool,
+    /// A `usize`, which has the width of the guest's addresses.
+    Size,
+    /// Something that lies in the guest's memory, and is copied.
+    Pointer(Pointer),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Number {
+    Unsigned(u8),
+    Signed(u8),
+    Float(u8),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Pointer {
+    pub target: Target,
+    pub mode: Mode,
+    /// `None` stands for the null pointer.
+    pub optional: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Lent: whoever passes it also frees it.
+    Shared,
+    /// Lent, and copied back afterwards.
+    Mutable,
+    /// Given away: whoever receives it frees it.
+    Owned,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Slice(Plain),
+    Str,
+    CStr,
+    Value(Plain),
+}
+
+/// What has the same bytes on both sides.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Plain {
+    Number(Number),
+    Array(Number, NonZeroU16),
+}
+
+impl Signature {
+    /// WebAssembly's own types, with the module's names for the parameters where it has any.
+    pub fn raw(ty: &FuncType, param_names: &[Option<String>]) -> Self {
+        let names = names::params(param_names, ty.params.len()).into_iter();
+        Self {
+            params: (names.zip(ty.params.iter().copied().map(Type::Wasm))).collect(),
+            results: ty.results.iter().copied().map(Type::Wasm).collect(),
+        }
+    }
+
+    /// The type of a function in the guest that has this signature.
+    pub fn lowered(&self, word: ValType) -> FuncType {
+        let params = self.params.iter().map(|(_, ty)| ty);
+        let results = self.results.iter();
+        FuncType {
+            params: params.flat_map(|ty| ty.lowered(word)).collect(),
+            results: results.flat_map(|ty| ty.lowered(word)).collect(),
+        }
+    }
+}
+
+impl Type {
+    fn lowered(self, word: ValType) -> Vec<ValType> {
+        match self {
+            Self::Wasm(ty) => vec![ty],
+            Self::Number(Number::Float(32)) => vec![ValType::F32],
+            Self::Number(Number::Float(_)) => vec![ValType::F64],
+            Self::Number(Number::Signed(64) | Number::Unsigned(64)) => vec![ValType::I64],
+            Self::Number(_) | Self::Bool => vec![ValType::I32],
+            Self::Size => vec![word],
+            Self::Pointer(pointer) => vec![word; 1 + usize::from(pointer.has_length())],
+        }
+    }
+}
+
+impl Number {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let integers = [8, 16, 32, 64].map(|bits| [Self::Unsigned(bits), Self::Signed(bits)]);
+        (integers.into_iter().flatten()).chain([Self::Float(32), Self::Float(64)])
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unsigned(bits) => write!(f, "u{bits}"),
+            Self::Signed(bits) => write!(f, "i{bits}"),
+            Self::Float(bits) => write!(f, "f{bits}"),
+        }
+    }
+}
+
+impl Pointer {
+    /// Whether a length follows the address.
+    pub fn has_length(self) -> bool {
+        matches!(self.target, Target::Slice(_) | Target::Str)
+    }
+}

@@ -1,0 +1,214 @@
+//! Pieces of Rust text, laid out as rustfmt would.
+//!
+//! Running rustfmt would cost more than all the rest of a warm build. So only its rule for
+//! signatures is followed here, and an item that needs any other is marked for it to skip.
+
+use crate::abi::{RefType, ValType};
+use crate::bindings::model::names::literal;
+use crate::bindings::model::{Constant, Expr, Mode, Plain, Pointer, Signature, Target, Type};
+
+const LINE_WIDTH: usize = 100;
+/// rustfmt leaves any call, chain or tuple of this width on its line.
+const SHORT: usize = 60;
+
+#[derive(Default)]
+pub struct Function {
+    pub docs: Vec<String>,
+    /// From the visibility to the generics, such as `pub fn add`.
+    pub head: String,
+    pub params: Vec<String>,
+    pub result: Option<String>,
+    /// What follows `where`. Only a function with a body has that.
+    pub bound: Option<String>,
+    /// A statement or comment on each line. A trait's required method has none.
+    pub body: Vec<String>,
+}
+
+impl Function {
+    /// One that can trap, and takes `receiver` before the signature's parameters.
+    pub fn new(head: String, receiver: &str, signature: &Signature, body: Vec<String>) -> Self {
+        let params = signature.params.iter();
+        let params = params.map(|(name, ty)| format!("{name}: {}", rust_type(*ty)));
+        let results = signature.results.iter().map(|&ty| match ty {
+            // A result is always a copy.
+            Type::Pointer(pointer) => pointer_type(pointer, Mode::Owned),
+            ty => rust_type(ty),
+        });
+        Self {
+            head,
+            params: [receiver.to_owned()].into_iter().chain(params).collect(),
+            result: Some(format!("Result<{}, Trap>", tuple(results))),
+            body,
+            ..Self::default()
+        }
+    }
+
+    /// The function inside an `impl` or a trait.
+    pub fn member(&self) -> String {
+        self.text("    ")
+    }
+
+    pub fn free(&self) -> String {
+        self.text("")
+    }
+
+    fn text(&self, indent: &str) -> String {
+        let result = self
+            .result
+            .as_ref()
+            .map_or(String::new(), |ty| format!(" -> {ty}"));
+        let end = match self.bound {
+            Some(_) => "",
+            None if self.body.is_empty() => ";",
+            None => " {",
+        };
+        let one_line = format!("{}({}){result}{end}", self.head, self.params.join(", "));
+        let width = indent.len() + one_line.len();
+        let is_long = |line: &String| line.len() > SHORT && !line.starts_with("//");
+        let needs_other_rules = (LINE_WIDTH - 1..=LINE_WIDTH + 2).contains(&width)
+            || result.len() > SHORT
+            || [&self.head]
+                .into_iter()
+                .chain(&self.params)
+                .chain(&self.body)
+                .any(is_long);
+
+        let docs = self
+            .docs
+            .iter()
+            .map(|line| format!("/// {line}").trim_end().to_owned());
+        let mut lines: Vec<String> = docs.collect();
+        if needs_other_rules {
+            lines.push("#[rustfmt::skip]".into());
+        }
+        if width <= LINE_WIDTH {
+            lines.push(one_line);
+        } else {
+            lines.push(format!("{}(", self.head));
+            lines.extend(self.params.iter().map(|param| format!("    {param},")));
+            lines.push(format!("){result}{end}"));
+        }
+        if let Some(bound) = &self.bound {
+            lines.extend(["where".into(), format!("    {bound},"), "{".into()]);
+        }
+        if !self.body.is_empty() {
+            lines.extend(self.body.iter().map(|line| format!("    {line}")));
+            lines.push("}".into());
+        }
+        format!("{indent}{}", lines.join(&format!("\n{indent}")))
+    }
+}
+
+/// No value, one, or several, as a Rust type, expression or pattern.
+pub fn tuple(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(Into::into).collect();
+    match items.len() {
+        1 => items.remove(0),
+        _ => format!("({})", items.join(", ")),
+    }
+}
+
+pub fn rust_type(ty: Type) -> String {
+    match ty {
+        Type::Wasm(ValType::V128) => "V128".into(),
+        Type::Wasm(ValType::Ref(ty)) => match ty.top() {
+            RefType::FUNC => "Option<Func>".into(),
+            RefType::EXTERN => "Option<ExternRef>".into(),
+            _ => "Option<ExnRef>".into(),
+        },
+        Type::Wasm(number) => number.to_string(),
+        Type::Number(number) => number.to_string(),
+        Type::Bool => "bool".into(),
+        Type::Size => "usize".into(),
+        Type::Pointer(pointer) => pointer_type(pointer, pointer.mode),
+    }
+}
+
+fn pointer_type(pointer: Pointer, mode: Mode) -> String {
+    let plain = |plain| match plain {
+        Plain::Number(number) => number.to_string(),
+        Plain::Array(number, length) => format!("[{number}; {length}]"),
+    };
+    let reference = if mode == Mode::Mutable { "&mut " } else { "&" };
+    let ty = match (pointer.target, mode) {
+        (Target::Slice(item), Mode::Owned) => format!("Vec<{}>", plain(item)),
+        (Target::Str, Mode::Owned) => "String".into(),
+        (Target::CStr, Mode::Owned) => "std::ffi::CString".into(),
+        (Target::Value(ty), Mode::Owned) => plain(ty),
+        (Target::Slice(item), _) => format!("{reference}[{}]", plain(item)),
+        (Target::Str, _) => "&str".into(),
+        (Target::CStr, _) => "&std::ffi::CStr".into(),
+        (Target::Value(ty), _) => format!("{reference}{}", plain(ty)),
+    };
+    match pointer.optional {
+        true => format!("Option<{ty}>"),
+        false => ty,
+    }
+}
+
+/// The lines that compute `expr`. `instance` is how the function that they are for borrows that.
+pub fn lines(expr: &Expr, instance: &str, params: &[(String, Type)]) -> Vec<String> {
+    let mut writer = Writer {
+        instance,
+        params,
+        lines: Vec::new(),
+    };
+    let last = writer.expr(expr);
+    writer.lines.into_iter().chain([last]).collect()
+}
+
+struct Writer<'a> {
+    instance: &'a str,
+    params: &'a [(String, Type)],
+    lines: Vec<String>,
+}
+
+impl Writer<'_> {
+    fn expr(&mut self, expr: &Expr) -> String {
+        match expr {
+            Expr::Instance => self.instance.into(),
+            Expr::Param(position) => self.params[*position].0.clone(),
+            Expr::Number(number) => number.to_string(),
+            Expr::Text(text) => literal(text),
+            Expr::Constant(name) => format!("&sys::{name}"),
+            Expr::Name(name) => (*name).into(),
+            Expr::Call(path, args) => format!("{path}({})", self.each(args).join(", ")),
+            Expr::Method(receiver, name, args) => {
+                format!(
+                    "{}.{name}({})",
+                    self.expr(receiver),
+                    self.each(args).join(", ")
+                )
+            }
+            Expr::Closure(name, body) => format!("|{name}| {}", self.expr(body)),
+            Expr::Local(name, value) => {
+                let line = format!("let {name} = &mut {};", self.expr(value));
+                self.lines.push(line);
+                (*name).into()
+            }
+            Expr::Values(items) => tuple(self.each(items)),
+            Expr::List(items) => format!("&[{}]", self.each(items).join(", ")),
+        }
+    }
+
+    fn each(&mut self, items: &[Expr]) -> Vec<String> {
+        items.iter().map(|item| self.expr(item)).collect()
+    }
+}
+
+pub fn constant(Constant { name, ty, fields }: &Constant) -> String {
+    let text = |expr| lines(expr, "", &[]).concat();
+    let mut lines = vec![format!(
+        "#[rustfmt::skip]\npub static {name}: {ty} = {ty} {{"
+    )];
+    for (field, value) in fields {
+        if let Expr::List(items) = value {
+            lines.push(format!("    {field}: &["));
+            lines.extend(items.iter().map(|item| format!("        {},", text(item))));
+            lines.push("    ],".into());
+        } else {
+            lines.push(format!("    {field}: {},", text(value)));
+        }
+    }
+    lines.join("\n") + "\n};"
+}

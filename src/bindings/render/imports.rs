@@ -1,0 +1,132 @@
+//! The traits that a host implements, and the tables that lead compiled code to them.
+
+use minijinja::{Value, context};
+
+use super::code::{self, Function};
+use crate::abi::ExternType;
+use crate::bindings::model::names::{literal, quoted};
+use crate::bindings::model::{Api, Import, Needs, Standing, Trait};
+
+/// What the templates know as `imports`.
+pub fn view(api: &Api) -> Value {
+    let mut rows = Vec::from_iter(api.imports.iter().map(|it| row(it, &adapter_path(it))));
+    let is_built_in = |place: &usize| api.imports[*place].builtin.is_some();
+    let builtin_rows = (0..rows.len()).filter(is_built_in);
+    let builtin_rows = Vec::from_iter(builtin_rows.map(|place| rows[place].clone()));
+    for Trait { name, methods, .. } in &api.traits {
+        for (method, places) in methods {
+            let path = format!("<H as {name}>::{method}");
+            (places.iter()).for_each(|&place| rows[place] = row(&api.imports[place], &path));
+        }
+    }
+    let all_built_in = builtin_rows.len() == rows.len();
+    let names = api.traits.iter().map(|it| it.name.as_str());
+    let items = (api.interface.imports.iter()).filter(|it| !matches!(it.ty, ExternType::Func(_)));
+    context! {
+        traits => Vec::from_iter(api.traits.iter().map(|it| trait_view(it, &api.imports))),
+        // All that a host's type must implement.
+        bounds => Vec::from_iter(names.chain(bounds(api.services.needs).iter().copied())).join(" + "),
+        // Whether every method has a default, so that any type can be the host.
+        all_provided => all_built_in || api.traits.iter().all(|it| it.traps_by_default),
+        rows,
+        builtin_rows,
+        adapters => Vec::from_iter(api.imports.iter().filter_map(adapter)),
+        others => Vec::from_iter(items.map(|it| {
+            format!("{} {}: `{}`", quoted(&it.module), quoted(&it.name), it.ty)
+        })),
+    }
+}
+
+pub fn bounds(needs: Needs) -> &'static [&'static str] {
+    match needs {
+        Needs::Nothing => &[],
+        Needs::Wasi => &["AsRef<Wasi>"],
+        Needs::Threads => &["AsRef<Wasi>", "Clone", "Send", "'static"],
+    }
+}
+
+/// `subject` with the bounds for `needs`, if there are any.
+fn bounded(subject: &str, needs: Needs) -> Option<String> {
+    (needs > Needs::Nothing).then(|| format!("{subject}: {}", bounds(needs).join(" + ")))
+}
+
+fn trait_view(the_trait: &Trait, imports: &[Import]) -> Value {
+    let members = (the_trait.methods.iter()).map(|(name, places)| (name, &imports[places[0]]));
+    let builtins = members.clone().filter_map(|it| it.1.builtin.as_ref());
+    let deciding = builtins.filter(|builtin| builtin.standing == Standing::Default);
+    let needs = deciding.map(|it| it.needs).max().unwrap_or_default();
+    let method = |(name, import): (&String, &Import)| {
+        let Import {
+            title, signature, ..
+        } = import;
+        let args: String = signature
+            .params
+            .iter()
+            .map(|it| format!(", {}", it.0))
+            .collect();
+        let (default, body) = match (&import.builtin, the_trait.traps_by_default) {
+            (Some(_), _) => (
+                " It is built in.",
+                vec![format!("{}(cx{args})", adapter_path(import))],
+            ),
+            (None, true) => {
+                let trap = format!("Err(runtime::raw::missing_import({}))", literal(title));
+                (" By default it traps.", vec![trap])
+            }
+            (None, false) => ("", Vec::new()),
+        };
+        let own_needs = import.builtin.as_ref().map(|builtin| builtin.needs);
+        let function = Function {
+            docs: vec![format!("The import {title}.{default}")],
+            bound: (own_needs.filter(|own| *own > needs)).and_then(|own| bounded("Self", own)),
+            ..Function::new(
+                format!("fn {name}"),
+                "cx: &mut Context<'_, Self>",
+                signature,
+                body,
+            )
+        };
+        function.member()
+    };
+    context! {
+        name => &the_trait.name,
+        module => &the_trait.title,
+        bounds => [bounds(needs), &["Sized"]].concat().join(" + "),
+        methods => Vec::from_iter(members.map(method)),
+    }
+}
+
+/// The function that stands for a built-in import, in the shape of a trait's method.
+fn adapter(
+    Import {
+        name,
+        signature,
+        builtin,
+        ..
+    }: &Import,
+) -> Option<String> {
+    let builtin = builtin.as_ref()?;
+    let generics = bounded("H", builtin.needs).unwrap_or("H".into());
+    let head = format!("pub fn {name}<{generics}>");
+    let body = code::lines(&builtin.call, "&mut cx.raw", &signature.params);
+    Some(Function::new(head, "cx: &mut Context<'_, H>", signature, body).free())
+}
+
+fn adapter_path(import: &Import) -> String {
+    format!("crate::builtins::{}", import.name)
+}
+
+/// A row of the runtime's `host_fns!`.
+fn row(
+    Import {
+        index, signature, ..
+    }: &Import,
+    function: &str,
+) -> String {
+    let slots = |count| Vec::from_iter((0..count).map(|slot: usize| slot.to_string())).join(" ");
+    let (params, results) = (
+        slots(signature.params.len()),
+        slots(signature.results.len()),
+    );
+    format!("{index} => {function}, [{params}] -> [{results}];")
+}
