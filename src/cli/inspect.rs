@@ -7,7 +7,7 @@ use serde_json::json;
 use super::args::refuse;
 use super::session::Environment;
 use super::shell::{Shell, printable};
-use crate::compiler::driver::{self, Report};
+use crate::compiler::driver::{self, Lap, Report};
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access};
 use crate::workspace::cargo::toolchain::{self, Role};
@@ -26,7 +26,7 @@ pub struct Inspect {
     /// Print the code of this function: its name, export name or index
     #[arg(long, value_name = "F")]
     function: Option<String>,
-    /// The form of that code [default: clif]
+    /// The form of that code [default: clif, or asm after a machine pass]
     #[arg(long, requires = "function")]
     emit: Option<Emit>,
     /// Print it as this pass leaves it
@@ -35,6 +35,9 @@ pub struct Inspect {
     /// Compile for this CPU variant alone
     #[arg(long)]
     cpu: Option<String>,
+    /// Compile it afresh, and print the time that each pass and step took
+    #[arg(long, conflicts_with = "function")]
+    timings: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -43,12 +46,24 @@ enum Emit {
     Asm,
 }
 
-pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
-    if matches!(args.emit, Some(Emit::Asm)) && args.after.is_some() {
-        refuse(
-            "`--after` cannot be combined with `--emit asm`: there is machine code only at the end",
-        );
+impl Inspect {
+    fn emit(&self) -> driver::Emit {
+        let steps = Vec::from_iter(driver::machine_steps());
+        match (
+            self.emit,
+            self.after.as_deref().map(|it| steps.contains(&it)),
+        ) {
+            (Some(Emit::Asm), Some(false)) => refuse(&format!(
+                "with `--emit asm`, `--after` must name a step that leaves machine code: {}",
+                steps.join(", ")
+            )),
+            (Some(Emit::Asm), _) | (None, Some(true)) => driver::Emit::Asm,
+            _ => driver::Emit::Clif,
+        }
     }
+}
+
+pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
     let path = environment.absolute(args.module.as_str().into());
     if !names::is_well_formed(&args.module) || path.is_file() {
         // A file may lie outside any workspace, so nothing is stored for it.
@@ -93,27 +108,18 @@ fn variants(
     declaration: Option<&Declaration>,
 ) -> Result<(Target, Vec<Cpu>)> {
     let target = environment.one_target(&compiler.cache, "inspect")?;
-    let cpus = if let Some(name) = &args.cpu {
-        vec![toolchain::parse_cpu(&target, name)?]
-    } else {
-        let defaults =
-            environment
-                .toolchain
-                .default_cpus(&target, Role::Target, &compiler.cache)?;
-        declaration.map_or(defaults.clone(), |declaration| {
-            declaration.cpus(&target, &defaults)
-        })
-    };
+    if let Some(name) = &args.cpu {
+        let cpu = toolchain::parse_cpu(&target, name)?;
+        return Ok((target, vec![cpu]));
+    }
+    let defaults = (environment.toolchain).default_cpus(&target, Role::Target, &compiler.cache)?;
+    let cpus = declaration.map_or(defaults.clone(), |it| it.cpus(&target, &defaults));
     Ok((target, cpus))
 }
 
 fn show(shell: &Shell, args: &Inspect, compiler: &Compiler, job: &Job) -> Result<()> {
     if let Some(function) = &args.function {
-        let emit = match args.emit {
-            Some(Emit::Asm) => driver::Emit::Asm,
-            Some(Emit::Clif) | None => driver::Emit::Clif,
-        };
-        let after = args.after.as_deref();
+        let (emit, after) = (args.emit(), args.after.as_deref());
         let code = compiler
             .threads
             .run(|| job.with_request(|request| driver::dump(request, function, emit, after)))?;
@@ -128,37 +134,40 @@ fn show(shell: &Shell, args: &Inspect, compiler: &Compiler, job: &Job) -> Result
         }
         return Ok(());
     }
-    let features = compiler.threads.run(|| {
-        job.module.with_parsed(|parsed| {
-            Ok(parsed
-                .features()
-                .map_err(|error| module_file::refusal(&job.module.path, &error))?)
-        })
-    })?;
-    let report = match compiler.cache.is_writable() {
-        true => compiler.library(job)?.report,
-        false => compiler.compile(job)?.report,
+    let refusal = |error| module_file::refusal(&job.module.path, &error);
+    let features = || {
+        job.module
+            .with_parsed(|it| Ok(it.features().map_err(refusal)?))
+    };
+    let features = compiler.threads.run(features)?;
+    // The cache knows nothing of times, so they take a compilation of their own.
+    let (report, timings) = if compiler.cache.is_writable() && !args.timings {
+        (compiler.library(job)?.report, None)
+    } else {
+        let library = compiler.compile(job)?;
+        (library.report, args.timings.then_some(library.timings))
     };
     match shell.wants_json() {
-        true => shell.json(as_json(job, &features, &report)),
-        false => print_summary(shell, job, &features, &report),
+        true => shell.json(as_json(job, &features, &report, timings)),
+        false => print_summary(shell, job, &features, &report, timings),
     }
     Ok(())
 }
 
 fn is_kept(job: &Job, export: &str) -> bool {
-    job.module
-        .options
-        .exports
-        .as_ref()
-        .is_none_or(|kept| kept.contains(export))
+    (job.module.options.exports.as_ref()).is_none_or(|kept| kept.contains(export))
 }
 
-fn as_json(job: &Job, features: &[&str], report: &Report) -> serde_json::Value {
+fn as_json(
+    job: &Job,
+    features: &[&str],
+    report: &Report,
+    timings: Option<Vec<Lap>>,
+) -> serde_json::Value {
     let facts = &job.module.facts;
     let imports = facts.interface.imports.iter();
     let exports = facts.interface.exports.iter();
-    json!({
+    let mut message = json!({
         "reason": "wasm-native-inspection",
         "name": job.name,
         "path": job.module.path,
@@ -173,84 +182,85 @@ fn as_json(job: &Job, features: &[&str], report: &Report) -> serde_json::Value {
         "dropped_functions": report.dropped_functions,
         "code_bytes": report.code_bytes,
         "passes": report.passes,
-    })
+        "fallbacks": report.fallbacks,
+    });
+    if let Some(laps) = timings {
+        message["timings"] = laps
+            .iter()
+            .map(|(step, time)| (*step, time.as_secs_f64()))
+            .collect();
+    }
+    message
 }
 
-fn print_summary(shell: &Shell, job: &Job, features: &[&str], report: &Report) {
+fn print_summary(
+    shell: &Shell,
+    job: &Job,
+    features: &[&str],
+    report: &Report,
+    timings: Option<Vec<Lap>>,
+) {
     let facts = &job.module.facts;
     let cpus = Vec::from_iter(job.cpus.iter().map(|cpu| cpu.name())).join(", ");
-    let features = if features.is_empty() {
-        "none".to_owned()
-    } else {
-        features.join(", ")
+    let features = match features {
+        [] => "none".to_owned(),
+        _ => features.join(", "),
     };
+    let (path, size) = (shown(&job.module.path), HumanBytes(facts.len));
+    let (kept, dropped) = (report.functions, report.dropped_functions);
     let overview = [
-        (
-            "file",
-            format!("{} ({})", shown(&job.module.path), HumanBytes(facts.len)),
-        ),
+        ("file", format!("{path} ({size})")),
         ("sha256", facts.sha256.clone()),
         ("features", features),
         ("target", format!("{} ({cpus})", job.target)),
-        (
-            "functions",
-            format!(
-                "{} compiled, {} dropped",
-                report.functions, report.dropped_functions
-            ),
-        ),
+        ("functions", format!("{kept} compiled, {dropped} dropped")),
         ("code", HumanBytes(report.code_bytes as u64).to_string()),
     ];
-    print_section(
-        shell,
-        job.name,
-        overview.map(|(label, value)| (label.to_owned(), value)),
-    );
+    print_section(shell, job.name, overview);
 
     let imports = facts.interface.imports.iter();
-    print_section(
-        shell,
-        "\nImports",
-        imports.map(|it| (format!("{}.{}", it.module, it.name), it.ty.to_string())),
-    );
-    let exports = facts.interface.exports.iter();
-    print_section(
-        shell,
-        "\nExports",
-        exports.map(|it| {
-            let remark = if is_kept(job, &it.name) {
-                ""
-            } else {
-                " (dropped)"
-            };
-            (it.name.clone(), format!("{}{remark}", it.ty))
-        }),
-    );
-    let rewrites =
-        driver::pass_names().map(|pass| match job.module.options.disable.contains(pass) {
-            true => (pass.to_owned(), "disabled".to_owned()),
-            false => (
-                pass.to_owned(),
-                report.passes.get(pass).unwrap_or(&0).to_string(),
-            ),
-        });
+    let imports = imports.map(|it| (format!("{}.{}", it.module, it.name), &it.ty));
+    print_section(shell, "\nImports", imports);
+    let exports = (facts.interface.exports.iter()).map(|it| match is_kept(job, &it.name) {
+        true => (&it.name, it.ty.to_string()),
+        false => (&it.name, format!("{} (dropped)", it.ty)),
+    });
+    print_section(shell, "\nExports", exports);
+    let rewrites = driver::pass_names().map(|it| match job.module.options.disable.contains(it) {
+        true => (it, "disabled".to_owned()),
+        false => (it, report.passes[it].to_string()),
+    });
     print_section(shell, "\nRewrites by pass", rewrites);
+    let taken = report.fallbacks.iter().filter(|(_, count)| **count > 0);
+    print_section(
+        shell,
+        "\nFallbacks",
+        taken.map(|(it, count)| (it.name(), count)),
+    );
+    if let Some(laps) = timings {
+        let total: f64 = laps.iter().map(|(_, time)| time.as_secs_f64()).sum();
+        let rows = laps.iter().map(|(step, time)| (*step, time.as_secs_f64()));
+        let rows = rows.chain([("total", total)]).map(|(step, seconds)| {
+            let (millis, percent) = (1000.0 * seconds, 100.0 * seconds / total);
+            (step, format!("{millis:9.1} ms {percent:5.1}%"))
+        });
+        print_section(shell, "\nTimings", rows);
+    }
 }
 
-fn print_section(shell: &Shell, title: &str, rows: impl IntoIterator<Item = (String, String)>) {
+fn print_section(
+    shell: &Shell,
+    title: &str,
+    rows: impl IntoIterator<Item = (impl ToString, impl ToString)>,
+) {
     /// One long name should not push every other row aside.
     const WIDEST: usize = 48;
     let bold = anstyle::Style::new().bold();
     shell.print(format_args!("{bold}{title}{bold:#}"));
-    let rows = Vec::from_iter(
-        rows.into_iter()
-            .map(|(label, value)| (printable(&label), printable(&value))),
-    );
-    let Some(width) = rows
-        .iter()
-        .map(|(label, _)| label.chars().count().min(WIDEST))
-        .max()
-    else {
+    let text = |cell: &dyn ToString| printable(&cell.to_string());
+    let rows = Vec::from_iter(rows.into_iter().map(|row| (text(&row.0), text(&row.1))));
+    let widths = rows.iter().map(|(label, _)| label.chars().count());
+    let Some(width) = widths.max().min(Some(WIDEST)) else {
         return shell.print("  none");
     };
     for (label, value) in rows {

@@ -1,10 +1,10 @@
 //! Shows one function on its way through the compiler.
 
-use super::pipeline::{self, FINAL, OPTIMIZE, TRANSLATE};
-use super::{Error, Prepared, Request};
+use super::table::{DECODE, ENCODE, LOWER, OPTIMIZE, TRANSLATE, machine_passes, pass_names};
+use super::{Error, Prepared, Request, pipeline};
 use crate::abi::info::Item;
 use crate::compiler::ir::Symbol;
-use crate::compiler::lower::{Backend, disassemble};
+use crate::compiler::lower::{Backend, disassemble::disassemble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
@@ -12,72 +12,54 @@ pub enum Emit {
     Asm,
 }
 
-/// The function of this name, export name or index, as compiled for the first CPU. Its IR is
-/// shown as lowered, or as it is `after` a pass, `translate` or `optimize`.
+/// The passes and steps that leave machine code rather than Cranelift's IR, in their order.
+pub fn machine_steps() -> impl Iterator<Item = &'static str> {
+    let passes = machine_passes().map(|(pass, _)| pass.name);
+    [DECODE].into_iter().chain(passes).chain([ENCODE])
+}
+
+/// The function of this name, export name or index, as compiled for the first CPU: in the end, or
+/// `after` a pass or step. Machine code that is not decoded is the same after each.
 pub fn dump(
     request: &Request<'_>,
     function: &str,
     emit: Emit,
     after: Option<&str>,
 ) -> Result<String, Error> {
-    let step = after.unwrap_or(FINAL);
-    if !super::pass_names()
-        .chain([TRANSLATE, OPTIMIZE, FINAL])
-        .any(|known| known == step)
-    {
-        return Err(Error::UnknownPass(step.to_owned()));
-    }
+    let step = after.unwrap_or(ENCODE);
+    let mut ir_steps = pass_names().chain([TRANSLATE, OPTIMIZE, LOWER]);
+    let step = match (emit, machine_steps().any(|known| known == step)) {
+        (Emit::Asm, true) => step,
+        (Emit::Clif, true) => LOWER,
+        (Emit::Clif, false) if ir_steps.any(|known| known == step) => step,
+        _ => return Err(Error::UnknownPass(step.to_owned())),
+    };
     let prepared = Prepared::new(request)?;
     let index = find(request, &prepared, function)
         .ok_or_else(|| Error::UnknownFunction(function.to_owned()))?;
     let backend = Backend::new(request.target, request.cpus[0], request.options.verify);
+    let (env, symbol) = (prepared.env(request, &backend), Symbol::Function(index));
     let mut listings = Vec::new();
-    let mut observe = |name, func: &cranelift_codegen::ir::Function| {
-        if emit == Emit::Clif && name == step {
-            listings.push(func.display().to_string());
+    let compiled = pipeline::compile(&env, &backend, symbol, &mut |name, symbol, code| {
+        listings.extend((name == step).then(|| (symbol, code.to_string())))
+    })?;
+    for (code, _) in compiled.code.iter().filter(|_| emit == Emit::Asm) {
+        if listings.iter().all(|(symbol, _)| *symbol != code.symbol) {
+            listings.push((code.symbol, disassemble(request.target.arch(), code)));
         }
-    };
-    let compiled = pipeline::compile(
-        &prepared.env(request, &backend),
-        &backend,
-        Symbol::Function(index),
-        &mut observe,
-    )?;
-    if emit == Emit::Asm {
-        let arch = request.target.arch();
-        listings.extend(
-            compiled
-                .code
-                .iter()
-                .map(|(code, _)| format!("{:?}:\n{}", code.symbol, disassemble(arch, code))),
-        );
     }
-    Ok(listings.join("\n"))
+    Ok(Vec::from_iter(listings.into_iter().map(|(_, text)| text)).join("\n"))
 }
 
 fn find(request: &Request<'_>, prepared: &Prepared<'_>, name: &str) -> Option<u32> {
     let module = request.module;
-    let exported = module
-        .exports
-        .iter()
-        .filter_map(|export| match export.item {
-            Item::Func(index) => Some((index, export.name)),
-            _ => None,
-        });
-    let raw = module
-        .function_names
-        .iter()
-        .map(|(index, name)| (*index, *name));
-    let readable = prepared
-        .names
-        .iter()
-        .map(|(index, name)| (*index, name.as_str()));
-    let named = exported
-        .chain(raw)
-        .chain(readable)
-        .filter(|(_, known)| *known == name)
-        .map(|(index, _)| index);
-    named
-        .chain(name.parse().ok())
-        .find(|index| module.body(*index).is_some())
+    let exported = module.exports.iter().filter_map(|it| match it.item {
+        Item::Func(index) => Some((index, it.name)),
+        _ => None,
+    });
+    let raw = (module.function_names.iter()).map(|(index, name)| (*index, *name));
+    let readable = (prepared.names.iter()).map(|(index, name)| (*index, name.as_str()));
+    let named = (exported.chain(raw).chain(readable)).filter(|(_, known)| *known == name);
+    let mut candidates = named.map(|(index, _)| index).chain(name.parse().ok());
+    candidates.find(|index| module.body(*index).is_some())
 }

@@ -4,15 +4,18 @@ mod dump;
 mod pipeline;
 mod schedule;
 mod table;
+mod timings;
 
 use std::collections::BTreeMap;
 
-pub use dump::{Emit, dump};
+pub use dump::{Emit, dump, machine_steps};
 use table::Stage;
 pub use table::{PASSES, Pass, pass_names};
+pub use timings::Lap;
+use timings::{Stopwatch, Timings};
 
 use super::ir::{Env, Plan};
-use super::lower::Backend;
+use super::lower::{Backend, Fallback};
 use super::object::{self, data, info};
 use super::passes::Program;
 use super::passes::vector::half_gather;
@@ -46,10 +49,12 @@ pub struct Progress {
 pub struct Library {
     pub archive: Vec<u8>,
     pub report: Report,
+    /// The slowest first. Unlike the rest, these differ from run to run.
+    pub timings: Vec<Lap>,
 }
 
 /// Describes the best variant.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Report {
     /// Each pass's number of rewrites.
     pub passes: BTreeMap<String, u64>,
@@ -57,6 +62,28 @@ pub struct Report {
     pub functions: usize,
     pub dropped_functions: usize,
     pub code_bytes: usize,
+    /// How many functions took each.
+    pub fallbacks: BTreeMap<Fallback, u64>,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self {
+            passes: pass_names().map(|name| (name.to_owned(), 0)).collect(),
+            functions: 0,
+            dropped_functions: 0,
+            code_bytes: 0,
+            fallbacks: Fallback::ALL.iter().map(|it| (*it, 0)).collect(),
+        }
+    }
+}
+
+impl Report {
+    fn count_rewrites(&mut self, rewrites: impl IntoIterator<Item = (&'static str, u64)>) {
+        for (pass, count) in rewrites.into_iter().filter(|(_, count)| *count > 0) {
+            *self.passes.get_mut(pass).expect("it is in the table") += count;
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -85,7 +112,9 @@ impl Error {
             Self::UnknownFunction(_) => {
                 "give a name from the name section, an export's name, or an index"
             }
-            Self::UnknownPass(_) => "name a pass that `inspect` lists, `translate` or `optimize`",
+            Self::UnknownPass(_) => {
+                "name a pass that `inspect` lists, `translate`, `optimize`, `lower`, `decode` or `encode`"
+            }
             Self::TooLarge { .. } => "build the module with less inlining",
             Self::Internal { .. } => {
                 "this is a bug, please report it; if the step is a pass, `disable` avoids it"
@@ -98,52 +127,46 @@ pub fn compile(
     request: &Request<'_>,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Library, Error> {
-    let Request {
-        module,
-        options,
-        target,
-        cpus,
-        symbol,
-    } = *request;
+    let (target, cpus) = (request.target, request.cpus);
     let prepared = Prepared::new(request)?;
+    let mut timings = Timings::default();
+    timings.add(prepared.laps.iter().copied());
     let (mut variants, mut best) = (Vec::new(), None);
-    let per_variant = module.bodies.len();
+    let per_variant = request.module.bodies.len();
     for (position, cpu) in cpus.iter().enumerate() {
-        let backend = Backend::new(target, *cpu, options.verify);
+        let backend = Backend::new(target, *cpu, request.options.verify);
         let progress = |done| {
             progress(Progress {
                 done: position * per_variant + done,
                 total: cpus.len() * per_variant,
             })
         };
-        let (variant, report) =
-            schedule::compile_variant(&prepared.env(request, &backend), &backend, &progress)?;
+        let env = prepared.env(request, &backend);
+        let (variant, report) = schedule::compile_variant(&env, &backend, &progress, &mut timings)?;
         variants.push(variant);
-        best.get_or_insert((report, backend.lowering().clone()));
+        best.get_or_insert((report, backend.lowering.clone()));
     }
     let (report, isa) = best.expect("a request names a CPU");
-    let Prepared {
-        plan, names, info, ..
-    } = prepared;
+    let watch = Stopwatch::start("object");
     let object = object::Object {
         isa,
-        module,
-        plan: &plan,
-        names: &names,
-        info,
-        symbol,
+        module: request.module,
+        plan: &prepared.plan,
+        names: &prepared.names,
+        info: prepared.info,
+        symbol: request.symbol,
     };
-    let archive = object
-        .write(variants)
-        .and_then(|object| Ok(object::archive(target, object)?));
-    let failed = |error| Error::Internal {
+    let archive = (object.write(variants)).and_then(|it| Ok(object::archive(target, it)?));
+    let archive = archive.map_err(|error| Error::Internal {
         function: "the module".to_owned(),
-        step: "emit",
+        step: watch.step,
         cause: format!("{error:#}"),
-    };
+    })?;
+    timings.add(watch.stop());
     Ok(Library {
-        archive: archive.map_err(failed)?,
+        archive,
         report,
+        timings: timings.sorted(),
     })
 }
 
@@ -154,13 +177,13 @@ struct Prepared<'a> {
     layout: Layout,
     names: BTreeMap<u32, String>,
     info: Vec<u8>,
+    laps: Vec<Lap>,
 }
 
 impl<'a> Prepared<'a> {
     fn new(request: &Request<'a>) -> Result<Self, Error> {
-        let Request {
-            module, options, ..
-        } = *request;
+        let (module, options) = (request.module, request.options);
+        let mut watch = Stopwatch::start("validate");
         let program = Program {
             module,
             facts: module.facts()?,
@@ -168,29 +191,20 @@ impl<'a> Prepared<'a> {
         };
         let mut plan = Plan::default();
         for pass in PASSES.iter().filter(|pass| pass.is_enabled(options)) {
-            if let Stage::Module { run, .. } = pass.stage {
+            if let Stage::Module(run, _) = pass.stage {
+                watch.switch(pass.name);
                 run(&program, &mut plan);
             }
         }
-        plan.references = plan
-            .referenced_functions(module, program.facts, options)
-            .into_iter()
-            .zip(0..)
-            .collect();
+        watch.switch("describe");
+        let referenced = plan.referenced_functions(module, program.facts, options);
+        plan.references = referenced.into_iter().zip(0..).collect();
         let names = module.readable_names();
         let encoded_names = info::encode_names(module, &names);
         let data = data::join(module);
-        let counters_file = options
-            .instrument
-            .then(|| crate::profile::fingerprint(module.bytes));
-        let described = info::describe(
-            module,
-            options,
-            &plan,
-            &encoded_names,
-            counters_file.as_deref(),
-            &data,
-        );
+        let counters = (options.instrument).then(|| crate::profile::fingerprint(module.bytes));
+        let counters = counters.as_deref();
+        let described = info::describe(module, options, &plan, &encoded_names, counters, &data);
         let mut info = Vec::new();
         described.put(&mut info);
         let mut prepared = Self {
@@ -199,23 +213,23 @@ impl<'a> Prepared<'a> {
             plan,
             names,
             info,
+            laps: Vec::new(),
         };
+        watch.switch(half_gather::NAME);
         let backend = Backend::new(request.target, request.cpus[0], false);
         prepared.plan.half_tables = half_gather::survey(&prepared.env(request, &backend));
+        prepared.laps = watch.stop();
         Ok(prepared)
     }
 
     fn env<'e>(&'e self, request: &Request<'e>, backend: &'e Backend) -> Env<'e> {
-        let Request {
-            module, options, ..
-        } = *request;
         Env {
-            module,
+            module: request.module,
             facts: self.facts,
-            options,
+            options: request.options,
             plan: &self.plan,
             layout: &self.layout,
-            isa: backend.optimizing(),
+            isa: &*backend.optimizing,
         }
     }
 }

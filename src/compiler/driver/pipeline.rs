@@ -1,38 +1,37 @@
 //! Takes one function from WebAssembly to machine code.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::print_errors::pretty_error;
-use cranelift_codegen::{CodegenError, CodegenResult, Context};
+use cranelift_codegen::{CodegenError, CodegenResult, CompiledCode, Context};
 
 use super::Error;
-use super::table::{Mess, PASSES, Stage};
+use super::table::*;
+use super::timings::{Lap, Stopwatch};
 use crate::compiler::ir::{Env, Symbol};
-use crate::compiler::lower::stack;
-use crate::compiler::lower::{self, Backend, Code};
+use crate::compiler::lower::{self, Backend, Code, Fallback, stack};
 use crate::compiler::passes::scalar::simplify;
 use crate::compiler::passes::{Parts, Unit};
-use crate::compiler::translate::{glue, translate, traps};
+use crate::compiler::translate::{can_optimize, glue, translate, traps};
 use crate::compiler::x86;
 use crate::target::Arch;
 
-pub const TRANSLATE: &str = "translate";
-pub const OPTIMIZE: &str = "optimize";
-/// What is lowered: the last pass's output, with the stack checks.
-pub const FINAL: &str = "lower";
-
 /// A function and the parts that were split off it.
+#[derive(Default)]
 pub struct Compiled {
     pub code: Vec<(Code, stack::Unchecked)>,
-    /// By position in the pass table.
-    pub rewrites: [u64; PASSES.len()],
+    /// With the passes' names.
+    pub rewrites: Vec<(&'static str, u64)>,
+    pub fallbacks: Vec<Fallback>,
+    pub laps: Vec<Lap>,
 }
 
-/// Sees the IR after each step, whether or not that step is enabled.
-pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Function);
+/// Sees the code after each step, whether or not that step is enabled.
+pub type Observer<'a> = &'a mut dyn FnMut(&'static str, Symbol, &dyn Display);
 
 pub fn compile(
     env: &Env<'_>,
@@ -41,20 +40,14 @@ pub fn compile(
     observe: Observer<'_>,
 ) -> Result<Compiled, Error> {
     thread_local!(static CONTEXT: RefCell<Option<Context>> = const { RefCell::new(None) });
-    let step = Cell::new(TRANSLATE);
-    let context = CONTEXT.take().unwrap_or_else(Context::new);
-    let compiled = Compiled {
-        code: Vec::new(),
-        rewrites: [0; PASSES.len()],
-    };
     let mut pipeline = Pipeline {
         env,
         backend,
         observe,
-        step: &step,
-        context,
+        watch: Stopwatch::start(TRANSLATE),
+        context: CONTEXT.take().unwrap_or_else(Context::new),
         parts: Parts::default(),
-        compiled,
+        compiled: Compiled::default(),
     };
     let function = || match symbol {
         Symbol::Function(index) => format!("function {index}"),
@@ -63,26 +56,22 @@ pub fn compile(
     let cause = match catch_unwind(AssertUnwindSafe(|| pipeline.run(symbol))) {
         Ok(Ok(())) => {
             CONTEXT.set(Some(pipeline.context));
+            pipeline.compiled.laps = pipeline.watch.stop();
             return Ok(pipeline.compiled);
         }
         Ok(Err(error @ (CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge))) => {
-            return Err(Error::TooLarge {
-                function: function(),
-                cause: error.to_string(),
-            });
+            let (function, cause) = (function(), error.to_string());
+            return Err(Error::TooLarge { function, cause });
         }
         Ok(Err(error)) => pretty_error(&pipeline.context.func, error),
-        Err(panic) => {
-            let text = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref().copied());
-            text.unwrap_or("a panic").to_owned()
-        }
+        Err(panic) => (panic.downcast_ref().map(String::as_str))
+            .or(panic.downcast_ref().copied())
+            .unwrap_or("a panic")
+            .to_owned(),
     };
     Err(Error::Internal {
         function: function(),
-        step: step.get(),
+        step: pipeline.watch.step,
         cause,
     })
 }
@@ -91,7 +80,7 @@ struct Pipeline<'a> {
     env: &'a Env<'a>,
     backend: &'a Backend,
     observe: Observer<'a>,
-    step: &'a Cell<&'static str>,
+    watch: Stopwatch,
     context: Context,
     parts: Parts,
     compiled: Compiled,
@@ -113,7 +102,11 @@ impl Pipeline<'_> {
             }
         };
         self.start(glue);
-        self.lower(symbol)
+        self.lower(symbol)?;
+        // These would drown the counts of the module's own functions.
+        self.compiled.fallbacks.truncate(1);
+        self.compiled.fallbacks.fill(Fallback::Trampoline);
+        Ok(())
     }
 
     fn start(&mut self, func: Function) {
@@ -123,59 +116,52 @@ impl Pipeline<'_> {
 
     fn run_on_body(&mut self, index: u32) -> CodegenResult<()> {
         let (func, tally) = translate(self.env, index);
-        for (rewrites, pass) in self.compiled.rewrites.iter_mut().zip(PASSES) {
-            if let Stage::Module { count, .. } = pass.stage {
-                *rewrites = count(&tally);
-            }
+        self.compiled.rewrites.extend(planned_rewrites(&tally));
+        if tally.has_locals_in_frame {
+            self.compiled.fallbacks.push(Fallback::LocalsInFrame);
         }
-        let first_late = PASSES
-            .iter()
-            .position(|pass| matches!(pass.stage, Stage::Late(_)));
+        if !can_optimize(self.env, index) {
+            self.compiled.fallbacks.push(Fallback::Unoptimized);
+        }
+        let first_late = (PASSES.iter()).position(|pass| matches!(pass.stage, Stage::Late(_)));
         let mut pending = vec![(Symbol::Function(index), func, 0)];
         while let Some((symbol, func, first_pass)) = pending.pop() {
+            self.watch.switch(TRANSLATE);
             self.start(func);
             self.tidy()?;
             if first_pass == 0 {
-                (self.observe)(TRANSLATE, &self.context.func);
+                (self.observe)(TRANSLATE, symbol, &self.context.func);
             }
             let mut optimized = false;
             for (position, pass) in PASSES.iter().enumerate().skip(first_pass) {
                 if Some(position) == first_late {
-                    self.step.set(OPTIMIZE);
-                    optimized = simplify::leaves_to_cranelift(self.env, index, &self.context.func);
-                    if optimized {
-                        self.optimize()?;
-                    } else if self.env.facts.functions[index as usize].loops > 0 {
-                        self.context.remove_constant_phis(self.env.isa)?;
-                        self.context.func.dfg.resolve_all_aliases();
-                    }
-                    (self.observe)(OPTIMIZE, &self.context.func);
+                    optimized = self.optimize(index)?;
+                    (self.observe)(OPTIMIZE, symbol, &self.context.func);
                 }
-                self.step.set(pass.name);
-                if let (Stage::Early(run) | Stage::Late(run), true) =
-                    (&pass.stage, pass.runs_on(self.env, index))
-                {
-                    let (func, parts) = (&mut self.context.func, &mut self.parts);
-                    let rewrites = run(&mut Unit {
-                        env: self.env,
-                        cpu: self.backend.cpu,
-                        index,
-                        optimized,
-                        func,
-                        parts,
-                    });
-                    self.compiled.rewrites[position] += rewrites;
-                    match pass.leaves {
-                        Mess::UnreachableBlocks if rewrites > 0 => self.tidy()?,
-                        Mess::Aliases if rewrites > 0 => {
-                            self.context.func.dfg.resolve_all_aliases()
+                match pass.stage {
+                    Stage::Machine(_) => break,
+                    Stage::Early(run) | Stage::Late(run) if pass.runs_on(self.env, symbol) => {
+                        self.watch.switch(pass.name);
+                        let rewrites = run(&mut Unit {
+                            env: self.env,
+                            cpu: self.backend.cpu,
+                            index,
+                            optimized,
+                            func: &mut self.context.func,
+                            parts: &mut self.parts,
+                        });
+                        self.compiled.rewrites.push((pass.name, rewrites));
+                        match (pass.leaves, rewrites) {
+                            (Mess::Nothing, _) | (_, 0) => {}
+                            (Mess::Aliases, _) => self.context.func.dfg.resolve_all_aliases(),
+                            (Mess::UnreachableBlocks, _) => self.tidy()?,
                         }
-                        _ => {}
                     }
+                    _ => {}
                 }
-                (self.observe)(pass.name, &self.context.func);
+                (self.observe)(pass.name, symbol, &self.context.func);
                 for (symbol, func) in self.parts.pending.drain(..) {
-                    (self.observe)(pass.name, &func);
+                    (self.observe)(pass.name, symbol, &func);
                     pending.push((symbol, func, position + 1));
                 }
             }
@@ -191,52 +177,63 @@ impl Pipeline<'_> {
         self.context.eliminate_unreachable_code(self.env.isa)
     }
 
-    fn optimize(&mut self) -> CodegenResult<()> {
-        self.context.loop_analysis.clear();
-        self.context
-            .optimize(self.env.isa, &mut ControlPlane::default())?;
-        self.tidy()
+    /// Runs Cranelift's optimiser, unless `simplify` takes its place or it is not worth its time.
+    /// Returns whether it did.
+    fn optimize(&mut self, index: u32) -> CodegenResult<bool> {
+        self.watch.switch(OPTIMIZE);
+        let (env, context) = (self.env, &mut self.context);
+        let optimizes = simplify::leaves_to_cranelift(env, index, &context.func);
+        if optimizes {
+            context.loop_analysis.clear();
+            context.optimize(env.isa, &mut ControlPlane::default())?;
+            self.tidy()?;
+        } else if env.facts.functions[index as usize].loops > 0 {
+            context.remove_constant_phis(env.isa)?;
+            context.func.dfg.resolve_all_aliases();
+        }
+        Ok(optimizes)
     }
 
     fn lower(&mut self, symbol: Symbol) -> CodegenResult<()> {
-        self.step.set(FINAL);
-        let func = &mut self.context.func;
-        let unchecked = stack::insert_checks(self.env, symbol, func);
-        if !self.env.uses_signals() {
-            traps::replace_with_calls(func);
+        self.watch.switch(LOWER);
+        let (env, context) = (self.env, &mut self.context);
+        let unchecked = stack::insert_checks(env, symbol, &mut context.func);
+        if !env.uses_signals() {
+            traps::replace_with_calls(&mut context.func);
         }
-        (self.observe)(FINAL, func);
+        (self.observe)(LOWER, symbol, &context.func);
         let is_x86 = self.backend.cpu.arch() == Arch::X86_64;
         if is_x86 {
-            x86::pin_context(self.env, func);
+            x86::pin_context(env, &mut context.func);
         }
         // The verifier compares these with the function, if they are there.
-        self.context.cfg.clear();
-        self.context.domtree.clear();
-        let (env, step, rewrites) = (self.env, self.step, &mut self.compiled.rewrites);
-        let mut passes = (rewrites.iter_mut().zip(PASSES))
-            .filter(|(_, pass)| match symbol {
-                Symbol::Function(index) | Symbol::Part { parent: index, .. } => {
-                    pass.runs_on(env, index)
-                }
-                _ => pass.is_enabled(env.options),
-            })
-            .filter_map(|(rewrites, pass)| match pass.stage {
-                Stage::Machine(run) => Some((rewrites, pass.name, run)),
-                _ => None,
-            })
-            .peekable();
-        let (mut code, compiled) = Code::lower(env, self.backend, symbol, &mut self.context)?;
-        if is_x86 && passes.peek().is_some() {
-            let (func, cpu) = (&self.context.func, self.backend.cpu);
-            x86::rewrite(&mut code, func, &compiled, cpu, |body| {
-                for (rewrites, name, run) in passes {
-                    step.set(name);
-                    *rewrites += run(body);
-                }
-            });
+        context.cfg.clear();
+        context.domtree.clear();
+        let fallbacks = &mut self.compiled.fallbacks;
+        let (mut code, compiled) = Code::lower(env, self.backend, symbol, context, fallbacks)?;
+        if is_x86 && machine_passes().any(|(pass, _)| pass.runs_on(env, symbol)) {
+            self.rewrite(&mut code, &compiled);
         }
         self.compiled.code.push((code, unchecked));
         Ok(())
+    }
+
+    fn rewrite(&mut self, code: &mut Code, compiled: &CompiledCode) {
+        self.watch.switch(DECODE);
+        let mut body = match x86::decode(code, &self.context.func, compiled, self.backend.cpu) {
+            Ok(body) => body,
+            Err(fallback) => return self.compiled.fallbacks.push(fallback),
+        };
+        (self.observe)(DECODE, code.symbol, &body.display(code));
+        for (pass, run) in machine_passes() {
+            if pass.runs_on(self.env, code.symbol) {
+                self.watch.switch(pass.name);
+                self.compiled.rewrites.push((pass.name, run(&mut body)));
+            }
+            (self.observe)(pass.name, code.symbol, &body.display(code));
+        }
+        self.compiled.fallbacks.extend(&body.fallbacks);
+        self.watch.switch(ENCODE);
+        x86::encode(body, code);
     }
 }

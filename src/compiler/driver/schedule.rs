@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use super::table::{PASSES, Stage};
+use super::table::planned_rewrites;
+use super::timings::Timings;
 use super::{Error, Report, pipeline};
 use crate::compiler::ir::{Env, Symbol};
-use crate::compiler::lower::stack;
-use crate::compiler::lower::{Backend, Code};
+use crate::compiler::lower::{Backend, Code, stack};
 use crate::compiler::object::Variant;
 use crate::compiler::translate::Tally;
 
@@ -23,8 +23,8 @@ struct State {
     claimed: BTreeSet<Symbol>,
     done: BTreeMap<Symbol, (Code, stack::Unchecked)>,
     errors: BTreeMap<Symbol, Error>,
-    rewrites: BTreeMap<usize, u64>,
-    bodies: usize,
+    report: Report,
+    timings: Timings,
 }
 
 /// `progress` hears how many of the module's bodies are done.
@@ -32,74 +32,45 @@ pub fn compile_variant(
     env: &Env<'_>,
     backend: &Backend,
     progress: &(dyn Fn(usize) + Sync),
+    timings: &mut Timings,
 ) -> Result<(Variant, Report), Error> {
     let module = env.module;
     let referenced = env.plan.references.keys().copied();
-    let entries = referenced
-        .clone()
-        .map(|function| Symbol::Entry(module.functions[function as usize]));
+    let entry = |function| Symbol::Entry(module.functions[function as usize]);
     let kept = (0..module.functions.len() as u32).filter(|_| !env.plan.drop_dead_functions);
+    let functions = referenced.clone().chain(kept).map(Symbol::Function);
     let work = Work {
         env,
         backend,
         progress,
         state: Mutex::default(),
     };
-    rayon::scope(|scope| {
-        work.claim(
-            scope,
-            referenced
-                .chain(kept)
-                .map(Symbol::Function)
-                .chain(entries)
-                .collect(),
-        )
-    });
-    let mut state = work
-        .state
-        .into_inner()
-        .expect("no thread panics with the lock");
+    rayon::scope(|scope| work.claim(scope, functions.chain(referenced.map(entry)).collect()));
+    let mut state = std::mem::take(&mut *work.state());
     if let Some((_, first)) = state.errors.pop_first() {
         return Err(first);
     }
     progress(module.bodies.len());
-    let dropped_functions = module.bodies.len() - state.bodies;
-    let whole_module = Tally {
-        dropped_functions: dropped_functions as u64,
+    timings.add(state.timings.sorted());
+    let mut report = state.report;
+    report.dropped_functions = module.bodies.len() - report.functions;
+    report.count_rewrites(planned_rewrites(&Tally {
+        dropped_functions: report.dropped_functions as u64,
         ..Tally::default()
-    };
-    let passes = PASSES.iter().enumerate().map(|(position, pass)| {
-        let outside_functions = if let Stage::Module { count, .. } = pass.stage {
-            count(&whole_module)
-        } else {
-            0
-        };
-        (
-            pass.name.to_owned(),
-            state.rewrites.get(&position).unwrap_or(&0) + outside_functions,
-        )
-    });
-    let code_bytes = state.done.values().map(|(code, _)| code.bytes.len()).sum();
-    let report = Report {
-        passes: passes.collect(),
-        functions: state.bodies,
-        dropped_functions,
-        code_bytes,
-    };
+    }));
+    report.code_bytes = state.done.values().map(|(code, _)| code.bytes.len()).sum();
     let stack_slack = stack::slack(&state.done);
     let mut code: Vec<Code> = state.done.into_values().map(|(code, _)| code).collect();
     if let Some(profile) = env.plan.profile(env.options) {
         // What ran then shares pages and cache lines.
         code.sort_by_key(|code| code.body_offset != 0 && profile.count(code.body_offset) == 0);
     }
-    Ok((
-        Variant {
-            cpu: backend.cpu,
-            code,
-            stack_slack,
-        },
-        report,
-    ))
+    let variant = Variant {
+        cpu: backend.cpu,
+        code,
+        stack_slack,
+    };
+    Ok((variant, report))
 }
 
 impl Work<'_> {
@@ -124,25 +95,22 @@ impl Work<'_> {
     }
 
     fn compile<'s>(&'s self, scope: &rayon::Scope<'s>, symbol: Symbol) {
-        let compiled = match pipeline::compile(self.env, self.backend, symbol, &mut |_, _| {}) {
+        let compiled = match pipeline::compile(self.env, self.backend, symbol, &mut |_, _, _| {}) {
             Ok(compiled) => compiled,
             Err(error) => return drop(self.state().errors.insert(symbol, error)),
         };
         let relocations = compiled.code.iter().flat_map(|(code, _)| &code.relocations);
-        self.claim(
-            scope,
-            relocations.map(|relocation| relocation.target).collect(),
-        );
+        self.claim(scope, relocations.map(|it| it.target).collect());
         let mut state = self.state();
-        state
-            .done
-            .extend(compiled.code.into_iter().map(|code| (code.0.symbol, code)));
-        for (position, rewrites) in compiled.rewrites.into_iter().enumerate() {
-            *state.rewrites.entry(position).or_default() += rewrites;
+        (state.done).extend(compiled.code.into_iter().map(|code| (code.0.symbol, code)));
+        state.report.count_rewrites(compiled.rewrites);
+        for fallback in compiled.fallbacks {
+            *state.report.fallbacks.entry(fallback).or_default() += 1;
         }
+        state.timings.add(compiled.laps);
         if matches!(symbol, Symbol::Function(index) if self.env.module.body(index).is_some()) {
-            state.bodies += 1;
-            (self.progress)(state.bodies);
+            state.report.functions += 1;
+            (self.progress)(state.report.functions);
         }
     }
 }

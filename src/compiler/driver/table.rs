@@ -4,12 +4,20 @@
 //! passes, Cranelift's optimiser and the late passes, and is lowered without further optimising.
 
 use self::Stage::{Early, Late, Machine};
-use crate::compiler::ir::{Env, Glue, Plan};
+use crate::compiler::ir::{Env, Glue, Plan, Symbol};
 use crate::compiler::passes::loops::{outline, versions};
 use crate::compiler::passes::{Program, Unit, memory::*, module::*, scalar::*, vector::*};
 use crate::compiler::translate::Tally;
 use crate::compiler::x86;
 use crate::options::Options;
+
+// The steps between the passes, which cannot be disabled.
+pub const TRANSLATE: &str = "translate";
+pub const OPTIMIZE: &str = "optimize";
+/// Its dump is what is lowered: the last pass's output, with the stack checks.
+pub const LOWER: &str = "lower";
+pub const DECODE: &str = "decode";
+pub const ENCODE: &str = "encode";
 
 pub struct Pass {
     pub name: &'static str,
@@ -29,18 +37,18 @@ pub enum Mess {
 
 /// A function returns the number of its rewrites.
 pub enum Stage {
-    /// Adds to the plan. The translator does the rewriting, and `count` finds how much.
-    Module {
-        run: fn(&Program<'_>, &mut Plan),
-        count: fn(&Tally) -> u64,
-    },
+    /// Adds to the plan. The translator does the rewriting, and the tally shows how much.
+    Module(Planner, fn(&Tally) -> u64),
     /// Before Cranelift's optimiser.
     Early(fn(&mut Unit<'_>) -> u64),
     /// After it.
     Late(fn(&mut Unit<'_>) -> u64),
     /// On x86-64 code, after lowering.
-    Machine(fn(&mut x86::Body) -> u64),
+    Machine(MachinePass),
 }
+
+type Planner = fn(&Program<'_>, &mut Plan);
+type MachinePass = fn(&mut x86::Body) -> u64;
 
 const fn pass(name: &'static str, stage: Stage) -> Pass {
     Pass {
@@ -51,12 +59,8 @@ const fn pass(name: &'static str, stage: Stage) -> Pass {
     }
 }
 
-const fn planned(
-    name: &'static str,
-    run: fn(&Program<'_>, &mut Plan),
-    count: fn(&Tally) -> u64,
-) -> Pass {
-    pass(name, Stage::Module { run, count })
+const fn planned(name: &'static str, run: Planner, count: fn(&Tally) -> u64) -> Pass {
+    pass(name, Stage::Module(run, count))
 }
 
 /// Runs top to bottom.
@@ -119,6 +123,20 @@ pub fn pass_names() -> impl Iterator<Item = &'static str> {
     PASSES.iter().map(|pass| pass.name)
 }
 
+pub fn planned_rewrites(tally: &Tally) -> impl Iterator<Item = (&'static str, u64)> {
+    PASSES.iter().filter_map(|pass| match pass.stage {
+        Stage::Module(_, count) => Some((pass.name, count(tally))),
+        _ => None,
+    })
+}
+
+pub fn machine_passes() -> impl Iterator<Item = (&'static Pass, MachinePass)> {
+    PASSES.iter().filter_map(|pass| match pass.stage {
+        Machine(run) => Some((pass, run)),
+        _ => None,
+    })
+}
+
 impl Pass {
     const fn skipping(mut self, glue: Glue) -> Self {
         self.skips = Some(glue);
@@ -130,13 +148,12 @@ impl Pass {
         self
     }
 
-    pub fn runs_on(&self, env: &Env<'_>, function: u32) -> bool {
-        let glue = env.plan.glue.get(&function);
-        self.is_enabled(env.options)
-            && self
-                .skips
-                .zip(glue)
-                .is_none_or(|(first, glue)| *glue < first)
+    pub fn runs_on(&self, env: &Env<'_>, symbol: Symbol) -> bool {
+        let glue = match symbol {
+            Symbol::Function(it) | Symbol::Part { parent: it, .. } => env.plan.glue.get(&it),
+            _ => None,
+        };
+        self.is_enabled(env.options) && self.skips.zip(glue).is_none_or(|(first, it)| *it < first)
     }
 
     pub fn works_on_machine_code(&self) -> bool {
@@ -163,7 +180,7 @@ mod tests {
         }
 
         assert!(PASSES.is_sorted_by_key(|pass| match pass.stage {
-            Stage::Module { .. } => 0,
+            Stage::Module(..) => 0,
             Stage::Early(_) => 1,
             Stage::Late(_) => 2,
             Stage::Machine(_) => 3,

@@ -1,6 +1,6 @@
 //! Cranelift, set up for one CPU variant.
 
-use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
 use crate::target::{Arch, Cpu, Target};
@@ -9,44 +9,31 @@ pub struct Backend {
     pub cpu: Cpu,
     /// Whether the object gets an `.eh_frame`.
     pub has_frame_table: bool,
-    optimizing: OwnedTargetIsa,
+    pub optimizing: OwnedTargetIsa,
     /// This does not optimise, so it cannot undo the late passes.
-    lowering: OwnedTargetIsa,
+    pub lowering: OwnedTargetIsa,
 }
 
 impl Backend {
     pub fn new(target: &Target, cpu: Cpu, verify: bool) -> Self {
         let has_frame_table = !target.is_macos();
+        let is_x86 = cpu.arch() == Arch::X86_64;
         let build = |opt_level| {
             const KNOWN: &str = "the pinned Cranelift has this setting";
             let mut flags = settings::builder();
-            for (name, value) in [
-                ("opt_level", opt_level),
-                ("enable_verifier", if verify { "true" } else { "false" }),
-                ("is_pic", "true"),
-                (
-                    "enable_pinned_reg",
-                    if cpu.arch() == Arch::X86_64 {
-                        "true"
-                    } else {
-                        "false"
-                    },
-                ),
-                ("use_colocated_libcalls", "true"),
-                ("preserve_frame_pointers", "true"),
-                ("enable_multi_ret_implicit_sret", "true"),
-                ("enable_probestack", "true"),
-                ("probestack_strategy", "inline"),
-                (
-                    "unwind_info",
-                    if has_frame_table && cpu.arch() == Arch::Aarch64 {
-                        "true"
-                    } else {
-                        "false"
-                    },
-                ),
+            flags.set("opt_level", opt_level).expect(KNOWN);
+            flags.set("probestack_strategy", "inline").expect(KNOWN);
+            for (name, is_on) in [
+                ("enable_verifier", verify),
+                ("is_pic", true),
+                ("enable_pinned_reg", is_x86),
+                ("use_colocated_libcalls", true),
+                ("preserve_frame_pointers", true),
+                ("enable_multi_ret_implicit_sret", true),
+                ("enable_probestack", true),
+                ("unwind_info", has_frame_table && !is_x86),
             ] {
-                flags.set(name, value).expect(KNOWN);
+                flags.set(name, &is_on.to_string()).expect(KNOWN);
             }
             let mut isa =
                 isa::lookup(target.triple().clone()).expect("both architectures are built in");
@@ -62,14 +49,6 @@ impl Backend {
             optimizing: build("speed"),
             lowering: build("none"),
         }
-    }
-
-    pub fn optimizing(&self) -> &dyn TargetIsa {
-        &*self.optimizing
-    }
-
-    pub fn lowering(&self) -> &OwnedTargetIsa {
-        &self.lowering
     }
 }
 

@@ -1,12 +1,14 @@
 //! Lowers one function, and keeps only what the object file needs of it.
 
+use std::ops::Range;
+
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::isa::unwind::UnwindInfo;
 use cranelift_codegen::{
     CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
 };
 
-use super::{Backend, cold, splice, whole_stores};
+use super::{Backend, Fallback, cold, splice, whole_stores};
 use crate::abi::code::{Handler, Site};
 use crate::compiler::ir::{Env, Mark, Symbol};
 use crate::compiler::translate::traps;
@@ -47,15 +49,16 @@ impl Code {
         backend: &Backend,
         symbol: Symbol,
         context: &mut Context,
+        fallbacks: &mut Vec<Fallback>,
     ) -> Result<(Self, CompiledCode), CodegenError> {
-        let isa = &**backend.lowering();
+        let isa = &*backend.lowering;
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
         if is_x86 {
             cold::mark(&mut context.func);
         } else {
             whole_stores::probe_stores(&mut context.func);
         }
-        let (compiled, bytes) = splice::lower(context, isa, backend.cpu)?;
+        let (compiled, bytes) = splice::lower(context, isa, backend.cpu, fallbacks)?;
         let func = &context.func;
         let relocations = compiled.buffer.relocs().iter().map(|reloc| {
             let FinalizedRelocTarget::ExternalName(name) = &reloc.target else {
@@ -75,17 +78,9 @@ impl Code {
             _ => 0,
         };
         // A tail call may enlarge the argument area, which lies above the frame pointer.
-        let widest_call = func
-            .dfg
-            .signatures
-            .values()
-            .map(|ty| ty.params.len() + ty.returns.len())
-            .max();
-        let below_frame_pointer = compiled
-            .buffer
-            .frame_layout()
-            .expect("lowering records it")
-            .frame_to_fp_offset;
+        let called = func.dfg.signatures.values();
+        let widest_call = called.map(|ty| ty.params.len() + ty.returns.len()).max();
+        let frame = compiled.buffer.frame_layout().expect("lowering records it");
         let unwind = match (backend.has_frame_table, is_x86) {
             (false, _) => None,
             (true, true) => Some(Unwind::FramePointer),
@@ -94,15 +89,12 @@ impl Code {
         let code = Self {
             symbol,
             bytes,
-            alignment: compiled
-                .buffer
-                .alignment
-                .max(isa.function_alignment().preferred),
+            alignment: (compiled.buffer.alignment).max(isa.function_alignment().preferred),
             relocations: relocations.collect(),
             body_offset,
             sites: sites(&compiled, env.uses_signals()),
             handlers: handlers(&compiled),
-            frame_bytes: u64::from(below_frame_pointer)
+            frame_bytes: u64::from(frame.frame_to_fp_offset)
                 + 16 * (2 + widest_call.unwrap_or(0) as u64),
             unwind,
         };
@@ -110,45 +102,38 @@ impl Code {
     }
 }
 
+/// The run of bytes with one mark that holds `offset`.
+pub fn marked_range(compiled: &CompiledCode, offset: u32) -> Option<(Range<u32>, Mark)> {
+    let ranges = compiled.buffer.get_srclocs_sorted();
+    let range = ranges.get(ranges.partition_point(|range| range.end <= offset))?;
+    (range.start <= offset).then(|| (range.start..range.end, range.loc.into()))
+}
+
 fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
-    let locations = compiled.buffer.get_srclocs_sorted();
-    let site = |code_offset, trap| {
-        let location =
-            locations.get(locations.partition_point(|location| location.end <= code_offset));
-        let location = location.filter(|location| location.start <= code_offset);
-        Site {
-            code_offset,
-            trap,
-            wasm_offset: location.map_or(0, |location| Mark::from(location.loc).offset()),
-        }
+    let site = |code_offset, trap| Site {
+        code_offset,
+        trap,
+        wasm_offset: marked_range(compiled, code_offset).map_or(0, |(_, mark)| mark.offset()),
     };
     let faults = compiled.buffer.traps().iter().filter(|_| faults_trap);
     let faults =
         faults.filter_map(|fault| Some(site(fault.offset, Some(traps::from_ir(fault.code)?))));
-    let calls = compiled
-        .buffer
-        .call_sites()
-        .map(|call| site(call.ret_addr - 1, None));
-
+    let calls = (compiled.buffer.call_sites()).map(|call| site(call.ret_addr - 1, None));
     let mut sites: Vec<Site> = faults.chain(calls).collect();
     sites.sort_by_key(|site| site.code_offset);
     sites
 }
 
 fn handlers(compiled: &CompiledCode) -> Vec<Handler> {
-    let catching = compiled
-        .buffer
-        .call_sites()
-        .filter_map(|call| match call.exception_handlers {
-            [] => None,
-            [FinalizedMachExceptionHandler::Default(handler)] => Some(Handler {
-                return_offset: call.ret_addr,
-                handler_offset: *handler,
-                frame_size: call
-                    .frame_offset
-                    .expect("a catching call records its frame"),
-            }),
-            other => unreachable!("a call has one catch-all handler, not {other:?}"),
-        });
+    let calls = compiled.buffer.call_sites();
+    let catching = calls.filter_map(|call| match call.exception_handlers {
+        [] => None,
+        [FinalizedMachExceptionHandler::Default(handler)] => Some(Handler {
+            return_offset: call.ret_addr,
+            handler_offset: *handler,
+            frame_size: call.frame_offset.expect("it records its frame"),
+        }),
+        other => unreachable!("a call has one catch-all handler, not {other:?}"),
+    });
     catching.collect()
 }

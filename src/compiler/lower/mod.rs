@@ -4,13 +4,14 @@ mod backend;
 pub mod code;
 pub mod cold;
 pub mod conversions;
-mod disassemble;
+pub mod disassemble;
+mod fallback;
 pub mod helpers;
 mod polls;
-mod splice;
+pub mod splice;
 pub mod stack;
 mod whole_stores;
 
 pub use backend::Backend;
 pub use code::Code;
-pub use disassemble::disassemble;
+pub use fallback::Fallback;

@@ -10,9 +10,8 @@
 //! | x86-64-v3 | `vpmovzxwd`, `vroundps` to nearest | `vcvtph2ps`, `vcvtps2ph` to nearest |
 //! | aarch64 | `fcvtl .2d`, `fcvtn .2s` | `fcvtl .4s`, `fcvtn .4h` |
 
-use std::ops::Range;
-
 use std::cell::Cell;
+use std::ops::Range;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::types::{F32X4, F64X2, I16X8, I32X4, I64X2};
@@ -20,7 +19,7 @@ use cranelift_codegen::ir::{Function, Inst, InstBuilder};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CodegenResult, CompiledCode, Context};
 
-use super::conversions;
+use super::{Fallback, conversions};
 use crate::compiler::ir::Mark;
 use crate::compiler::ir::build::{before, bitcast_flags};
 use crate::compiler::ir::halves::{Direction, placeholders};
@@ -31,6 +30,7 @@ pub fn lower(
     context: &mut Context,
     isa: &dyn TargetIsa,
     cpu: Cpu,
+    fallbacks: &mut Vec<Fallback>,
 ) -> CodegenResult<(CompiledCode, Vec<u8>)> {
     let placeholders = placeholders(&context.func);
     let has_placeholders = !placeholders.is_empty();
@@ -51,6 +51,7 @@ pub fn lower(
         if each.all(|(&(_, direction), ranges)| change(cpu.arch(), direction, &mut bytes, ranges)) {
             return Ok((compiled, bytes));
         }
+        fallbacks.push(Fallback::SpliceMismatch);
         context.clear();
         context.func = original;
     }

@@ -28,6 +28,7 @@ pub struct Tally {
     pub glue_functions: u64,
     /// Counted by whoever chooses the functions to translate.
     pub dropped_functions: u64,
+    pub has_locals_in_frame: bool,
 }
 
 /// Where a function keeps its locals.

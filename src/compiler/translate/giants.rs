@@ -29,7 +29,9 @@ pub fn translate(env: &Env<'_>, index: u32) -> (Function, Tally) {
             return (func, tally);
         }
     }
-    translate_with(env, index, Locals::InFrame)
+    let (func, mut tally) = translate_with(env, index, Locals::InFrame);
+    tally.has_locals_in_frame = true;
+    (func, tally)
 }
 
 pub fn can_optimize(env: &Env<'_>, index: u32) -> bool {

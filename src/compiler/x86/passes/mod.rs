@@ -1,0 +1,4 @@
+//! The machine passes that follow register allocation.
+
+pub mod arrange;
+pub mod polish;
