@@ -1,11 +1,13 @@
 //! The jobs in `tests/corpus/jobs`. Each is a program, `main.rs`, that must print `expected.txt`,
 //! and the `declaration.toml` of its module. The selected jobs are built as one package.
+//! Each module must also take the fallbacks that `tests/corpus/fallbacks.toml` lists, and no other.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{env, fs};
 
+use cargo_wasm_native::compiler::lower::Fallback::{self, *};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::CHECKOUT;
@@ -148,6 +150,31 @@ fn run(package: &Workspace, job: &str) -> Result<(), Failed> {
     let output = package.run_in(folder.path(), &["run", "--bin", job])?;
     let expected = snapbox::Data::text(fs::read_to_string(source.join("expected.txt"))?);
     snapbox::assert_data_eq!(output, expected.raw());
+    let declarations: toml::Table = fs::read_to_string(declaration_file(job))?.parse()?;
+    let modules = declarations["package"]["metadata"]["wasm-native"]["dependencies"].as_table();
+    (modules.unwrap().keys()).try_for_each(|module| check_fallbacks(package, module))
+}
+
+/// The library that the job ran with is in the cache, and its report with it.
+fn check_fallbacks(package: &Workspace, module: &str) -> Result<(), Failed> {
+    let output = package.run(&["inspect", module, "--message-format", "json"])?;
+    let report: serde_json::Value = serde_json::from_str(&output)?;
+    let taken = serde_json::from_value(report["fallbacks"].clone())?;
+    let table = fs::read_to_string(sources().join("fallbacks.toml"))?;
+    let listed = toml::from_str::<BTreeMap<String, _>>(&table)?.remove(module);
+    let is_known = |it| {
+        report["cpus"][0] == "x86-64-v3"
+            || matches!(it, LocalsInFrame | Unoptimized | SpliceMismatch)
+    };
+    let known = |mut counts: BTreeMap<Fallback, u64>| {
+        counts.retain(|fallback, count| *count > 0 && is_known(*fallback));
+        counts
+    };
+    assert_eq!(
+        Some(known(taken)),
+        listed.map(known),
+        "{module}'s fallbacks, and its row"
+    );
     Ok(())
 }
 

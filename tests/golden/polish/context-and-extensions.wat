@@ -1,4 +1,4 @@
-;; Addresses use r15 itself, a loaded index is not extended again, and the jump is short.
+;; Addresses use r15 itself, and its copy, which nothing then reads, goes.
 ;; with: -reallocate
 (module (memory 1)
   (func (export "f") (param $node i32) (result i32) (local $count i32)

@@ -1,0 +1,13 @@
+;; A table of eleven entries is no interpreter, so its dispatch is not copied.
+;; with: -switches
+(module (memory 1)
+  (func (export "f") (param $pc i32)
+    (loop $next
+      (block $stop (block $handler
+        (br_table
+          $handler ;; times: 10
+          $stop (i32.load8_u (local.get $pc))))
+        (local.set $pc (i32.load offset=1 (local.get $pc)))
+        (br $next)))
+    (i32.store8 offset=# (local.get $pc) (local.get $pc)) ;; times: 10
+  ))
