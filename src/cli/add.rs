@@ -95,8 +95,7 @@ fn declare(session: &Session, editor: &mut Editor, name: &str, args: &Add) -> Re
 
 /// A shell's `$PWD` may lead to `folder` through a link, which other clones would not have.
 fn way_to(file: &Utf8Path, folder: &Utf8Path) -> Utf8PathBuf {
-    let real = folder.canonicalize().ok();
-    let is_folder = |above: &&Utf8Path| real.is_some() && above.canonicalize().ok() == real;
+    let is_folder = |above: &&Utf8Path| files::are_same(above, folder);
     files::relative(file, file.ancestors().find(is_folder).unwrap_or(folder))
 }
 

@@ -87,6 +87,9 @@ pub struct Flags {
     /// Cargo's target directory, which holds the cache
     #[arg(long, global = true, value_name = "DIRECTORY")]
     pub target_dir: Option<Utf8PathBuf>,
+    /// Override a setting of Cargo's, or add a file of them; may be repeated
+    #[arg(long, global = true, value_name = "KEY=VALUE|PATH")]
+    pub config: Vec<String>,
     /// Create missing generated crates, but change no existing file
     #[arg(long, global = true)]
     locked: bool,

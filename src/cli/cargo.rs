@@ -10,21 +10,24 @@ use super::update::Update;
 use super::{needs, profile};
 use crate::workspace::cache::{self, Access};
 use crate::workspace::cargo::cross_linker;
+use crate::workspace::cargo::lockfile::Lockfile;
+use crate::workspace::cargo::toolchain::{Role, linker_variable};
 use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::generate::build_script::{CACHE_VARIABLE, TOOL_VARIABLE};
-use crate::workspace::generate::vendor::Vendoring;
+use crate::workspace::generate::freshness;
+use crate::workspace::manifest::MANIFEST;
 
 pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode> {
     let mut cargo = match forwarded.has("--help") || forwarded.has("-h") {
         true => {
-            let mut cargo = environment.toolchain.cargo();
-            cargo.args([forwarded.command, "--help"]);
+            let mut cargo = environment.toolchain.cargo(forwarded.command);
+            cargo.arg("--help");
             cargo
         }
         false if forwarded.is_profiled => return profile::run(environment, forwarded),
         false => {
             let session = environment.session(Access::ReadWrite)?;
-            let mut update = Update::plan(&session, &Vendoring::Keep, |_| Ok(()))?;
+            let mut update = Update::plan_for_cargo(&session)?;
             prepare(&session, &mut update, forwarded)?
         }
     };
@@ -52,19 +55,29 @@ pub fn prepare(session: &Session, update: &mut Update, forwarded: &Forwarded) ->
     } = session.environment;
     let needs = needs::find(session, &update.plans)?;
 
-    let mut cargo = toolchain.cargo();
-    cargo.arg(forwarded.command);
+    let mut cargo = toolchain.cargo(forwarded.command);
     for triple in toolchain.triples(&flags.target, session.cache())? {
-        // A `--config` may override the configured targets, and must still be able to.
-        if !flags.target.is_empty() || !forwarded.has("--config") {
-            cargo.args(["--target", &triple]);
-        }
+        cargo.args(["--target", &triple]);
         equip_for_cross_build(session, forwarded, &triple, &mut cargo)?;
+    }
+    for (flag, specs) in [("--package", &flags.package), ("--exclude", &flags.exclude)] {
+        for spec in specs {
+            cargo.args([flag, &package_meant(update, spec)]);
+        }
+    }
+    if session.is_through_link {
+        cargo
+            .arg("--manifest-path")
+            .arg(session.start.join(MANIFEST));
     }
     cargo.args(&forwarded.args);
     cargo
         .env(TOOL_VARIABLE, cache::tool_path()?)
         .env(CACHE_VARIABLE, session.cache().folder());
+    for module in update.plans.iter().flat_map(|plan| &plan.modules) {
+        let variables = freshness::to_set(&module.package, &module.state);
+        cargo.envs(variables.into_iter().map(|name| (name, "1")));
+    }
     if toolchain.offline {
         cargo.env("CARGO_NET_OFFLINE", "true");
     }
@@ -72,6 +85,19 @@ pub fn prepare(session: &Session, update: &mut Update, forwarded: &Forwarded) ->
     update.apply()?;
     needs::compile(session, &update.plans, &needs)?;
     Ok(cargo)
+}
+
+/// A module's name stands for its generated package, unless Cargo knows a package of that name.
+fn package_meant(update: &Update, spec: &str) -> String {
+    let project = update.project();
+    let workspace = &project.workspace;
+    let is_module = project.declaration(spec).is_some()
+        && workspace.package(spec).is_err()
+        && !Lockfile::read(workspace.root()).has(spec);
+    match is_module {
+        true => project.package(spec),
+        false => spec.to_owned(),
+    }
 }
 
 fn equip_for_cross_build(
@@ -90,21 +116,14 @@ fn equip_for_cross_build(
     }
     // `-Z build-std` needs none installed.
     if !forwarded.has("-Z") {
-        cross_linker::check_standard_library(toolchain, &target)?;
+        cross_linker::check_standard_library(toolchain, &target, Role::Target)?;
     }
-    if ["build", "run", "test", "bench"].contains(&forwarded.command) {
-        match cross_linker::find(toolchain, &target, &host) {
-            Ok(Some(found)) => {
-                session
-                    .environment
-                    .shell
-                    .verbose("Linking", format!("for {target} with {}", found.display()));
-                cargo.env(cross_linker::variable(&target), found);
-            }
-            // A `--config` may name a linker that we cannot see.
-            Err(error) if !forwarded.has("--config") => return Err(error),
-            _ => {}
-        }
+    if ["build", "run", "test", "bench"].contains(&forwarded.command)
+        && let Some(found) = cross_linker::find(toolchain, &target, &host, Role::Target)?
+    {
+        let shell = session.environment.shell;
+        shell.verbose("Linking", format!("for {target} with {}", found.display()));
+        cargo.env(linker_variable(&target), found);
     }
     Ok(())
 }

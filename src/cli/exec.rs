@@ -6,8 +6,11 @@ use std::process::Command;
 use std::{env, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use clap::CommandFactory;
 
+use super::args::{Cli, refuse};
 use super::session::Environment;
+use super::shell::printable;
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access, Cache};
 use crate::workspace::cargo::toolchain::{self, Role};
@@ -42,6 +45,47 @@ pub struct Exec {
     /// Compile for this CPU variant alone
     #[arg(long)]
     cpu: Option<String>,
+}
+
+/// Ends the process if a word of the command line might be meant for the guest as well as for us.
+pub fn refuse_ambiguity(line: &[OsString]) {
+    if line.iter().any(|word| word == "--") {
+        return;
+    }
+    // Read this way, all that follows the guest's first argument is the guest's.
+    let greedy = |exec: clap::Command| exec.mut_arg("args", |args| args.trailing_var_arg(true));
+    let matches = Cli::command()
+        .mut_subcommand("exec", greedy)
+        .try_get_matches_from(line);
+    let Some(exec) = matches
+        .as_ref()
+        .ok()
+        .and_then(|it| it.subcommand_matches("exec"))
+    else {
+        return;
+    };
+    let args = Vec::from_iter(exec.get_many::<OsString>("args").into_iter().flatten());
+    let flag = args
+        .iter()
+        .find(|it| it.len() > 1 && it.as_encoded_bytes()[0] == b'-');
+    // Most commands have an `-o` of their own, and ours would replace the file.
+    let path = |name| exec.get_one::<Utf8PathBuf>(name);
+    let is_at_stake = |output: &Utf8Path| {
+        files::holds_data(output) && path("file").is_some_and(|file| !files::are_same(output, file))
+    };
+    let output = path("output").filter(|output| {
+        exec.index_of("output") > exec.index_of("file") && (!args.is_empty() || is_at_stake(output))
+    });
+    if let Some(flag) = flag
+        .map(|it| it.to_string_lossy())
+        .or(output.map(|_| "-o".into()))
+    {
+        refuse(&format!(
+            "`{}` could be meant for `exec` or for the module: write the options of `exec` before \
+             the module's file, and `--` before the module's own arguments",
+            printable(&flag)
+        ));
+    }
 }
 
 #[derive(Clone)]
@@ -115,8 +159,7 @@ pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
 /// Outside any workspace too, so that the runtime is built once for each user.
 pub fn cache_folder(environment: &Environment) -> Result<Utf8PathBuf> {
     let (flag, toolchain) = (&environment.flags.target_dir, &environment.toolchain);
-    if flag.is_some() || toolchain.config.build.target_dir.is_some() {
-        let target_dir = toolchain.target_dir(flag.as_deref(), &environment.current_folder);
+    if let Some(target_dir) = toolchain.chosen_target_dir(flag.as_deref()) {
         return Ok(target_dir.join(cache::FOLDER));
     }
     let absolute =
@@ -148,7 +191,7 @@ impl Exec {
     fn cpus(&self, environment: &Environment, cache: &Cache, target: &Target) -> Result<Vec<Cpu>> {
         match (&self.cpu, &self.output) {
             (Some(name), _) => Ok(vec![toolchain::parse_cpu(target, name)?]),
-            (None, Some(_)) => (environment.toolchain).default_cpus(target, Role::Target, cache),
+            (None, Some(_)) => (environment.toolchain).default_cpus(target, Role::Detached, cache),
             // It runs here and nowhere else, so a second variant would only cost time.
             (None, None) => Ok(Vec::from_iter(target.default_cpus(this_cpu_has).pop())),
         }
@@ -161,9 +204,8 @@ impl Exec {
             return grants
                 .try_for_each(|it| fs::read_dir(&it.host).map(drop).doing("grant", &it.host));
         };
-        let real = |path: &Utf8Path| path.canonicalize().ok();
         let folder = Utf8Path::new(".").join(files::parent(output));
-        let mistake = if real(output).is_some() && real(output) == real(&self.file) {
+        let mistake = if files::are_same(output, &self.file) {
             "it is the module itself"
         } else if output.exists() && !output.is_file() {
             "it is not a regular file"

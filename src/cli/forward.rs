@@ -12,7 +12,6 @@ const COMMANDS: &[&str] = &["build", "run", "test", "check", "bench", "clippy", 
 const WITH_VALUE: &[&str] = &[
     "--bench",
     "--bin",
-    "--config",
     "--example",
     "--features",
     "--profile",
@@ -20,6 +19,9 @@ const WITH_VALUE: &[&str] = &[
     "-F",
     "-Z",
 ];
+/// Cargo gets these from us, not as they were typed: we expand their shorthands, or need them for
+/// every Cargo that we run.
+const RESTATED: &[&str] = &["--config", "--exclude", "--package", "--target", "-p"];
 
 pub struct Forwarded {
     pub command: &'static str,
@@ -27,7 +29,7 @@ pub struct Forwarded {
     pub is_profiled: bool,
     /// The flags that we know too, for clap.
     pub ours: Vec<OsString>,
-    /// For Cargo: all but the command and `--target`, whose shorthand it would not understand.
+    /// For Cargo: all but the command and the [`RESTATED`] flags.
     pub args: Vec<OsString>,
     /// The names of the flags that we do not know.
     others: Vec<String>,
@@ -75,7 +77,10 @@ impl Forwarded {
                 continue;
             }
             let mut as_typed = vec![arg.clone()];
-            for (flag, attached) in flags_in(&text, takes_value) {
+            let mut kept = Vec::new();
+            let flags = flags_in(&text, takes_value);
+            let count = flags.len();
+            for (flag, attached) in flags {
                 let is_value = |next: &&OsString| {
                     let next = next.to_string_lossy();
                     !next.starts_with('-') || next.parse::<i32>().is_ok()
@@ -85,18 +90,17 @@ impl Forwarded {
                     as_typed.push(next.clone());
                     Some(next.clone())
                 });
-                if our_flag(&flag).is_none() {
-                    others.push(flag);
-                    continue;
-                }
-                if flag == "--target" {
-                    as_typed.clear();
-                }
-                let mut joined = OsString::from(flag);
+                let mut joined = OsString::from(&flag);
                 joined.extend(value.into_iter().flat_map(|value| ["=".into(), value]));
-                ours.push(joined);
+                if !RESTATED.contains(&&*flag) {
+                    kept.push(joined.clone());
+                }
+                match our_flag(&flag) {
+                    Some(_) => ours.push(joined),
+                    None => others.push(flag),
+                }
             }
-            forwarded.extend(as_typed);
+            forwarded.extend(if kept.len() == count { as_typed } else { kept });
         }
         Some(Self {
             command: command?,
@@ -147,12 +151,12 @@ mod tests {
     }
 
     #[test]
-    fn reads_our_flags_and_forwards_all_but_the_target() {
+    fn reads_our_flags_and_forwards_those_that_we_do_not_restate() {
         for (line, ours, forwarded) in [
             (
                 "build --new -rqp app -j -1",
                 "-q -p=app -j=-1",
-                "--new -rqp app -j -1",
+                "--new -r -q -j -1",
             ),
             (
                 "--target aarch64 build --target=x86_64 -Fq",

@@ -45,21 +45,27 @@ pub fn run(environment: &Environment, args: &Link) -> Result<()> {
 fn answer(environment: &Environment, args: &Link, folder: &Utf8Path) -> Result<Vec<String>> {
     let out_dir = Utf8PathBuf::from(from_cargo("OUT_DIR")?);
     let features = from_cargo("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
-    let generated = GeneratedCrate::at(folder).ok_or_else(|| {
-        Diagnostic::new("this crate has been moved out of the workspace that declares its module")
-            .help("run `cargo wasm-native vendor` there to get crates that stand alone")
-    })?;
+    let (project, name) = match GeneratedCrate::at(folder) {
+        Some(generated) => (
+            Project::read(Workspace::load(&generated.root)?)?,
+            generated.name,
+        ),
+        None => Project::beside(folder, &from_cargo("CARGO_PKG_NAME")?)?.ok_or_else(moved)?,
+    };
 
     let toolchain = &environment.toolchain;
     let cache = env::var(CACHE_VARIABLE)
         .map(Utf8PathBuf::from)
-        .unwrap_or_else(|_| build_script::cache_folder(&out_dir, &generated.root, toolchain));
+        .unwrap_or_else(|_| {
+            build_script::cache_folder(&out_dir, project.workspace.root(), toolchain)
+        });
     let context = Context {
         toolchain,
         compiler: &environment.compiler(cache, Access::ReadWrite),
     };
     let request = Request {
-        name: &generated.name,
+        name: &name,
+        folder,
         bindings: &args.bindings,
         runtime: &args.runtime,
         carried: args.carried.as_deref(),
@@ -67,6 +73,11 @@ fn answer(environment: &Environment, args: &Link, folder: &Utf8Path) -> Result<V
         features: &Vec::from_iter(features.split(',')),
         out_dir: &out_dir,
     };
-    let project = Project::read(Workspace::load(&generated.root)?)?;
     build_script::answer(&project, &context, &request)
+}
+
+fn moved() -> Diagnostic {
+    Diagnostic::new("this crate has been moved out of the workspace that declares its module")
+        .note("`cargo vendor` keeps a declaration only if it is under `package.metadata`")
+        .help("declare it there, or run `cargo wasm-native vendor` in that workspace to get crates that stand alone")
 }

@@ -48,7 +48,9 @@ pub fn main() -> ExitCode {
     let ours = forwarded
         .as_ref()
         .map_or(&args, |forwarded| &forwarded.ours);
-    let cli = Cli::parse_from(["cargo wasm-native".into()].iter().chain(ours));
+    let line = [&["cargo wasm-native".into()], &ours[..]].concat();
+    exec::refuse_ambiguity(&line);
+    let cli = Cli::parse_from(line);
     if cli.check && (forwarded.is_some() || cli.command.is_some()) {
         args::refuse("`--check` cannot be combined with a command: run it by itself");
     }

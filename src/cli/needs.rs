@@ -1,8 +1,8 @@
 //! The libraries that a command line calls for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
 use super::session::Session;
@@ -11,8 +11,9 @@ use crate::workspace::cargo::selection::{self, Side};
 use crate::workspace::cargo::toolchain::{self, Role};
 use crate::workspace::diagnostic::Result;
 use crate::workspace::generate::plan::Plan;
+use crate::workspace::manifest::Manifest;
 use crate::workspace::manifest::members::Workspace;
-use crate::workspace::project::Module;
+use crate::workspace::project::{Module, Project};
 
 pub struct Need {
     /// The indices of the plan and of the module in it.
@@ -50,27 +51,48 @@ fn selected<'a>(session: &Session, workspace: &'a Workspace) -> Option<Vec<&'a U
     )
 }
 
-pub fn find(session: &Session, plans: &[Plan]) -> Result<Vec<Need>> {
-    let workspaces: Vec<_> = plans.iter().map(|plan| &plan.project.workspace).collect();
-    let selected = selected(session, workspaces[0]);
-    let everything = || {
-        workspaces[0]
-            .manifests()
-            .map(|manifest| manifest.folder())
-            .collect()
-    };
-    let reached = selection::reach(&workspaces, &selected.clone().unwrap_or_else(everything));
+/// Which generated crates the command line builds.
+pub struct Selection<'a> {
+    session: &'a Session<'a>,
+    is_whole_workspace: bool,
+    reached: BTreeSet<(Utf8PathBuf, Side)>,
+}
 
+impl<'a> Selection<'a> {
+    pub fn new(session: &'a Session<'a>, plans: &[Plan]) -> Self {
+        let workspaces: Vec<_> = plans.iter().map(|plan| &plan.project.workspace).collect();
+        let selected = selected(session, workspaces[0]);
+        let everything = || workspaces[0].manifests().map(Manifest::folder).collect();
+        Self {
+            session,
+            is_whole_workspace: selected.is_none(),
+            reached: selection::reach(&workspaces, &selected.unwrap_or_else(everything)),
+        }
+    }
+
+    pub fn has(&self, project: &Project, name: &str, side: Side) -> bool {
+        let folder = project.workspace.crates_folder().join(name);
+        let is_ours = project.workspace.root() == self.session.root;
+        let mut specs = self.session.environment.flags.package.iter();
+        let is_member = project.workspace.package(name).is_ok();
+        let is_named = (is_ours && self.is_whole_workspace)
+            || self.session.start == folder
+            || specs.any(|spec| {
+                *spec == project.package(name) || (is_ours && spec == name && !is_member)
+            });
+        self.reached.contains(&(folder, side)) || (side == Side::Target && is_named)
+    }
+}
+
+pub fn find(session: &Session, plans: &[Plan]) -> Result<Vec<Need>> {
+    let selection = Selection::new(session, plans);
     let (toolchain, cache) = (&session.environment.toolchain, session.cache());
     let named = toolchain.triples(&session.environment.flags.target, cache)?;
     let mut needs = BTreeMap::new();
     for (plan_index, plan) in plans.iter().enumerate() {
         for (index, module) in plan.modules.iter().enumerate() {
-            let is_for = |side| reached.contains(&(module.folder.clone(), side));
-            let is_for_target = is_for(Side::Target)
-                || (plan_index == 0 && selected.is_none())
-                || session.start == module.folder
-                || session.environment.flags.package.contains(&module.package);
+            let is_for = |side| selection.has(&plan.project, module.name(), side);
+            let is_for_target = is_for(Side::Target);
 
             let mut wanted = Vec::new();
             if is_for_target {

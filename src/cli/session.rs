@@ -29,6 +29,8 @@ pub struct Session<'a> {
     pub environment: &'a Environment<'a>,
     /// The folder of the manifest that Cargo starts from.
     pub start: Utf8PathBuf,
+    /// Whether Cargo, which knows only the real folder, has to be told `start`.
+    pub is_through_link: bool,
     pub root: Utf8PathBuf,
     pub compiler: Compiler<'a>,
 }
@@ -42,8 +44,8 @@ impl<'a> Environment<'a> {
         let current_folder = std::env::current_dir()
             .and_then(|folder| Utf8PathBuf::try_from(folder).map_err(|error| error.into_io_error()))
             .map_err(|error| Diagnostic::new(format!("cannot use the current folder: {error}")))?;
-        let toolchain = Toolchain::load(&current_folder, flags.is_offline())?;
-        shell.configure(flags, &toolchain.config.term);
+        let toolchain = Toolchain::load(&current_folder, &flags.config, flags.is_offline())?;
+        shell.configure(flags, &toolchain.config);
         Ok(Self {
             flags,
             shell,
@@ -62,7 +64,9 @@ impl<'a> Environment<'a> {
         let jobs = match self.flags.jobs {
             Some(Jobs::Count(jobs)) => Some(jobs),
             Some(Jobs::Default) => None,
-            None => self.toolchain.config.build.jobs,
+            None => {
+                (self.toolchain.config.text(&["build", "jobs"])).and_then(|jobs| jobs.parse().ok())
+            }
         };
         Compiler {
             cache: Cache::new(folder, access),
@@ -71,9 +75,11 @@ impl<'a> Environment<'a> {
         }
     }
 
-    /// The targets of `--target` or of Cargo's configuration, or else the host.
+    /// The targets of `--target` or of Cargo's configuration, or else the host. A project that is
+    /// configured for WebAssembly makes modules, and those are compiled for the host.
     pub fn targets(&self, cache: &Cache) -> Result<Vec<Target>> {
         let mut triples = self.toolchain.triples(&self.flags.target, cache)?;
+        triples.retain(|triple| !(self.flags.target.is_empty() && triple.starts_with("wasm")));
         if triples.is_empty() {
             triples.push(self.toolchain.host(cache)?);
         }
@@ -101,6 +107,8 @@ impl<'a> Environment<'a> {
             Some(path) => files::parent(&self.absolute(path)).to_owned(),
             None => members::enclosing_package(&self.current_folder)?,
         };
+        let link = members::through_link(&start).filter(|_| self.flags.manifest_path.is_none());
+        let start = link.clone().unwrap_or(start);
         let root = members::find_root(&start)?;
         let target_dir = self
             .toolchain
@@ -109,6 +117,7 @@ impl<'a> Environment<'a> {
             environment: self,
             compiler: self.compiler(target_dir.join(cache::FOLDER), access),
             start,
+            is_through_link: link.is_some(),
             root,
         })
     }

@@ -6,10 +6,10 @@ use std::io::{self, IsTerminal, Write};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstream::ColorChoice;
 use anstyle::AnsiColor;
-use cargo_config2::{Color, TermConfig, When};
 use serde_json::json;
 
 use super::args::Flags;
+use crate::workspace::cargo::config::Config;
 use crate::workspace::diagnostic::{Diagnostic, Error, shown};
 
 /// New keys and reasons leave it as it is.
@@ -35,25 +35,26 @@ impl Shell {
             wants_json: flags.wants_json(),
             allows_bar: false,
         };
-        shell.configure(flags, &TermConfig::default());
+        shell.configure(flags, &Config::default());
         shell
     }
 
     /// Follows Cargo's `[term]` settings where no flag overrides them.
-    pub fn configure(&mut self, flags: &Flags, term: &TermConfig) {
+    pub fn configure(&mut self, flags: &Flags, config: &Config) {
         self.verbosity = match (flags.quiet, flags.verbose) {
             (true, _) => Verbosity::Quiet,
             (_, 1..) => Verbosity::Verbose,
-            _ if term.quiet == Some(true) => Verbosity::Quiet,
-            _ if term.verbose == Some(true) => Verbosity::Verbose,
+            _ if config.is_true(&["term", "quiet"]) => Verbosity::Quiet,
+            _ if config.is_true(&["term", "verbose"]) => Verbosity::Verbose,
             _ => Verbosity::Normal,
         };
-        self.allows_bar = !matches!(term.progress.when, Some(When::Never));
-        let color = match (flags.color, &term.color) {
-            (Some(clap::ColorChoice::Always), _) | (None, Some(Color::Always)) => {
-                ColorChoice::Always
-            }
-            (Some(clap::ColorChoice::Never), _) | (None, Some(Color::Never)) => ColorChoice::Never,
+        let progress = config.text(&["term", "progress", "when"]);
+        let progress = progress.or_else(|| config.text(&["term", "progress"]));
+        self.allows_bar = progress.as_deref() != Some("never");
+        let configured = || config.text(&["term", "color"])?.parse().ok();
+        let color = match flags.color.or_else(configured) {
+            Some(clap::ColorChoice::Always) => ColorChoice::Always,
+            Some(clap::ColorChoice::Never) => ColorChoice::Never,
             _ => ColorChoice::Auto,
         };
         color.write_global();

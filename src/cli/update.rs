@@ -5,12 +5,14 @@ use std::fs::File;
 
 use camino::Utf8Path;
 
+use super::needs::Selection;
 use super::session::Session;
-use crate::workspace::cargo::packages::LOCKFILE;
+use crate::workspace::cargo::lockfile::LOCKFILE;
+use crate::workspace::cargo::selection::Side;
 use crate::workspace::cargo::toolchain;
-use crate::workspace::diagnostic::{Diagnostic, Result, shown};
+use crate::workspace::diagnostic::{Diagnostic, Mistakes, Result, shown};
 use crate::workspace::generate::changes::{Change, Changes};
-use crate::workspace::generate::plan::{self, Plan};
+use crate::workspace::generate::plan::{self, Plan, Unusable};
 use crate::workspace::generate::vendor::Vendoring;
 use crate::workspace::manifest::editor::{Action, Editor};
 use crate::workspace::manifest::members;
@@ -27,6 +29,47 @@ pub struct Update<'a> {
 impl<'a> Update<'a> {
     /// Plans for the workspace as `edit` leaves it.
     pub fn plan(
+        session: &'a Session<'a>,
+        vendoring: &Vendoring,
+        edit: impl FnOnce(&mut Editor) -> Result<()>,
+    ) -> Result<Self> {
+        Self::draft(session, vendoring, edit)?.require(|_, _| true)
+    }
+
+    /// Plans for one of Cargo's commands, which can do without the modules that it does not build.
+    pub fn plan_for_cargo(session: &'a Session<'a>) -> Result<Self> {
+        let update = Self::draft(session, &Vendoring::Keep, |_| Ok(()))?;
+        let selection = Selection::new(session, &update.plans);
+        let sides = [Side::Target, Side::Host];
+        update.require(|project, name| sides.iter().any(|&side| selection.has(project, name, side)))
+    }
+
+    /// Fails for the unusable modules that are needed, or else warns of the others.
+    fn require(mut self, is_needed: impl Fn(&Project, &str) -> bool) -> Result<Self> {
+        let (mut mistakes, mut warnings) = (Mistakes::default(), Vec::new());
+        for plan in &mut self.plans {
+            for Unusable { name, why } in plan.unusable.drain(..) {
+                let aside =
+                    |it: Diagnostic| it.note(format!("this command does not need `{name}`"));
+                match is_needed(&plan.project, &name) {
+                    true => why.0.into_iter().for_each(|it| mistakes.push(it)),
+                    false => warnings.extend(why.0.into_iter().map(aside)),
+                }
+            }
+            warnings.extend(
+                plan.modules
+                    .iter()
+                    .flat_map(|module| module.warning.clone()),
+            );
+            warnings.append(&mut plan.warnings);
+        }
+        mistakes.or(())?;
+        let shell = self.session.environment.shell;
+        warnings.iter().for_each(|warning| shell.warning(warning));
+        Ok(self)
+    }
+
+    fn draft(
         session: &'a Session<'a>,
         vendoring: &Vendoring,
         edit: impl FnOnce(&mut Editor) -> Result<()>,
@@ -48,15 +91,6 @@ impl<'a> Update<'a> {
             )?);
         }
         plan::check_prefixes(&plans)?;
-        for module in plans.iter().flat_map(|plan| &plan.modules) {
-            module
-                .warning
-                .iter()
-                .for_each(|warning| session.environment.shell.warning(warning));
-        }
-        for warning in plans.iter().flat_map(|plan| &plan.warnings) {
-            session.environment.shell.warning(warning);
-        }
         Ok(Self {
             session,
             plans,
@@ -101,9 +135,9 @@ impl<'a> Update<'a> {
         {
             return;
         }
-        let mut cargo = environment.toolchain.cargo();
+        let mut cargo = environment.toolchain.cargo("update");
         cargo
-            .args(["update", "--workspace", "--manifest-path"])
+            .args(["--workspace", "--manifest-path"])
             .arg(workspace.root_manifest().path());
         cargo.args(environment.toolchain.offline.then_some("--offline"));
         if let Err(error) = toolchain::output(&mut cargo) {

@@ -10,6 +10,12 @@ pub enum Error {
     LfsPointer,
     #[error("the file is neither a binary nor a text WebAssembly module")]
     NotWasm,
+    #[error("the file is packed with {0}")]
+    Packed(&'static str),
+    #[error("the file is an HTML or XML page, not a module")]
+    WebPage,
+    #[error("the text is not UTF-8 (line {line})")]
+    NotUtf8 { line: usize },
     #[error("the file is a WebAssembly component, and components are not supported")]
     Component,
     #[error("the text is not a valid module: {0}")]
@@ -37,6 +43,9 @@ impl Error {
             Self::Empty | Self::Truncated(_) => "download or build the module again",
             Self::LfsPointer => "fetch its contents with `git lfs pull`",
             Self::NotWasm => "name a `.wasm` or `.wat` file; if it is compressed, unpack it first",
+            Self::Packed(_) => "unpack it, and name the `.wasm` file that comes out",
+            Self::WebPage => "download it again, from the address of the raw file",
+            Self::NotUtf8 { .. } => "save it as UTF-8",
             Self::Component => "use a core module; `wasm-tools component unbundle` extracts them",
             Self::Text(_) => "correct the text at that place",
             Self::Invalid { .. } | Self::TypeIdCollision => {

@@ -11,8 +11,9 @@ use crate::spelling::nearest;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// The help for something that a later release has written.
-pub const UPDATE: &str = "update the tool with `cargo install cargo-wasm-native`";
+/// How to get the tool, or a later release of it.
+pub const INSTALL: &str =
+    "run `cargo install --path . --locked` in an up-to-date clone of cargo-wasm-native";
 
 /// Every mistake that one run has found.
 #[derive(Debug)]

@@ -55,6 +55,17 @@ pub fn write_executable(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     Ok(file.into_temp_path().persist(path)?)
 }
 
+/// Whether both paths exist and lead to one place.
+pub fn are_same(first: &Utf8Path, second: &Utf8Path) -> bool {
+    matches!((first.canonicalize(), second.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}
+
+/// Whether a file is there that is neither empty nor an executable.
+pub fn holds_data(path: &Utf8Path) -> bool {
+    let is_data = |it: fs::Metadata| it.len() > 0 && it.permissions().mode() & 0o111 == 0;
+    fs::metadata(path).is_ok_and(is_data)
+}
+
 pub fn write_atomically(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     Ok(stage(path, bytes)?.persist(path)?)
 }

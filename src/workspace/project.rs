@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cache::{Cache, Digest};
 use super::cargo::packages::Packages;
@@ -14,11 +14,13 @@ use super::manifest::declaration::{self, Declaration};
 use super::manifest::members::Workspace;
 use super::manifest::ownership::SYMBOL_PREFIX;
 use super::manifest::settings::Settings;
-use super::manifest::{editor, names};
+use super::manifest::{Manifest, editor, names};
 use super::sources::module_file::ModuleFile;
 use super::sources::profile_file;
 use crate::target::{Cpu, Target};
 use crate::{bindings, wasm};
+
+const FIRST_VERSION: &str = "0.1.0";
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -47,8 +49,8 @@ pub struct Module {
     /// Where its profile is, or would be.
     pub profile: Utf8PathBuf,
     pub warning: Option<Diagnostic>,
-    /// Changes with the module, its options, its profile and the tool.
-    state: Digest,
+    /// Changes with the module, its declaration, its profile and the tool.
+    pub state: Digest,
 }
 
 impl Project {
@@ -58,16 +60,56 @@ impl Project {
             .keep(Settings::read(&workspace))
             .unwrap_or_default();
         let declarations = mistakes
-            .keep(declaration::read_all(&workspace))
+            .keep(declaration::read_all(&workspace, |manifest, name| {
+                !manifest.has_published(name)
+            }))
             .unwrap_or_default();
         mistakes.or(Self {
             prefix: settings
                 .prefix
                 .unwrap_or_else(|| editor::prefix(&workspace)),
-            version: settings.version.unwrap_or_else(|| "0.1.0".to_owned()),
+            version: settings.version.unwrap_or_else(|| FIRST_VERSION.to_owned()),
             workspace,
             declarations,
         })
+    }
+
+    /// The package that declares the module of the generated crate in `folder`, and the module's
+    /// name, once `cargo vendor` has put the two side by side.
+    pub fn beside(folder: &Utf8Path, package: &str) -> Result<Option<(Self, String)>> {
+        let siblings = files::children(files::parent(folder));
+        for manifest in siblings.iter().filter_map(|it| Manifest::read(it).ok()) {
+            if !manifest
+                .dependencies()
+                .iter()
+                .any(|it| it.package() == package)
+            {
+                continue;
+            }
+            let prefix = |name: &str| package.strip_suffix(name)?.strip_suffix('-');
+            let workspace = Workspace::alone(manifest);
+            let is_meant = |manifest: &Manifest, name: &str| {
+                let dependencies = manifest.dependencies();
+                let mut others = dependencies.iter().filter(|it| it.package() != package);
+                prefix(name).is_some() && !others.any(|it| it.name == name)
+            };
+            if let Some(declaration) = declaration::read_all(&workspace, is_meant)?.pop() {
+                let name = declaration.name.clone();
+                let project = Self {
+                    prefix: prefix(&name).expect("it was chosen by that").to_owned(),
+                    version: FIRST_VERSION.to_owned(),
+                    declarations: vec![declaration],
+                    workspace,
+                };
+                return Ok(Some((project, name)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The package name of the generated crate `name`.
+    pub fn package(&self, name: &str) -> String {
+        format!("{}-{name}", self.prefix)
     }
 
     pub fn declaration(&self, name: &str) -> Option<&Declaration> {
@@ -130,12 +172,12 @@ impl Project {
         let warning = profile_file::load(&profile, &mut file, cache)?;
         Ok(Module {
             declaration: declaration.clone(),
-            state: cache.key(&(&file.facts.binary, &file.options))?,
+            state: cache.key(&(&file.facts.binary, &file.options, declaration.text()))?,
             interface,
             file,
             profile,
             warning,
-            package: format!("{}-{}", self.prefix, declaration.name),
+            package: self.package(&declaration.name),
             folder: self.workspace.crates_folder().join(&declaration.name),
         })
     }
@@ -196,9 +238,9 @@ impl Module {
         library.map_err(|error| error.or_at(&self.declaration.value_place("path")))
     }
 
-    /// A file that changes with the module and the tool. Cargo goes by modification times, so by
-    /// itself it would miss a module replaced by an older file, as unpacking an archive leaves it.
+    /// A file that follows `state`. Through it plain Cargo learns what any of our commands has
+    /// seen: a new profile, or a module replaced by an older file, as unpacking an archive leaves it.
     pub fn witness(&self, cache: &Cache, dated: Option<SystemTime>) -> Result<Utf8PathBuf> {
-        cache.witness(&self.folder, &self.state, dated)
+        cache.witness(&self.package, &self.state, dated)
     }
 }

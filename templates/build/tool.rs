@@ -20,11 +20,11 @@ fn ask_tool(extra: &[&str]) -> Option<String> {
 
 /// Lets `cargo check` and editors carry on. A build stops at the library that is not there, and
 /// Cargo then shows `why`.
-fn do_without_library(why: &str) {
+fn do_without_library(why: &str, advice: &str) {
     println!("cargo::warning={why}");
-    println!("cargo::warning=run `cargo install cargo-wasm-native` to compile it");
+    println!("cargo::warning={advice}");
     println!("cargo::rustc-env=WASM_NATIVE_SYMBOL=wasm_native_missing");
-    println!("cargo::rustc-link-lib=static=needs_cargo_wasm_native");
+    println!("cargo::rustc-link-lib=static=wasm_native_missing_library");
     // A file that never exists makes Cargo run this again, until the tool appears.
     println!("cargo::rerun-if-changed=.tool-not-installed");
 }

@@ -23,14 +23,16 @@ fn main() {
                 }
             }
             None if module_has_changed() => {
-                return do_without_library("the module has changed since it was vendored");
+                return do_without_library("the module has changed since it was vendored", INSTALL);
             }
-            None => {}
+            None if carried.is_none() => return do_without_library(&lacks(&target), INSTALL),
+            None => println!("cargo::rerun-if-env-changed=WASM_NATIVE_TOOL"),
         }
     }
     let Some(symbol) = carried else {
-        let why = format!("this crate was not vendored with `--target {target}`");
-        return do_without_library(&why);
+        let advice =
+            format!("its authors can add `--target {target}` to `cargo wasm-native vendor`");
+        return do_without_library(&lacks(&target), &advice);
     };
     let name = field("link").expect("the index names the library");
     let libraries = folder.join("lib").join(&target);
@@ -38,6 +40,12 @@ fn main() {
     println!("cargo::rustc-env=WASM_NATIVE_SYMBOL={symbol}");
     println!("cargo::rustc-link-search=native={}", libraries.display());
     println!("cargo::rustc-link-lib=static={name}");
+}
+
+fn lacks(target: &str) -> String {
+    let carried = |line: &'static str| line.strip_prefix("library ")?.split(' ').next();
+    let carried = Vec::from_iter(INDEX.lines().filter_map(carried)).join(", ");
+    format!("this crate has no library for {target}, only for {carried}")
 }
 
 /// The rest of the index's line that starts with `key`.

@@ -46,6 +46,9 @@ struct Function {
 
 /// The settings are `built_in`, where each word ends in a zero, and then the process's arguments.
 pub fn main(module: &'static Module, built_in: &[u8]) -> ! {
+    // Rust ignores this signal. A guest expects to be ended by it when its reader has gone.
+    // SAFETY: the default action runs no code of ours.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     let built_in = built_in.split_inclusive(|byte| *byte == 0);
     let built_in = built_in.map(|word| OsStr::from_bytes(&word[..word.len() - 1]).to_owned());
     let (wasi, memory) = read_settings(built_in.chain(env::args_os().skip(1)))
@@ -126,6 +129,7 @@ impl Function {
         let body = match (from, name) {
             ("wasi", "thread-spawn") => None,
             (wasi::raw::MODULE, _) => Some(wasi::raw::untyped(name)?),
+            ("wasi_unstable", _) => Some(wasi::raw::untyped_unstable(name)?),
             _ => return None,
         };
         let is_integer = |ty: &ValType| matches!(ty, ValType::I32 | ValType::I64);

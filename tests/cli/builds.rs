@@ -99,7 +99,7 @@ pub fn cargo_checks_without_the_tool() {
     scratch.succeeds("cargo wasm-native");
     scratch.use_programs(&[]);
     scratch.succeeds("cargo check");
-    scratch.fails("cargo build", "cargo install cargo-wasm-native");
+    scratch.fails("cargo build", "cargo install --path");
     scratch.use_programs(&[Path::new(TOOL).parent().unwrap()]);
     scratch.prints("cargo run", "1");
 }

@@ -14,7 +14,7 @@ fn cross_rust() -> PathBuf {
 
 fn with_cross_rust() -> Scratch {
     let mut scratch = Scratch::new();
-    scratch.use_programs(&[Path::new(TOOL).parent().unwrap(), &cross_rust()]);
+    scratch.use_cross_rust();
     scratch.set("CARGO_TARGET_DIR", shared_target_dir().join("cross"));
     scratch.set(AARCH64_RUNNER, "qemu-aarch64 -L /usr/aarch64-linux-gnu");
     scratch

@@ -62,3 +62,19 @@ pub fn a_git_dependency_brings_its_modules() {
         "?? .cargo-ok",
     );
 }
+
+pub fn a_git_dependency_builds_after_cargo_vendor() {
+    let mut scratch = Scratch::building();
+    write_pair(
+        &scratch,
+        "copied",
+        &format!("git = \"{}\"", scratch.url("library")),
+    );
+    scratch.succeeds("cd library; cargo wasm-native");
+    scratch.commit_everything("library");
+    scratch.set("CARGO_NET_OFFLINE", "false");
+    scratch.succeeds("cd app; cargo wasm-native; mkdir .cargo; cargo vendor > config; mv config .cargo/config.toml");
+    let vendored = scratch.files("app/vendor");
+    scratch.prints("cd app; cargo wasm-native run --frozen", "5\n6");
+    assert!(scratch.files("app/vendor") == vendored);
+}

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use crate::scratch::{CHECKOUT, Scratch, TOOL, package};
+use crate::scratch::{CHECKOUT, Scratch, package};
 
 #[path = "../../templates/wasi/src/signatures.rs"]
 mod signatures;
@@ -129,8 +129,7 @@ pub fn an_executable_stands_alone() {
 
 pub fn an_executable_runs_on_aarch64() {
     let mut scratch = scratch();
-    let rust = Path::new(&env::var_os("CROSS_RUST").unwrap()).join("bin");
-    scratch.use_programs(&[Path::new(TOOL).parent().unwrap(), &rust]);
+    scratch.use_cross_rust();
     let qemu = "qemu-aarch64 -L /usr/aarch64-linux-gnu";
     for (name, expected) in [("echo", (1, "echo.wat|")), ("threads", (40, ""))] {
         scratch.succeeds(&format!(
@@ -150,10 +149,6 @@ pub fn mistakes_are_refused_before_compiling() {
         "typo.wat",
         importing(r#""wasi_snapshot_preview1" "fd_close" (func)"#),
     );
-    scratch.write(
-        "old.wat",
-        importing(r#""wasi_unstable" "sched_yield" (func (result i32))"#),
-    );
     for (args, complaint) in [
         ("library.wat", "`library.wat` is not a command"),
         ("host.wat", r#"it imports "env" "log""#),
@@ -161,7 +156,6 @@ pub fn mistakes_are_refused_before_compiling() {
             "typo.wat",
             r#"it imports "wasi_snapshot_preview1" "fd_close""#,
         ),
-        ("old.wat", "rebuild the module for `wasm32-wasip1`"),
         ("eco.wat", "a file with a similar name exists: `echo.wat`"),
         ("echo.wat --dir absent", "cannot grant `absent`"),
         ("echo.wat -o ./echo.wat", "it is the module itself"),
@@ -176,6 +170,65 @@ pub fn mistakes_are_refused_before_compiling() {
         let script = format!("cargo wasm-native exec {args}");
         scratch.fails(&script, complaint).omits("Compiling");
     }
+}
+
+pub fn a_flag_that_may_be_the_guests_is_refused() {
+    let scratch = scratch();
+    scratch.write("out.txt", "my notes");
+    for (args, flag) in [
+        ("echo.wat in.txt -o out.txt", "-o"),
+        ("echo.wat -o new.txt in.txt", "-o"),
+        ("echo.wat --output=out.txt", "-o"),
+        ("echo.wat in.txt -v", "-v"),
+        ("--dir . echo.wat build --help", "--help"),
+        ("echo.wat x --dir x", "--dir"),
+    ] {
+        let outcome = scratch.run(&format!("cargo wasm-native -q exec {args}"));
+        outcome
+            .says(&format!("`{flag}` could be meant"))
+            .says("`--`");
+        assert_eq!(outcome.status, Some(2), "{args}");
+    }
+    assert_eq!(scratch.read("out.txt"), "my notes");
+    let plain = "cargo wasm-native exec echo.wat --env A=1 - b";
+    assert_eq!(outcome(&scratch, plain), (3, "echo.wat|-|b|A=1|".into()));
+    let twice =
+        "cargo wasm-native exec -o app echo.wat a; cargo wasm-native exec echo.wat -o app; ./app";
+    assert_eq!(outcome(&scratch, twice), (1, "echo.wat|".into()));
+}
+
+pub fn a_closed_pipe_ends_the_command() {
+    let scratch = scratch();
+    scratch.write(
+        "yes.wat",
+        r#"(module (import "wasi_snapshot_preview1" "fd_write" (func (param i32 i32 i32 i32) (result i32)))
+             (memory (export "memory") 1) (data (i32.const 0) "\08\00\00\00\02\00\00\00y\n")
+             (func (export "_start") (local $lines i32)
+               (loop (drop (call 0 (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 16)))
+                 (local.set $lines (i32.add (local.get $lines) (i32.const 1)))
+                 (br_if 0 (i32.lt_u (local.get $lines) (i32.const 1_000_000))))))"#,
+    );
+    let piped = "{ cargo wasm-native exec yes.wat || kill -l $? > end; } | head -n 1; cat end";
+    scratch.prints(piped, "y\nPIPE");
+}
+
+pub fn the_guests_own_project_does_not_get_in_the_way() {
+    let scratch = scratch();
+    scratch.write(
+        ".cargo/config.toml",
+        "[build]\ntarget = 'wasm32-wasip1'\nrustflags = ['-C', 'link-arg=--max-memory=65536']\n\
+         [source]\ncrates-io.replace-with = 'here'\nhere.directory = 'vendor'\n",
+    );
+    let written = "mkdir vendor; cargo wasm-native exec echo.wat -o app; ./app";
+    assert_eq!(outcome(&scratch, written), (1, "echo.wat|".into()));
+    scratch.succeeds("cargo wasm-native inspect echo.wat");
+}
+
+pub fn the_wasi_before_preview_1_is_built_in() {
+    let scratch = scratch();
+    scratch.write("old.wat", include_str!("wasi/unstable.wat"));
+    scratch.write("ten", "0123456789");
+    scratch.succeeds("cargo wasm-native exec --read-only-dir . old.wat");
 }
 
 pub fn the_cache_is_the_users_and_can_be_emptied() {

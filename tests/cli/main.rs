@@ -10,10 +10,12 @@
 
 mod builds;
 mod cache;
+mod config;
 mod cross;
 mod dependencies;
 mod exec;
 mod install;
+mod layouts;
 mod manifests;
 mod profile;
 mod scratch;
@@ -54,6 +56,10 @@ fn main() {
         cache::a_full_disk_leaves_nothing_half_written,
         cache::clones_give_identical_bytes,
         cache::the_jobserver_gets_its_tokens_back,
+        config::settings_that_we_do_not_need_never_stop_us,
+        config::layers_override_each_other_as_for_cargo,
+        config::flags_for_a_cfg_choose_the_variants,
+        config::an_included_linker_is_used["CROSS_RUST"],
         cross::a_build_script_gets_a_host_library["CROSS_RUST"],
         cross::one_library_serves_every_page_size["CROSS_RUST"],
         cross::the_example_runs_on_aarch64["CROSS_RUST"],
@@ -62,6 +68,7 @@ fn main() {
         cross::a_missing_linker_is_reported["CROSS_RUST"],
         dependencies::a_path_dependency_brings_its_modules,
         dependencies::a_git_dependency_brings_its_modules,
+        dependencies::a_git_dependency_builds_after_cargo_vendor,
         exec::a_command_gets_what_its_flags_grant,
         exec::a_command_stays_inside_its_directories,
         exec::a_cached_command_needs_no_compiler,
@@ -70,16 +77,26 @@ fn main() {
         exec::an_executable_stands_alone,
         exec::an_executable_runs_on_aarch64["CROSS_RUST"],
         exec::mistakes_are_refused_before_compiling,
+        exec::a_flag_that_may_be_the_guests_is_refused,
+        exec::a_closed_pipe_ends_the_command,
+        exec::the_guests_own_project_does_not_get_in_the_way,
+        exec::the_wasi_before_preview_1_is_built_in,
         exec::the_cache_is_the_users_and_can_be_emptied,
         exec::a_published_command_gives_its_expected_output["CORPUS"],
         exec::generated_crates_serve_commands_reactors_and_threads,
         install::from_the_package["INSTALL"],
         install::from_git["INSTALL"],
+        layouts::checkouts_that_share_a_target_folder_get_their_own_libraries,
+        layouts::the_target_folder_holds_only_files_and_folders,
+        layouts::a_member_can_make_the_module_of_another,
+        layouts::a_member_may_be_a_link_to_a_folder_elsewhere,
+        layouts::a_module_stands_for_its_package,
         manifests::every_form_is_preserved,
         manifests::a_linked_manifest_keeps_its_link_and_mode,
         profile::a_profile_is_saved_used_and_outdated,
-        profile::plain_cargo_notices_a_profile_that_appears,
+        profile::plain_cargo_follows_a_profile_that_the_tool_has_seen,
         vendor::crates_of_another_release_build_as_they_are,
+        vendor::a_published_wrapper_can_be_patched_and_names_its_targets,
         vendor::vendored_crates_build_and_package_without_the_tool,
     ]);
     #[cfg(target_os = "linux")]

@@ -67,16 +67,22 @@ pub fn a_profile_is_saved_used_and_outdated() {
     scratch.fails("cargo wasm-native profile -- run", "is in the way");
 }
 
-pub fn plain_cargo_notices_a_profile_that_appears() {
+pub fn plain_cargo_follows_a_profile_that_the_tool_has_seen() {
     let scratch = Scratch::building();
     scratch.write_program("awaiting");
     scratch.succeeds("cargo wasm-native; cargo build");
     scratch.succeeds("cargo build").omits("Compiling");
 
     // Older than the build, as unpacking an archive leaves it.
+    scratch.succeeds("cargo wasm-native profile -- run; touch -t 200001010000 *.profile");
+    scratch.succeeds("mv *.profile saved; cargo build; cp -p saved 'módule 1.wat.profile'");
+    scratch.succeeds("cargo wasm-native");
+    scratch.succeeds("cargo build").says("Compiling");
+    scratch.succeeds("cargo build").omits("Compiling");
+
     scratch.write("módule 1.wat.profile", r#"{"version":2}"#);
     scratch
-        .succeeds("touch -t 200001010000 *.profile; cargo build")
+        .succeeds("cargo build")
         .says("it has format version 2");
     scratch.succeeds("cargo build").omits("Compiling");
 

@@ -106,6 +106,12 @@ impl Scratch {
         self.set("PATH", env::join_paths(first.chain(rest)).unwrap());
     }
 
+    /// Uses the Rust that has the libraries for other targets.
+    pub fn use_cross_rust(&mut self) {
+        let rust = Path::new(&env::var_os("CROSS_RUST").unwrap()).join("bin");
+        self.use_programs(&[Path::new(TOOL).parent().unwrap(), &rust]);
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.root.join(relative)
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::scratch::{HOST, Scratch, TOOL, answering};
+use crate::scratch::{HOST, Scratch, TOOL, answering, package, printing};
 
 pub fn vendored_crates_build_and_package_without_the_tool() {
     let mut scratch = Scratch::building();
@@ -77,4 +77,41 @@ pub fn crates_of_another_release_build_as_they_are() {
     scratch.succeeds("mv wasm-native vendor; mkdir wasm-native");
     scratch.replace("Cargo.toml", "\"wasm-native/", "\"vendor/");
     scratch.prints("cargo run", "2");
+}
+
+pub fn a_published_wrapper_can_be_patched_and_names_its_targets() {
+    let scratch = Scratch::building();
+    let declaration = "[package.metadata.wasm-native.dependencies]\ninner = \"m.wat\"\n";
+    scratch.write("source/Cargo.toml", package("wrapper", declaration));
+    scratch.write("source/m.wat", answering(5));
+    scratch.write("source/src/lib.rs", "pub use inner::Instance;\n");
+    let publish = |targets: &str| {
+        scratch.succeeds(&format!(
+            "cd source; cargo wasm-native vendor --target {targets}; \
+             cargo package --workspace --no-verify --target-dir ../packaged; cd ..; rm -rf wrapper*; \
+             for file in packaged/package/*.crate; do tar -xmzf $file; done"
+        ))
+    };
+    let patches = ["wrapper", "wrapper-wasm-inner", "wrapper-wasm-runtime"]
+        .map(|name| format!("{name} = {{ path = \"../{name}-0.1.0\" }}\n"));
+    let rest = format!(
+        "[dependencies]\nwrapper = \"0.1\"\n[patch.crates-io]\n{}",
+        patches.concat()
+    );
+    scratch.write("app/Cargo.toml", package("patching", &rest));
+    scratch.write("app/src/main.rs", printing("wrapper"));
+
+    publish(&HOST);
+    let unpacked = scratch.files("wrapper-0.1.0");
+    scratch.prints("cd app; cargo wasm-native run", "5");
+    assert!(scratch.files("wrapper-0.1.0") == unpacked);
+
+    publish("aarch64-unknown-linux-musl x86_64-unknown-linux-musl");
+    scratch
+        .fails(
+            "cd app; cargo wasm-native build",
+            "its authors can add `--target",
+        )
+        .says("only for aarch64-unknown-linux-musl, x86_64-unknown-linux-musl")
+        .omits("install");
 }

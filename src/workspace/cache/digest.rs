@@ -34,6 +34,10 @@ impl Digest {
         &self.0[..Self::SHORT]
     }
 
+    pub fn bits(&self) -> u64 {
+        u64::from_str_radix(&self.0[..16], 16).expect("it is hexadecimal")
+    }
+
     pub(super) fn is_short(text: &str) -> bool {
         text.len() == Self::SHORT && text.bytes().all(|byte| byte.is_ascii_hexdigit())
     }

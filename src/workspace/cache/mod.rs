@@ -121,7 +121,7 @@ impl Cache {
     /// that writes it passes `dated`, a time before its own start, or Cargo would run it again.
     pub fn witness(
         &self,
-        subject: &Utf8Path,
+        subject: &str,
         state: &Digest,
         dated: Option<SystemTime>,
     ) -> Result<Utf8PathBuf> {

@@ -5,22 +5,14 @@ use std::process::Command;
 
 use target_lexicon::{OperatingSystem, Triple};
 
-use super::toolchain::{Toolchain, output, unreadable_config};
+use super::toolchain::{Role, Toolchain, output};
 use crate::target::{Arch, Target};
 use crate::workspace::diagnostic::{Diagnostic, Result};
 
-/// The variable that tells Cargo a target's linker.
-pub fn variable(target: &Target) -> String {
-    format!(
-        "CARGO_TARGET_{}_LINKER",
-        target.to_string().to_uppercase().replace('-', "_")
-    )
-}
-
-pub fn check_standard_library(toolchain: &Toolchain, target: &Target) -> Result<()> {
+pub fn check_standard_library(toolchain: &Toolchain, target: &Target, role: Role) -> Result<()> {
     let mut rustc = toolchain.rustc();
     rustc.args(["--print", "target-libdir", "--target", &target.to_string()]);
-    if Path::new(output(rustc.args(toolchain.rustflags(target)?))?.trim_end()).is_dir() {
+    if Path::new(output(rustc.args(toolchain.rustflags(target, role)?))?.trim_end()).is_dir() {
         return Ok(());
     }
     Err(Diagnostic::new(format!(
@@ -31,17 +23,16 @@ pub fn check_standard_library(toolchain: &Toolchain, target: &Target) -> Result<
 }
 
 /// A linker for Cargo to use, or `None` where the user has chosen one or the default will do.
-pub fn find(toolchain: &Toolchain, target: &Target, host: &Target) -> Result<Option<PathBuf>> {
+pub fn find(
+    toolchain: &Toolchain,
+    target: &Target,
+    host: &Target,
+    role: Role,
+) -> Result<Option<PathBuf>> {
     let triple = target.to_string();
-    let is_configured = toolchain
-        .config
-        .linker(&*triple)
-        .map_err(unreadable_config)?
-        .is_some()
-        || toolchain
-            .rustflags(target)?
-            .iter()
-            .any(|flag| flag.contains("linker="));
+    let flags = toolchain.rustflags(target, role)?;
+    let is_configured =
+        toolchain.linker(target)?.is_some() || flags.iter().any(|flag| flag.contains("linker="));
     let is_native =
         target.is_macos() == host.is_macos() && (host.is_macos() || target.arch() == host.arch());
     if is_configured || is_native {

@@ -12,6 +12,7 @@ use cargo_metadata::MetadataCommand;
 use serde::{Deserialize, Serialize};
 use toml_edit::{Array, InlineTable, Key};
 
+use super::lockfile::LOCKFILE;
 use super::toolchain::{Toolchain, output};
 use crate::workspace::cache::Cache;
 use crate::workspace::diagnostic::{Diagnostic, IoContext, Result};
@@ -19,8 +20,6 @@ use crate::workspace::files;
 use crate::workspace::manifest::members::Workspace;
 use crate::workspace::manifest::ownership::GeneratedCrate;
 use crate::workspace::manifest::{Dependency, MANIFEST, Manifest, Section};
-
-pub const LOCKFILE: &str = "Cargo.lock";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Package {
@@ -146,7 +145,7 @@ impl Packages<'_> {
                 );
             }
         }
-        let replaced = serde_json::to_string(&self.toolchain.config.source).unwrap_or_default();
+        let replaced = self.toolchain.config.values(&["source"]);
         let question = ("packages", &sources, &root, &lockfile, replaced);
         if let Some(known) = self.cache.recall::<Vec<Package>>(&question)?
             && known.iter().all(|package| package.folder.exists())
@@ -187,8 +186,8 @@ impl Packages<'_> {
 
         let host = self.toolchain.host(self.cache)?;
         let metadata = |flags: &[&str]| {
-            let mut cargo = self.toolchain.cargo();
-            cargo.args(["metadata", "--format-version=1", "--filter-platform", &host]);
+            let mut cargo = self.toolchain.cargo("metadata");
+            cargo.args(["--format-version=1", "--filter-platform", &host]);
             output(
                 cargo
                     .arg("--manifest-path")

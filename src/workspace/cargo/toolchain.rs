@@ -5,31 +5,31 @@ use std::fmt::Display;
 use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_config2::Config;
+use cargo_platform::{Cfg, Platform};
 
+use super::config::{self, Config};
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::Cache;
 use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::files;
 
+const ENCODED_SEPARATOR: &str = "\x1f";
+
 pub struct Toolchain {
     pub config: Config,
     pub offline: bool,
     folder: Utf8PathBuf,
+    config_flags: Vec<String>,
 }
 
-/// Why a triple is built for. Once a target is named, the host's code no longer gets its flags.
+/// Why a triple is built for, which decides the flags that rustc gets.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Target,
+    /// Once a target is named, the host's code no longer gets its flags.
     HostOfCrossBuild,
-}
-
-pub fn unreadable_config(error: cargo_config2::Error) -> Diagnostic {
-    Diagnostic::new(format!(
-        "cannot read Cargo's configuration: {:#}",
-        anyhow::Error::new(error)
-    ))
+    /// For a package of ours. `build.rustflags` may be meant for a guest, so it gets none of those.
+    Detached,
 }
 
 pub fn parse_target(triple: &str) -> Result<Target> {
@@ -67,47 +67,90 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
+/// The variable that tells Cargo a target's linker.
+pub fn linker_variable(target: &Target) -> String {
+    config::variable(&["target", &target.to_string(), "linker"])
+}
+
+/// The Cargo that started us, going by the `CARGO` variable.
+fn cargo_in(folder: &Utf8Path, command: &str) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(folder).arg(command);
+    cargo
+}
+
+fn setting(keys: &[&str], value: &str) -> String {
+    let keys = Vec::from_iter(keys.iter().map(|&key| toml_edit::Key::new(key).to_string()));
+    let value = toml_edit::Value::from(value);
+    format!("--config={}={value}", keys.join("."))
+}
+
 impl Toolchain {
-    /// As Cargo would be configured if it ran in `folder`.
-    pub fn load(folder: &Utf8Path, offline: bool) -> Result<Self> {
-        let config = Config::load_with_cwd(folder).map_err(unreadable_config)?;
+    /// As Cargo would be configured if it ran in `folder`, with these values of `--config`.
+    pub fn load(folder: &Utf8Path, config_flags: &[String], offline: bool) -> Result<Self> {
+        let config = Config::load(folder, config_flags)?;
         Ok(Self {
-            offline: offline || config.net.offline == Some(true),
+            offline: offline || config.is_true(&["net", "offline"]),
             config,
             folder: folder.to_owned(),
+            config_flags: config_flags.to_vec(),
         })
     }
 
-    /// The Cargo that started us, going by the `CARGO` variable.
-    pub fn cargo(&self) -> Command {
-        let mut cargo = Command::new(self.config.cargo());
-        cargo.current_dir(&self.folder);
+    pub fn cargo(&self, command: &str) -> Command {
+        let mut cargo = cargo_in(&self.folder, command);
+        cargo.args(self.config_flags.iter().flat_map(|flag| ["--config", flag]));
         cargo
     }
 
+    /// Cargo for a package of ours, out of reach of the project that we happen to be in. Of that
+    /// project's settings it gets only the target's own, and the address of a registry's mirror.
+    pub fn detached_cargo(&self, command: &str, target: &Target) -> Result<Command> {
+        let top = self.folder.ancestors().last().unwrap_or(&self.folder);
+        let mut cargo = cargo_in(top, command);
+        let flags = self
+            .rustflags(target, Role::Detached)?
+            .join(ENCODED_SEPARATOR);
+        let linker = self.linker(target)?;
+        cargo
+            .args(self.offline.then_some("--offline"))
+            .env("CARGO_ENCODED_RUSTFLAGS", flags)
+            .env("RUSTC", self.rustc().get_program())
+            .envs(linker.map(|path| (linker_variable(target), path)));
+        let replacement = ["source", "crates-io", "replace-with"];
+        if let Some(mirror) = self.config.text(&replacement) {
+            for address in [
+                ["source", &mirror, "registry"],
+                ["registries", &mirror, "index"],
+            ] {
+                if let Some(url) = self.config.text(&address) {
+                    cargo.args([setting(&replacement, &mirror), setting(&address, &url)]);
+                }
+            }
+        }
+        Ok(cargo)
+    }
+
     pub fn rustc(&self) -> Command {
-        let mut rustc = Command::new(
-            self.config
-                .build
-                .rustc
-                .as_deref()
-                .unwrap_or("rustc".as_ref()),
-        );
+        let configured = || self.config.program(&["build", "rustc"]).map(Into::into);
+        let program = env::var_os("RUSTC").or_else(configured);
+        let mut rustc = Command::new(program.unwrap_or("rustc".into()));
         rustc.current_dir(&self.folder);
         rustc
     }
 
-    pub fn target_dir(&self, flag: Option<&Utf8Path>, root: &Utf8Path) -> Utf8PathBuf {
-        let configured = self
-            .config
-            .build
-            .target_dir
-            .as_deref()
-            .and_then(Utf8Path::from_path);
-        match flag.or(configured) {
-            Some(folder) => files::normalize(&self.folder.join(folder)),
-            None => root.join("target"),
+    /// The target directory, if the flag or a setting names one.
+    pub fn chosen_target_dir(&self, flag: Option<&Utf8Path>) -> Option<Utf8PathBuf> {
+        let variable = || env::var("CARGO_TARGET_DIR").ok().map(Utf8PathBuf::from);
+        match flag.map(Utf8Path::to_owned).or_else(variable) {
+            Some(folder) => Some(files::normalize(&self.folder.join(folder))),
+            None => self.config.path(&["build", "target-dir"]),
         }
+    }
+
+    pub fn target_dir(&self, flag: Option<&Utf8Path>, root: &Utf8Path) -> Utf8PathBuf {
+        self.chosen_target_dir(flag)
+            .unwrap_or_else(|| root.join("target"))
     }
 
     /// The triple that rustc runs on, which need not be the one that this program was built for.
@@ -123,12 +166,12 @@ impl Toolchain {
     /// The triples of the `--target` flags, or else of Cargo's configuration. With none, Cargo
     /// builds for the host.
     pub fn triples(&self, flags: &[String], cache: &Cache) -> Result<Vec<String>> {
+        let names = match flags {
+            [] => self.config.one_or_many(&["build", "target"]),
+            _ => flags.to_vec(),
+        };
         let mut triples = Vec::new();
-        for name in self
-            .config
-            .build_target_for_cli(flags)
-            .map_err(unreadable_config)?
-        {
+        for name in names {
             let triple = self.expand(&name, cache)?;
             if !triples.contains(&triple) {
                 triples.push(triple);
@@ -150,20 +193,52 @@ impl Toolchain {
         Ok(format!("{arch}-{system}"))
     }
 
-    pub fn rustflags(&self, target: &Target) -> Result<Vec<String>> {
-        let flags = self
-            .config
-            .rustflags(target.to_string())
-            .map_err(unreadable_config)?;
-        Ok(flags.unwrap_or_default().flags)
+    /// From the first of Cargo's sources that has any.
+    pub fn rustflags(&self, target: &Target, role: Role) -> Result<Vec<String>> {
+        if role == Role::HostOfCrossBuild {
+            return Ok(Vec::new());
+        }
+        if let Ok(encoded) = env::var("CARGO_ENCODED_RUSTFLAGS") {
+            let flags = encoded.split_terminator(ENCODED_SEPARATOR);
+            return Ok(flags.map(str::to_owned).collect());
+        }
+        if let Ok(words) = env::var("RUSTFLAGS") {
+            return Ok(words.split_whitespace().map(str::to_owned).collect());
+        }
+        let words = |table: &String| self.config.words(&["target", table, "rustflags"]);
+        let flags = Vec::from_iter(self.tables(target, "rustflags")?.iter().flat_map(words));
+        Ok(match flags.is_empty() && role == Role::Target {
+            true => self.config.words(&["build", "rustflags"]),
+            false => flags,
+        })
+    }
+
+    /// The linker that the configuration names.
+    pub fn linker(&self, target: &Target) -> Result<Option<Utf8PathBuf>> {
+        let program = |table: &String| self.config.program(&["target", table, "linker"]);
+        Ok(self.tables(target, "linker")?.iter().find_map(program))
+    }
+
+    /// The tables under `target` to look for `key` in: the triple's, and each `cfg(...)` that holds.
+    fn tables(&self, target: &Target, key: &str) -> Result<Vec<String>> {
+        let triple = target.to_string();
+        let mut tables = self.config.keys("target");
+        tables.retain(|table| {
+            table.starts_with("cfg(") && !self.config.values(&["target", table, key]).is_empty()
+        });
+        if !tables.is_empty() {
+            let cfg = output(self.rustc().args(["--print", "cfg", "--target", &triple]))?;
+            let cfg: Vec<Cfg> = cfg.lines().filter_map(|line| line.parse().ok()).collect();
+            let holds = |platform: Platform| platform.matches(&triple, &cfg);
+            tables.retain(|table| table.parse().is_ok_and(holds));
+        }
+        tables.insert(0, triple);
+        Ok(tables)
     }
 
     /// The variants that a build script will ask for. rustc needs no standard library to say.
     pub fn default_cpus(&self, target: &Target, role: Role, cache: &Cache) -> Result<Vec<Cpu>> {
-        let flags = match role {
-            Role::Target => self.rustflags(target)?,
-            Role::HostOfCrossBuild => Vec::new(),
-        };
+        let flags = self.rustflags(target, role)?;
         let triple = target.to_string();
         let cfg = cache.memoize(&("cfg", &triple, &flags), || {
             output(

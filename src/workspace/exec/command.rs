@@ -70,6 +70,9 @@ impl Command {
 /// Memories, tables and tags are created for the instance.
 fn is_provided(import: &Import) -> bool {
     match &import.ty {
+        ExternType::Func(ty) if import.module == "wasi_unstable" => {
+            bindings::is_wasi("wasi_snapshot_preview1", &import.name, ty)
+        }
         ExternType::Func(ty) => bindings::is_wasi(&import.module, &import.name, ty),
         ExternType::Table(ty) => ty.element.nullable,
         ExternType::Memory(_) | ExternType::Tag(_) => true,
@@ -87,13 +90,5 @@ fn with_imports(mut refusal: Diagnostic, missing: &[&Import]) -> Diagnostic {
     if missing.len() > IMPORTS_SHOWN {
         refusal = refusal.note(format!("and {} more", missing.len() - IMPORTS_SHOWN));
     }
-    match missing
-        .iter()
-        .any(|import| import.module == "wasi_unstable")
-    {
-        true => {
-            refusal.help("`wasi_unstable` is an older WASI; rebuild the module for `wasm32-wasip1`")
-        }
-        false => refusal.help(USE_BINDINGS),
-    }
+    refusal.help(USE_BINDINGS)
 }

@@ -6,7 +6,6 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -14,7 +13,7 @@ use crate::bindings::{self, Support};
 use crate::target::Target;
 use crate::workspace::cache::{Digest, Stored};
 use crate::workspace::cargo::cross_linker;
-use crate::workspace::cargo::toolchain::{self, Toolchain};
+use crate::workspace::cargo::toolchain::{self, Role, Toolchain};
 use crate::workspace::diagnostic::{IoContext, Result};
 use crate::workspace::files;
 use crate::workspace::generate::changes::Changes;
@@ -77,8 +76,8 @@ impl Linker<'_> {
     /// The bytes of a program with `settings` built in.
     pub fn link(&self, job: &Job, settings: &[OsString]) -> Result<Vec<u8>> {
         let (toolchain, target) = (self.toolchain, job.target);
-        cross_linker::check_standard_library(toolchain, target)?;
-        let cross_linker = cross_linker::find(toolchain, target, self.host)?;
+        cross_linker::check_standard_library(toolchain, target, Role::Detached)?;
+        let cross_linker = cross_linker::find(toolchain, target, self.host, Role::Detached)?;
         let library = self.compiler.library(job)?;
 
         let on_wait = || self.compiler.observer.observe(job, Event::Waiting);
@@ -89,8 +88,7 @@ impl Linker<'_> {
         let (settings_file, archive) = (package.join("settings"), package.join("libmodule.a"));
         files::write_atomically(&settings_file, &settings).doing("write", &settings_file)?;
         // With the same flags each time, Cargo replaces its last output and does not keep it.
-        _ = fs::remove_file(&archive);
-        symlink(&library.path, &archive).doing("create", &archive)?;
+        fs::copy(&library.path, &archive).doing("write", &archive)?;
 
         let target_dir = package.join("target");
         let built = target_dir.join(format!("{target}/release/program"));
@@ -99,15 +97,14 @@ impl Linker<'_> {
         }
         (self.status)("Linking", job.name);
         let identity = Digest::of_value(&(&library.path, &settings));
-        let mut cargo = toolchain.cargo();
+        let mut cargo = toolchain.detached_cargo("rustc", target)?;
         cargo
-            .args(["rustc", "--quiet", "--release", "--bin=program"])
+            .args(["--quiet", "--release", "--bin=program"])
             .arg(format!("--manifest-path={}", package.join(MANIFEST)))
             .arg(format!("--target={target}"))
             .arg(format!("--target-dir={target_dir}"))
-            .args(toolchain.offline.then_some("--offline"))
             .args(["--", &format!("-Clink-arg={archive}")])
-            .envs(cross_linker.map(|path| (cross_linker::variable(target), path)))
+            .envs(cross_linker.map(|path| (toolchain::linker_variable(target), path)))
             .env("WASM_NATIVE_NAME", job.name)
             .env("WASM_NATIVE_SYMBOL", &library.symbol)
             .env("WASM_NATIVE_PROGRAM", identity.short());

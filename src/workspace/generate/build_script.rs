@@ -2,22 +2,19 @@
 //!
 //! Committed scripts outlive the tool that wrote them, so the command's flags must stay accepted.
 
-use std::fs::File;
-use std::os::unix::fs::symlink;
-use std::time::SystemTime;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::crates::{Bindings, Form};
-use super::vendor;
+use super::{freshness, vendor};
 use crate::target::Target;
 use crate::workspace::cache::{self, Cache, Digest};
-use crate::workspace::cargo::packages::LOCKFILE;
+use crate::workspace::cargo::lockfile::LOCKFILE;
 use crate::workspace::cargo::toolchain::Toolchain;
-use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, shown};
-use crate::workspace::library;
+use crate::workspace::diagnostic::{Diagnostic, INSTALL, IoContext, Result, shown};
 use crate::workspace::project::{Context, Module, Project};
+use crate::workspace::{files, library};
 
 /// Tells the scripts under one of our Cargo commands which tool to ask.
 pub const TOOL_VARIABLE: &str = "WASM_NATIVE_TOOL";
@@ -28,6 +25,7 @@ pub const INSTRUMENT_VARIABLE: &str = "WASM_NATIVE_INSTRUMENT";
 
 pub fn text(bindings: &Digest, form: Form) -> String {
     let head = include_str!("../../../templates/build/head.rs")
+        .replace("{install}", INSTALL)
         .replace("{bindings}", bindings.short())
         .replace("{runtime}", library::runtime_digest().short());
     let main = match form {
@@ -43,7 +41,7 @@ pub fn cache_folder(out_dir: &Utf8Path, root: &Utf8Path, toolchain: &Toolchain) 
     let target_dir = toolchain.target_dir(None, root);
     let own = target_dir.join(cache::FOLDER);
     // With `build.build-dir`, no script's output lies in the target directory.
-    let builds_elsewhere = toolchain.config.build.build_dir.is_some();
+    let builds_elsewhere = toolchain.config.text(&["build", "build-dir"]).is_some();
     if out_dir.starts_with(&target_dir) || (builds_elsewhere && Cache::exists(&own)) {
         return own;
     }
@@ -56,6 +54,7 @@ pub fn cache_folder(out_dir: &Utf8Path, root: &Utf8Path, toolchain: &Toolchain) 
 /// What a script says about itself, and what Cargo has told it.
 pub struct Request<'a> {
     pub name: &'a str,
+    pub folder: &'a Utf8Path,
     pub bindings: &'a str,
     pub runtime: &'a str,
     /// The source of the library that a vendored crate holds for the target.
@@ -86,7 +85,10 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
     }
     let bindings = Bindings::render(project, &module)?.digest;
 
-    let mut instructions = vec![format!("cargo::rerun-if-env-changed={INSTRUMENT_VARIABLE}")];
+    let mut variables = freshness::watched(&module.package, &module.state);
+    variables.push(INSTRUMENT_VARIABLE.to_owned());
+    let watch = |name| format!("cargo::rerun-if-env-changed={name}");
+    let mut instructions = Vec::from_iter(variables.iter().map(watch));
     // Under one of our own commands, the user has been told already.
     if let Some(warning) = &module.warning
         && env::var_os(CACHE_VARIABLE).is_none()
@@ -96,7 +98,7 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
             warning.message.replace('\n', " ")
         ));
     }
-    for path in watched(project, context, &module, request.out_dir)? {
+    for path in watched(project, context, &module, request.folder)? {
         instructions.push(format!("cargo::rerun-if-changed={path}"));
     }
     if request.carried == Some(vendor::source(&module, &bindings).short()) {
@@ -107,7 +109,9 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
             .note("for a dependency, install the version that it was generated with, or ask its authors to run `cargo wasm-native vendor`")
             .into());
     }
-    if request.bindings != bindings.short() {
+    // Cargo may have kept the script of another checkout, but it compiles the crate of this one.
+    let script = fs::read_to_string(request.folder.join("build.rs")).unwrap_or_default();
+    if request.bindings != bindings.short() && !script.contains(bindings.short()) {
         return Err(
             stale("the module's interface or its declaration has changed")
                 .at(declaration.place(&[]))
@@ -141,37 +145,34 @@ fn watched(
     project: &Project,
     context: &Context,
     module: &Module,
-    out_dir: &Utf8Path,
+    folder: &Utf8Path,
 ) -> Result<Vec<Utf8PathBuf>> {
-    let path = &module.file.path;
-    let changed = Cache::change_time(path).doing("read", path)?;
-    let mut paths = vec![
+    let (path, root) = (&module.file.path, project.workspace.root());
+    let mut inputs = vec![
         path.clone(),
         module.declaration.manifest.path().to_owned(),
-        match module.profile.exists() {
-            true => module.profile.clone(),
-            false => lookout(&module.profile, out_dir).doing("write to", out_dir)?,
-        },
-        cache::tool_path()?,
-        module.witness(&context.compiler.cache, Some(changed))?,
+        module.profile.clone(),
     ];
-    if module.declaration.package.is_some() {
-        paths.push(project.workspace.root().join(LOCKFILE));
-    }
+    inputs.extend(
+        module
+            .declaration
+            .package
+            .is_some()
+            .then(|| root.join(LOCKFILE)),
+    );
+    // Another checkout that shares the target folder then watches its own files.
+    let from_crate = |path: Utf8PathBuf| {
+        let relative = files::relative(&path, folder);
+        match path.starts_with(root) && files::are_same(&folder.join(&relative), &path) {
+            true => relative,
+            false => path,
+        }
+    };
+    let changed = Cache::change_time(path).doing("read", path)?;
+    let witness = module.witness(&context.compiler.cache, Some(changed))?;
+    let mut paths = Vec::from_iter(inputs.into_iter().map(from_crate));
+    paths.extend([cache::tool_path()?, witness]);
     // Cargo would run the script every time for a missing file, and reads one line at a time.
-    paths.retain(|path| path.exists() && !path.as_str().contains('\n'));
+    paths.retain(|path| folder.join(path).exists() && !path.as_str().contains('\n'));
     Ok(paths)
-}
-
-/// A folder that changes, as Cargo sees it, once the missing file `awaited` appears. Cargo follows
-/// the links in a folder that it watches, and passes over those that lead nowhere.
-fn lookout(awaited: &Utf8Path, out_dir: &Utf8Path) -> io::Result<Utf8PathBuf> {
-    let folder = out_dir.join("awaited");
-    let link = folder.join("profile");
-    fs::create_dir_all(&folder)?;
-    _ = fs::remove_file(&link);
-    symlink(awaited, link)?;
-    // Or Cargo would take our own writing for a change.
-    File::open(&folder)?.set_modified(SystemTime::UNIX_EPOCH)?;
-    Ok(folder)
 }

@@ -59,28 +59,22 @@ impl Changes {
 
     /// Asks for a generated file, unless a file of the user's is in the way.
     pub fn overwrite(&mut self, path: Utf8PathBuf, bytes: Vec<u8>) -> Result<()> {
-        match fs::metadata(&path) {
-            Ok(existing) if existing.len() > 0 && !ownership::is_generated(&path) => {
-                Err(Diagnostic::new(format!(
-                    "`{}` is in the way of a generated file",
-                    shown(&path)
-                ))
+        if ownership::is_users(&path) {
+            let message = format!("`{}` is in the way of a generated file", shown(&path));
+            return Err(Diagnostic::new(message)
                 .note("it lacks the `@generated` line, so it is not ours to overwrite")
                 .help("move or delete it, or give the module another name")
-                .into())
-            }
-            _ => {
-                self.claim(path, bytes);
-                Ok(())
-            }
+                .into());
         }
+        self.claim(path, bytes);
+        Ok(())
     }
 
     /// Asks for a file that is known to be generated, whatever it holds now.
     pub fn claim(&mut self, path: Utf8PathBuf, bytes: Vec<u8>) {
-        let change = match path.exists() {
-            true => Change::Replace(bytes),
-            false => Change::Create(bytes),
+        let change = match ownership::is_vacant(&path) {
+            true => Change::Create(bytes),
+            false => Change::Replace(bytes),
         };
         self.files.insert(path.clone(), change);
         self.keep(path);

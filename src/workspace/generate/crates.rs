@@ -3,17 +3,21 @@
 
 use std::collections::BTreeSet;
 
-use camino::Utf8Path;
 use toml_edit::{DocumentMut, value};
 
 use super::build_script;
 use super::changes::Changes;
 use crate::bindings::{self, BindingCrate, Files, Support};
 use crate::workspace::cache::Digest;
+use crate::workspace::cargo::lockfile::Lockfile;
 use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::library::code_digest;
 use crate::workspace::manifest::MANIFEST;
+use crate::workspace::manifest::ownership::{self, ATTRIBUTES, PLACEHOLDER};
 use crate::workspace::project::{Module, Project};
+
+/// GitHub and GitLab then fold a crate's files away in a diff.
+const REVIEWED_AS_GENERATED: &str = "* linguist-generated=true gitlab-generated\n";
 
 #[derive(Clone, Copy)]
 pub enum Form<'a> {
@@ -62,46 +66,109 @@ impl Bindings {
     }
 }
 
-/// Adds the modules' crates, and the support crates that they need, to `changes`.
-pub fn write(
-    project: &Project,
-    crates: &[(Module, Bindings)],
-    form: Form,
-    changes: &mut Changes,
-) -> Result<()> {
-    let mut add =
-        |folder: &Utf8Path, mut files: Files, description: &str, license: Option<&str>| {
-            if let (Some(version), Some(manifest)) = (form.version(), files.get_mut(MANIFEST)) {
-                *manifest = publishable(manifest, version, description, license);
-            }
-            files
-                .iter()
-                .try_for_each(|(path, text)| changes.generate(folder.join(path), text))
-        };
-    for (module, bindings) in crates {
+/// The crates of one workspace, on their way into `changes`.
+pub struct Crates<'a> {
+    project: &'a Project,
+    form: Form<'a>,
+    changes: &'a mut Changes,
+    support: BTreeSet<Support>,
+}
+
+impl<'a> Crates<'a> {
+    pub fn new(project: &'a Project, form: Form<'a>, changes: &'a mut Changes) -> Self {
+        let support = BTreeSet::new();
+        Self {
+            project,
+            form,
+            changes,
+            support,
+        }
+    }
+
+    pub fn add_binding(&mut self, module: &Module, bindings: &Bindings) -> Result<()> {
         let mut files = bindings.files.clone();
-        files.insert(
-            "build.rs".to_owned(),
-            build_script::text(&bindings.digest, form),
-        );
-        let description = format!(
-            "The WebAssembly module `{}`, compiled to native code",
-            module.name()
-        );
-        add(
-            &module.folder,
+        let script = build_script::text(&bindings.digest, self.form);
+        files.insert("build.rs".to_owned(), script);
+        self.support.extend(&bindings.support);
+        let name = module.name();
+        let description = format!("The WebAssembly module `{name}`, compiled to native code");
+        self.add(
+            name,
             files,
             &description,
             module.declaration.license.as_deref(),
-        )?;
+        )
     }
-    for &support in BTreeSet::from_iter(crates.iter().flat_map(|(_, bindings)| &bindings.support)) {
-        let folder = project.workspace.crates_folder().join(support.name());
-        let files = bindings::support_crate(support, &project.prefix);
+
+    /// Adds a crate that lets Cargo load the workspace without the module. It has the dependencies
+    /// that the lockfile gives the real one, so that Cargo has no reason to change that file.
+    pub fn add_placeholder(&mut self, name: &str) -> Result<()> {
+        let lockfile = Lockfile::read(self.project.workspace.root());
+        let package = |name| self.project.package(name);
+        let mut manifest = format!(
+            "# {PLACEHOLDER}.\n[package]\nname = \"{}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\
+             publish = false\n\n[dependencies]\n",
+            package(name)
+        );
+        for support in Support::ALL {
+            let (folder, dependency) = (support.name(), package(support.name()));
+            if !lockfile.depends(&package(name), &dependency) {
+                continue;
+            }
+            let has_files = support == Support::Emscripten
+                && lockfile.depends(&dependency, &package(Support::Wasi.name()));
+            let features = if has_files { "\"files\"" } else { "" };
+            manifest += &format!(
+                "{folder} = {{ path = \"../{folder}\", package = \"{dependency}\", features = [{features}] }}\n"
+            );
+            self.support.insert(support);
+            // Cargo reads the manifest of an optional dependency too.
+            self.support
+                .extend((support == Support::Emscripten).then_some(Support::Wasi));
+        }
+        let library = format!(
+            "//! {PLACEHOLDER}.\n\n\
+             compile_error!(\"build this crate's module, and then run `cargo wasm-native`\");\n"
+        );
+        let files = [
+            (MANIFEST.to_owned(), manifest),
+            ("src/lib.rs".to_owned(), library),
+        ];
+        self.add(name, files.into(), PLACEHOLDER, None)
+    }
+
+    /// Adds the support crates that the others need.
+    pub fn finish(mut self) -> Result<()> {
         let description = "Support for WebAssembly modules that are compiled to native code";
-        add(&folder, files, description, Some(env!("CARGO_PKG_LICENSE")))?;
+        for support in std::mem::take(&mut self.support) {
+            let files = bindings::support_crate(support, &self.project.prefix);
+            self.add(
+                support.name(),
+                files,
+                description,
+                Some(env!("CARGO_PKG_LICENSE")),
+            )?;
+        }
+        Ok(())
     }
-    Ok(())
+
+    fn add(
+        &mut self,
+        name: &str,
+        mut files: Files,
+        description: &str,
+        license: Option<&str>,
+    ) -> Result<()> {
+        let folder = self.project.workspace.crates_folder().join(name);
+        if let (Some(version), Some(manifest)) = (self.form.version(), files.get_mut(MANIFEST)) {
+            *manifest = publishable(manifest, version, description, license);
+        }
+        if !ownership::is_users(&folder.join(ATTRIBUTES)) {
+            files.insert(ATTRIBUTES.to_owned(), REVIEWED_AS_GENERATED.to_owned());
+        }
+        let mut files = files.iter();
+        files.try_for_each(|(path, text)| self.changes.generate(folder.join(path), text))
+    }
 }
 
 fn publishable(manifest: &str, version: &str, description: &str, license: Option<&str>) -> String {

@@ -3,5 +3,6 @@
 pub mod build_script;
 pub mod changes;
 pub mod crates;
+pub mod freshness;
 pub mod plan;
 pub mod vendor;

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::changes::Changes;
-use super::crates::{self, Bindings, Form};
+use super::crates::{Bindings, Crates, Form};
 use super::vendor::{self, Vendoring};
 use crate::target::Target;
-use crate::workspace::diagnostic::{Diagnostic, Mistakes, Result, shown};
+use crate::workspace::diagnostic::{Diagnostic, Error, Mistakes, Result, shown};
 use crate::workspace::manifest::editor::{Edit, Editor, Link};
+use crate::workspace::manifest::{MANIFEST, ownership};
 use crate::workspace::project::{Context, Module, Project};
 
 pub struct Plan {
@@ -16,9 +17,17 @@ pub struct Plan {
     pub modules: Vec<Module>,
     /// About the declarations.
     pub warnings: Vec<Diagnostic>,
+    pub unusable: Vec<Unusable>,
     pub edits: Vec<Edit>,
     /// The targets whose libraries the crates carry.
     pub vendored: Vec<Target>,
+}
+
+/// A declaration that cannot be given its crate now. That need not stop a build which does not use
+/// it, and which may be the very one that makes the module.
+pub struct Unusable {
+    pub name: String,
+    pub why: Error,
 }
 
 impl Plan {
@@ -40,23 +49,39 @@ impl Plan {
 
         let mut mistakes = Mistakes::default();
         mistakes.keep(editor.unlink_undeclared(&Vec::from_iter(project.names())));
-        let mut crates = Vec::new();
+        let (mut crates, mut unusable) = (Vec::new(), Vec::new());
         for declaration in &project.declarations {
-            let Some(module) = mistakes.keep(project.open(declaration, context)) else {
-                continue;
-            };
             let link = Link {
-                package: &module.package,
+                package: &project.package(&declaration.name),
                 version: form.version(),
             };
             mistakes.keep(editor.link(declaration, &link));
-            let bindings = mistakes.keep(Bindings::render(&project, &module));
-            crates.extend(bindings.map(|bindings| (module, bindings)));
+            let rendered = project.open(declaration, context).and_then(|module| {
+                Bindings::render(&project, &module).map(|bindings| (module, bindings))
+            });
+            let name = declaration.name.clone();
+            match rendered {
+                Ok(rendered) => crates.push(rendered),
+                Err(why) => unusable.push(Unusable { name, why }),
+            }
         }
-        mistakes.or(())?;
+        if let Err(mut error) = mistakes.or(()) {
+            error.0.extend(unusable.into_iter().flat_map(|it| it.why.0));
+            return Err(error);
+        }
 
-        crates::write(&project, &crates, form, changes)?;
-        if !crates.is_empty() {
+        let folder = project.workspace.crates_folder();
+        let mut writer = Crates::new(&project, form, changes);
+        for (module, bindings) in &crates {
+            writer.add_binding(module, bindings)?;
+        }
+        for Unusable { name, .. } in &unusable {
+            if ownership::is_vacant(&folder.join(name).join(MANIFEST)) {
+                writer.add_placeholder(name)?;
+            }
+        }
+        writer.finish()?;
+        if !project.declarations.is_empty() {
             editor.exclude_crates_from_globs()?;
             if !vendored.is_empty() {
                 editor.ensure_workspace_table()?;
@@ -72,7 +97,10 @@ impl Plan {
                 }
             }
         }
-        changes.delete_the_rest(&project.workspace.crates_folder());
+        // An unusable module keeps the crate that it has, with all that this may depend on.
+        if unusable.is_empty() {
+            changes.delete_the_rest(&folder);
+        }
         let edited: BTreeSet<_> = editor.edits.iter().map(|edit| &*edit.manifest).collect();
         for manifest in editor
             .workspace
@@ -89,6 +117,7 @@ impl Plan {
                 .flat_map(|(_, bindings)| bindings.warnings.clone())
                 .collect(),
             modules: crates.into_iter().map(|(module, _)| module).collect(),
+            unusable,
             edits: editor.edits,
             vendored,
         })

@@ -21,7 +21,7 @@ use super::changes::Changes;
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::Digest;
 use crate::workspace::cargo::toolchain;
-use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, UPDATE, shown};
+use crate::workspace::diagnostic::{Diagnostic, INSTALL, IoContext, Result, shown};
 use crate::workspace::files;
 use crate::workspace::library::Compiler;
 use crate::workspace::manifest::members::Workspace;
@@ -49,6 +49,16 @@ impl Vendoring {
             Self::Keep => {
                 let crates = files::children(&workspace.crates_folder());
                 let indexes = crates.iter().map(|folder| folder.join(INDEX));
+                // The libraries must not be lost with their index.
+                for path in indexes.clone().filter(|path| ownership::is_vacant(path)) {
+                    let files = files::walk(files::parent(&path), |_| true);
+                    let libraries = files.iter().filter(|file| {
+                        file.extension() == Some("a") && ownership::is_generated(file)
+                    });
+                    triples.extend(
+                        libraries.filter_map(|file| Some(file.parent()?.file_name()?.to_owned())),
+                    );
+                }
                 for path in indexes.filter(|path| ownership::is_generated(path)) {
                     let index = fs::read_to_string(&path).doing("read", &path)?;
                     if !index.lines().any(|line| line == FORMAT) {
@@ -57,7 +67,7 @@ impl Vendoring {
                             shown(&path)
                         ))
                         .help(format!(
-                            "{UPDATE}, or run `cargo wasm-native vendor --target TARGET` again"
+                            "for a later release, {INSTALL}; or run `cargo wasm-native vendor --target TARGET` again"
                         ))
                         .into());
                     }

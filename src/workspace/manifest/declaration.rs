@@ -16,7 +16,7 @@ use crate::compiler::driver;
 use crate::options::Options;
 use crate::spelling::nearest;
 use crate::target::{Arch, Cpu, Target};
-use crate::workspace::diagnostic::{Diagnostic, Error, Mistakes, Place, Result, UPDATE};
+use crate::workspace::diagnostic::{Diagnostic, Error, INSTALL, Mistakes, Place, Result};
 
 /// Our key under `metadata`.
 pub const TOOL: &str = "wasm-native";
@@ -76,13 +76,21 @@ pub struct Declaration {
     pub config: bindings::Config,
 }
 
-/// Every declaration of a workspace, in order of name.
-pub fn read_all(workspace: &Workspace) -> Result<Vec<Declaration>> {
+/// The declarations of a workspace that `counts` accepts by their manifest and name, in order of name.
+pub fn read_all(
+    workspace: &Workspace,
+    counts: impl Fn(&Manifest, &str) -> bool,
+) -> Result<Vec<Declaration>> {
     let mut mistakes = Mistakes::default();
     let mut declarations = Vec::new();
     for manifest in workspace.manifests() {
         for level in Level::ALL {
-            let found = read(manifest, level, &mut mistakes);
+            let found = read(
+                manifest,
+                level,
+                |name| counts(manifest, name),
+                &mut mistakes,
+            );
             declarations.extend(mistakes.keep(found).into_iter().flatten());
         }
     }
@@ -92,7 +100,12 @@ pub fn read_all(workspace: &Workspace) -> Result<Vec<Declaration>> {
 }
 
 /// The sound declarations of one table. The faults of the others go to `mistakes`.
-fn read(manifest: &Manifest, level: Level, mistakes: &mut Mistakes) -> Result<Vec<Declaration>> {
+fn read(
+    manifest: &Manifest,
+    level: Level,
+    counts: impl Fn(&str) -> bool,
+    mistakes: &mut Mistakes,
+) -> Result<Vec<Declaration>> {
     let keys = level.keys(&["dependencies"]);
     if manifest.get(&keys).is_none() {
         return Ok(Vec::new());
@@ -108,7 +121,8 @@ fn read(manifest: &Manifest, level: Level, mistakes: &mut Mistakes) -> Result<Ve
             .help("write a line `NAME = \"path/to/module.wasm\"` for each module")
     })?;
 
-    let declarations = table.iter().filter_map(|(name, value)| {
+    let entries = table.iter().filter(|(name, _)| counts(name.get_ref()));
+    let declarations = entries.filter_map(|(name, value)| {
         mistakes.keep(Declaration::parse(manifest, level, name.get_ref(), value))
     });
     Ok(declarations.collect())
@@ -134,6 +148,15 @@ fn config<'a>(
 }
 
 impl Declaration {
+    /// All its keys and values, in one line.
+    pub fn text(&self) -> String {
+        let item = self
+            .manifest
+            .get(&self.level.keys(&["dependencies", &self.name]));
+        let value = item.and_then(|item| item.clone().into_value().ok());
+        value.map(|value| value.to_string()).unwrap_or_default()
+    }
+
     fn parse(
         manifest: &Manifest,
         level: Level,
@@ -176,7 +199,7 @@ impl Declaration {
                     let mut unknown = Diagnostic::new(message).at(manifest.place(key.span()));
                     if nearest(word, known.clone()).is_none() {
                         unknown =
-                            unknown.note(format!("if a later release has added it, {UPDATE}"));
+                            unknown.note(format!("if a later release has added it, {INSTALL}"));
                     }
                     mistakes.push(unknown.suggest(word, known));
                 }

@@ -189,6 +189,12 @@ impl Editor {
                 entries.find(|entry| names::crate_name(entry.name) == names::crate_name(name))
             {
                 let place = other.place();
+                if other
+                    .folder()
+                    .is_some_and(|it| it.ends_with(Utf8Path::new(CRATES).join(name)))
+                {
+                    return Err(led_astray(name, before.root()).at(place).into());
+                }
                 let note = format!(
                     "the dependency `{}` is at {}:{}",
                     other.name,
@@ -282,4 +288,10 @@ fn clash(declaration: &Declaration, other: &str) -> Diagnostic {
         .help(format!(
             "give the module another name, such as `{name}-wasm`"
         ))
+}
+
+fn led_astray(name: &str, root: &Utf8Path) -> Diagnostic {
+    Diagnostic::new(format!("the dependency `{name}` leads to the generated crates of another workspace"))
+        .note(format!("this package's workspace is `{root}`"))
+        .help("if it is a member of the other through a link, run this there; if it has moved, delete this line")
 }

@@ -34,6 +34,22 @@ pub fn enclosing_package(current: &Utf8Path) -> Result<Utf8PathBuf> {
     Ok(found.ok_or_else(missing)?.to_owned())
 }
 
+/// The path by which a workspace knows the package in `real`, if that is a member only through a
+/// link. The system forgets how we came to be in a folder, but the shell's `PWD` does not.
+pub fn through_link(real: &Utf8Path) -> Option<Utf8PathBuf> {
+    let walked = files::normalize(Utf8Path::new(&std::env::var("PWD").ok()?));
+    let mut above = walked.ancestors();
+    let link = above
+        .find(|it| files::are_same(it, real))
+        .filter(|link| *link != real)?;
+    let root = find_root(link).ok().filter(|root| root != link)?;
+    // Where it really lies, it may belong to that same workspace or have crates of its own.
+    let is_home = |own: Utf8PathBuf| files::are_same(&own, &root) || own.join(CRATES).is_dir();
+    let is_at_home = find_root(real).is_ok_and(is_home);
+    let is_member = Workspace::load(&root).is_ok_and(|it| it.manifest(link).is_some());
+    (is_member && !is_at_home).then(|| link.to_owned())
+}
+
 /// The root of the workspace that the package in `folder` belongs to.
 pub fn find_root(folder: &Utf8Path) -> Result<Utf8PathBuf> {
     if let Some(generated) = GeneratedCrate::at(folder) {
@@ -99,6 +115,16 @@ pub fn listed_folders(root: &Manifest, key: &str) -> Result<Vec<Utf8PathBuf>> {
 }
 
 impl Workspace {
+    /// A package without its members and path dependencies.
+    pub fn alone(manifest: Manifest) -> Self {
+        let root = manifest.folder().to_owned();
+        Self {
+            manifests: BTreeMap::from([(root.clone(), manifest)]),
+            root,
+            linked: BTreeSet::new(),
+        }
+    }
+
     pub fn load(root: &Utf8Path) -> Result<Self> {
         let manifest = Manifest::read(root)?;
         let mut pending = listed_folders(&manifest, "members")?;
@@ -108,11 +134,7 @@ impl Workspace {
                 .iter()
                 .filter_map(Dependency::folder),
         );
-        let mut workspace = Self {
-            root: root.to_owned(),
-            manifests: BTreeMap::from([(root.to_owned(), manifest)]),
-            linked: BTreeSet::new(),
-        };
+        let mut workspace = Self::alone(manifest);
         let mut seen = BTreeSet::from([root.to_owned()]);
         while let Some(folder) = pending.pop() {
             if !seen.insert(folder.clone()) {

@@ -7,7 +7,7 @@ use super::declaration::{Level, TOOL};
 use super::members::Workspace;
 use super::names;
 use crate::spelling::nearest;
-use crate::workspace::diagnostic::{Diagnostic, Mistakes, Result, UPDATE};
+use crate::workspace::diagnostic::{Diagnostic, INSTALL, Mistakes, Result};
 
 #[derive(Default)]
 pub struct Settings {
@@ -101,7 +101,7 @@ fn unknown_key(manifest: &Manifest, keys: &[&str]) -> Diagnostic {
     match nearest(key, ["dependencies", "prefix", "version"]) {
         Some(known) => unknown.help(format!("did you mean `{known}`?")),
         None => unknown
-            .note(format!("if a later release has added it, {UPDATE}"))
+            .note(format!("if a later release has added it, {INSTALL}"))
             .help(format!("declare modules under `[{table}.dependencies]`")),
     }
 }

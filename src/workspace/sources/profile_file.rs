@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::module_file::ModuleFile;
 use crate::profile::{self, Profile};
 use crate::workspace::cache::{Cache, Digest};
-use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, UPDATE, shown};
+use crate::workspace::diagnostic::{Diagnostic, INSTALL, IoContext, Result, shown};
 use crate::workspace::files;
 
 pub fn beside(module: &Utf8Path) -> Utf8PathBuf {
@@ -22,7 +22,7 @@ pub fn load(path: &Utf8Path, module: &mut ModuleFile, cache: &Cache) -> Result<O
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other.doing("read", path)?,
     };
-    let mut help = "run `cargo wasm-native profile` again, or delete the file";
+    let mut help = "run `cargo wasm-native profile` again, or delete the file".to_owned();
     let why = match Profile::from_json(&String::from_utf8_lossy(&bytes)) {
         Ok(profile) => {
             let question = (
@@ -40,7 +40,7 @@ pub fn load(path: &Utf8Path, module: &mut ModuleFile, cache: &Cache) -> Result<O
         }
         Err(error) => {
             if let profile::Error::Version(_) = error {
-                help = UPDATE;
+                help = format!("for a later release, {INSTALL}");
             }
             error.to_string()
         }

@@ -30,6 +30,7 @@ pub mod raw {
         Entry, Fd, Files, Open, Origin, Parent, Stat, Status, Time, filetype, flags,
     };
     pub use crate::preview1::imports::*;
+    pub use crate::preview1::unstable::untyped_unstable;
     pub use crate::signatures::{FUNCTIONS, MODULE};
     pub use crate::state::{args, exit, files, print, run};
     pub use crate::threads::{on_thread_failure, thread_spawn};

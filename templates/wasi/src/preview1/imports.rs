@@ -9,7 +9,7 @@ use crate::errno::{Failure, Outcome};
 /// Takes the bits of the arguments, and ignores any past its last parameter.
 pub type Untyped = fn(&mut Call<'_>, &[u64; 9]) -> Result<i32, Trap>;
 
-fn answer(call: &Call<'_>, outcome: Outcome) -> Result<i32, Trap> {
+pub(super) fn answer(call: &Call<'_>, outcome: Outcome) -> Result<i32, Trap> {
     // A guest that does not poll for interruption by itself still stops here.
     match outcome {
         Ok(()) => call.watch.check().map(|()| 0),

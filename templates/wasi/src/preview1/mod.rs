@@ -7,3 +7,4 @@ mod poll;
 mod process;
 mod sockets;
 mod transfer;
+pub mod unstable;

@@ -6,7 +6,7 @@
 use super::descriptors::{fdflags, filestat, times};
 use crate::call::Call;
 use crate::errno::{Errno, Outcome};
-use crate::files::{Fd, Open, rights};
+use crate::files::{Fd, Open, Stat, rights};
 
 fn follows(lookup: u32) -> Result<bool, Errno> {
     (lookup <= 1).then_some(lookup == 1).ok_or(Errno::INVAL)
@@ -52,9 +52,14 @@ pub fn path_filestat_get(
     len: u32,
     result: u32,
 ) -> Outcome {
-    let path = call.path(path, len)?;
-    let stat = |call: &mut Call| call.files().stat_at(dir, &path, follows(lookup)?);
-    Ok(call.returning(result, |call| stat(call).map(filestat))?)
+    Ok(call.returning(result, |call| {
+        stat(call, dir, lookup, path, len).map(filestat)
+    })?)
+}
+
+pub(super) fn stat(call: &Call, dir: Fd, lookup: u32, path: u32, len: u32) -> Result<Stat, Errno> {
+    call.files()
+        .stat_at(dir, &call.path(path, len)?, follows(lookup)?)
 }
 
 pub fn path_filestat_set_times(

@@ -12,9 +12,9 @@ use crate::files::{Descriptor, Fd, Files, rights};
 use crate::wait;
 
 /// It bounds what a guest's count makes the host allocate.
-const MOST_SUBSCRIPTIONS: u32 = 1 << 16;
+pub(super) const LIMIT: (u32, Errno) = (1 << 16, Errno::INVAL);
 
-const CLOCK: u8 = 0;
+pub(super) const CLOCK: u8 = 0;
 const READ: u8 = 1;
 const WRITE: u8 = 2;
 
@@ -38,9 +38,18 @@ enum Awaits {
 }
 
 pub fn poll_oneoff(call: &mut Call, list: u32, events: u32, count: u32, result: u32) -> Outcome {
-    let list = call.array(list, count, (MOST_SUBSCRIPTIONS, Errno::INVAL))?;
-    let events = call.span(events, u64::from(count) * size_of::<RawEvent>() as u64)?;
-    if count == 0 {
+    let list = call.array(list, count, LIMIT)?;
+    wait_for(call, list, events, result)
+}
+
+pub(super) fn wait_for(
+    call: &mut Call,
+    list: Vec<RawSubscription>,
+    events: u32,
+    result: u32,
+) -> Outcome {
+    let events = call.span(events, (list.len() * size_of::<RawEvent>()) as u64)?;
+    if list.is_empty() {
         return Err(Errno::INVAL.into());
     }
     call.returning(result, |call| {
