@@ -157,12 +157,15 @@ fn place(store: &StoreData, here: usize) -> Place {
 
 /// Refuses a call from here that would have less than `bytes` of stack. If the store's limit is
 /// itself small, half of that will do.
+#[inline]
 pub(crate) fn require_room(store: &StoreData, bytes: usize) -> Result<(), Trap> {
     let (here, slack) = (sys::stack_pointer(), store.stack_slack.get());
-    let bytes = bytes.min(store.limits.stack_bytes.saturating_sub(slack) / 2);
-    match here < place(store, here).floor + slack + bytes {
-        true => Err(refuse(store, TrapKind::StackOverflow)),
-        false => Ok(()),
+    let needed = slack + bytes.min(store.limits.stack_bytes.saturating_sub(slack) / 2);
+    let (low, high) = THREAD.with(|thread| thread.stack.usable.get());
+    let is_plain = store.activation.get().is_none() && (low + needed..high).contains(&here);
+    match is_plain || here >= place(store, here).floor + needed {
+        true => Ok(()),
+        false => Err(refuse(store, TrapKind::StackOverflow)),
     }
 }
 
@@ -192,6 +195,7 @@ pub(crate) fn refuse(store: &StoreData, kind: TrapKind) -> Trap {
     kind.into()
 }
 
+#[inline]
 pub(crate) fn forget_refusal(store: &StoreData) {
     store.refused.set(None);
 }

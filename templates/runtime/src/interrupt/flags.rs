@@ -50,6 +50,7 @@ impl Flags {
         self.0.fetch_and(!PENDING, Ordering::AcqRel);
     }
 
+    #[inline]
     pub fn hold(&self) -> Hold {
         match (self.0).compare_exchange(0, HELD, Ordering::AcqRel, Ordering::Acquire) {
             Ok(_) => Hold::Begun,
@@ -59,6 +60,7 @@ impl Flags {
     }
 
     /// Ends the hold, and returns whether it has kept a stop waiting.
+    #[inline]
     pub fn release(&self) -> bool {
         self.0.fetch_and(PENDING, Ordering::AcqRel) & DEFERRED != 0
     }

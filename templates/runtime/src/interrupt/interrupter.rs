@@ -69,6 +69,7 @@ impl Interrupter {
 
     /// Holds stops back, for a bounded time, until the result is dropped. If one is due already,
     /// it is delivered instead.
+    #[inline]
     pub fn hold(&self, store: &StoreData) -> Option<Held<'_>> {
         loop {
             match self.flags.hold() {
@@ -101,6 +102,7 @@ impl Interrupter {
 pub(crate) struct Held<'a>(Option<&'a Interrupter>);
 
 impl Drop for Held<'_> {
+    #[inline]
     fn drop(&mut self) {
         if let Some(interrupter) = self.0.filter(|it| it.flags.release()) {
             interrupter.control.clone().stop_waiting();

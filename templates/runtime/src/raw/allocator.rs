@@ -12,6 +12,7 @@ const STACK_BYTES: usize = 4 << 10;
 ///
 /// An interruption waits for it, though not for ever. If the allocator has to be stopped after
 /// all, every later call in the store fails with [`TrapKind::TornHeap`].
+#[inline]
 pub fn in_allocator<H, R>(
     mut instance: Borrowed<'_, H>,
     call: impl FnOnce(&mut Borrowed<'_, H>) -> Result<R, Trap>,
@@ -20,18 +21,18 @@ pub fn in_allocator<H, R>(
     let store: &StoreData = unsafe { &*std::ptr::from_ref(instance.as_store()) };
     call::forget_refusal(store);
     call::require_room(store, STACK_BYTES)?;
-    let Some(interrupt) = store.interrupt.get() else {
-        return call(&mut instance).map_err(|trap| note_a_cut(store, trap));
-    };
-    if store.is_torn.get() {
-        return Err(call::refuse(store, TrapKind::TornHeap));
-    }
-    let Some(_held) = interrupt.hold(store) else {
-        return Err(call::refuse(store, TrapKind::Interrupted));
+    let _held = match store.interrupt.get() {
+        Some(_) if store.is_torn.get() => return Err(call::refuse(store, TrapKind::TornHeap)),
+        Some(interrupt) => match interrupt.hold(store) {
+            None => return Err(call::refuse(store, TrapKind::Interrupted)),
+            held => held,
+        },
+        None => None,
     };
     call(&mut instance).map_err(|trap| note_a_cut(store, trap))
 }
 
+#[cold]
 fn note_a_cut(store: &StoreData, trap: Trap) -> Trap {
     let was_stopped = trap.kind() == TrapKind::Interrupted && store.interrupt.get().is_some();
     if !was_stopped || call::was_refused(store) {

@@ -245,9 +245,12 @@ impl<W: Word, H> Drop for Call<'_, W, H> {
         if let Some((index, value)) = self.stack_pointer.take() {
             _ = global(&self.instance, index).set(&mut self.instance, value);
         }
+        if self.to_free.is_empty() && self.given.is_empty() {
+            return;
+        }
         self.to_free.append(&mut self.given);
         // The allocator may call the host, and a second panic would abort.
-        if self.to_free.is_empty() || std::thread::panicking() {
+        if std::thread::panicking() {
             return self.leave_for_later();
         }
         // SAFETY: the store is borrowed for as long as `self` lives, and changes only through

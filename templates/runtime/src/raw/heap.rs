@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 
 use super::{Access, data, in_allocator};
-use crate::abi::ValType;
+use crate::abi::{FuncType, ValType};
 use crate::buffer::{Block, Dropped};
 use crate::memory::bytes_of;
-use crate::{Address, Buffer, Func, Plain, Trap, TrapKind, call, hint};
+use crate::{Address, Buffer, Plain, Trap, TrapKind, call, hint};
 
 /// The type of a guest's addresses and lengths.
 pub trait Word: Address + Default {
@@ -149,14 +149,19 @@ pub(super) fn dropped(instance: &impl Access) -> &Dropped {
 }
 
 fn params(instance: &impl Access, position: usize) -> Result<&'static [ValType], Trap> {
-    Ok(&Func::try_from(instance.export_at(position))?
-        .ty(instance)?
-        .params)
+    Ok(&type_at(instance, position)?.params)
+}
+
+fn type_at(instance: &impl Access, position: usize) -> Result<&'static FuncType, Trap> {
+    match data(instance).exported[position] {
+        Some(_) => Ok(data(instance).export_type(position)),
+        None => Err(TrapKind::TypeMismatch.into()),
+    }
 }
 
 /// Calls a function of integers with as many of `args` as it takes. No result counts as 0.
 fn call(instance: &mut impl Access, position: usize, args: &[u64]) -> Result<u64, Trap> {
-    let ty = Func::try_from(instance.export_at(position))?.ty(instance)?;
+    let ty = type_at(instance, position)?;
     let is_integer = |ty: &ValType| matches!(ty, ValType::I32 | ValType::I64);
     let has_room = ty.params.len() <= args.len().min(REALLOC_PARAMS) && ty.results.len() <= 1;
     if !has_room || !ty.params.iter().chain(&ty.results).all(is_integer) {

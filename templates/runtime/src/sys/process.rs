@@ -19,6 +19,7 @@ pub(crate) struct ProcessLock(MutexGuard<'static, ()>);
 
 static LOCK: Mutex<()> = Mutex::new(());
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
+static IS_PINNED: AtomicBool = AtomicBool::new(false);
 static IN_CHILD: Guarded<Option<fn(&ProcessLock)>> = Guarded::new(None);
 
 thread_local! {
@@ -71,6 +72,11 @@ pub(crate) fn is_child() -> bool {
     IS_CHILD.load(Ordering::Relaxed)
 }
 
+/// Whether this code is in a library that [`stay_loaded`] has kept from being unloaded.
+pub(super) fn is_pinned() -> bool {
+    IS_PINNED.load(Ordering::Relaxed)
+}
+
 /// A value that only the holder of the [`ProcessLock`] reaches.
 #[derive(Default)]
 pub(crate) struct Guarded<T>(Mutex<T>);
@@ -119,7 +125,8 @@ fn pin_library() {
     }
     let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
     // SAFETY: the name is the loader's own for a library that is loaded, so no constructor runs.
-    unsafe { libc::dlopen(own.dli_fname, flags) };
+    let library = unsafe { libc::dlopen(own.dli_fname, flags) };
+    IS_PINNED.store(!library.is_null(), Ordering::Relaxed);
 }
 
 /// Calls `clean_up` when this library is unloaded, or else when the process exits, at which time

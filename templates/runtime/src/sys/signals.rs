@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libc::{c_int, c_void, sigaction, siginfo_t};
 
-use super::{Mapping, ProcessLock, arch, page_size, stay_loaded};
+use super::process::{ProcessLock, is_child, is_pinned, stay_loaded};
+use super::{Mapping, arch, page_size};
 use crate::abi::TrapCode;
 use crate::call::running_store;
 use crate::store::StoreData;
@@ -39,7 +40,7 @@ pub(crate) fn handle_signals_on_this_thread() -> io::Result<()> {
 /// Installs the handlers again if the host has undone that, as some do after they have unloaded
 /// a library or forked. To be quick, it takes one signal to stand for all.
 pub(crate) fn reinstall_handlers() {
-    if previous(0).is_some() && is_missing(0) {
+    if (is_child() || is_pinned()) && previous(0).is_some() && is_missing(0) {
         install();
     }
 }
