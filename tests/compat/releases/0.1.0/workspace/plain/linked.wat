@@ -1,0 +1,11 @@
+(module
+  (import "lib" "divide" (func $divide (param i32 i32) (result i32)))
+  (import "lib" "memory" (memory 1))
+  (import "lib" "table" (table 1 funcref))
+  (import "lib" "counter" (global $counter (mut i64)))
+  (import "lib" "oops" (tag $oops (param i32 f64)))
+  (import "env" "__memory_base" (global $base i32))
+  (func (export "halve_byte") (result i32)
+    (global.set $counter (i64.add (global.get $counter) (i64.const 1)))
+    (call $divide (i32.load8_u (global.get $base)) (i32.const 2)))
+  (func (export "fail") (throw $oops (i32.const 1) (f64.const 2))))

@@ -1,0 +1,3 @@
+//! Uses no module, so that Cargo's commands are quick.
+
+fn main() {}

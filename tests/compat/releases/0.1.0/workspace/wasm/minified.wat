@@ -1,0 +1,11 @@
+(module
+  (import "a" "a" (func $resize (param i32) (result i32)))
+  (import "b" "a" (func $answer (result i32)))
+  (memory (export "h") 1 8)
+  (func (export "c") (i32.store8 (i32.const 0) (i32.const 9)))
+  (func (export "d") (param i32) (result i32) (call $resize (local.get 0)))
+  (func (export "e") (result i32) (call $answer))
+  (func (export "f") (param i32 i32 i32 i32) (result i32) (i32.const 64))
+  (func (export "g"))
+  (func (export "last") (param i32 i32) (result i32)
+    (i32.load8_u (i32.sub (i32.add (local.get 0) (local.get 1)) (i32.const 1)))))

@@ -1,0 +1,11 @@
+(module
+  (import "wasi_snapshot_preview1" "path_create_directory" (func $mkdir (param i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+  (import "app" "status" (func $status (result i32)))
+  (memory (export "memory") 1)
+  (global $ready (export "ready") (mut i32) (i32.const 0))
+  (func (export "_initialize") (global.set $ready (i32.const 1)))
+  (func (export "malloc") (param i32) (result i32) (i32.const 64))
+  (func (export "free") (param i32))
+  (func (export "make_folder") (param i32 i32 i32) (result i32) (call $mkdir (local.get 0) (local.get 1) (local.get 2)))
+  (func (export "quit") (call $exit (call $status))))
