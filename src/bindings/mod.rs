@@ -10,7 +10,7 @@ mod render;
 
 use std::collections::BTreeSet;
 
-pub use from::{Config, ConfigError};
+pub use from::{Config, ConfigError, Version};
 pub use hosts::is_wasi;
 pub use model::Support;
 pub use render::{Files, support_crate};

@@ -53,7 +53,7 @@ pub enum Command {
     List,
     /// Empty the cache of libraries
     Clean(clean::Clean),
-    /// Run a WASI command natively, or write it as an executable
+    /// Run a WASI or Emscripten command natively, or write it as an executable
     Exec(exec::Exec),
     /// Show a module's imports, exports and features, and what each pass did
     Inspect(inspect::Inspect),

@@ -1,4 +1,4 @@
-//! `exec`: runs a WASI command as a native program, or writes that program out.
+//! `exec`: runs a command as a native program, or writes that program out.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
@@ -11,6 +11,7 @@ use clap::CommandFactory;
 use super::args::{Cli, refuse};
 use super::session::Environment;
 use super::shell::printable;
+use crate::bindings::{Config, Version};
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access, Cache};
 use crate::workspace::cargo::toolchain::{self, Role};
@@ -23,7 +24,7 @@ use crate::workspace::manifest::names;
 
 #[derive(clap::Args)]
 pub struct Exec {
-    /// A .wasm or .wat file that exports `_start`
+    /// A .wasm or .wat file that exports `_start`, or Emscripten's `main`
     file: Utf8PathBuf,
     /// The command's own arguments; put `--` before them
     args: Vec<OsString>,
@@ -45,6 +46,9 @@ pub struct Exec {
     /// Compile for this CPU variant alone
     #[arg(long)]
     cpu: Option<String>,
+    /// The release of Emscripten that built it, where its imports do not tell
+    #[arg(long, value_name = "VERSION", value_parser = |text: &str| Version::try_from(text.to_owned()))]
+    emscripten: Option<Version>,
 }
 
 /// Ends the process if a word of the command line might be meant for the guest as well as for us.
@@ -130,8 +134,8 @@ pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
 
     let path = environment.absolute(&args.file);
     let mut file = compiler.open(&path)?;
-    let command = command::Command::of(&file)?;
-    file.options.exports = Some(command.exports);
+    let config = Config::for_command(args.emscripten);
+    let command = command::Command::of(&mut file, config, cache)?;
     let job = Job {
         name: &names::for_file(&path),
         package: "exec",
@@ -145,14 +149,14 @@ pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
         host: &host,
         status: &|verb, message| environment.shell.status(verb, message),
     };
-    let settings = args.settings(command.memory);
+    let settings = args.settings(&command);
     if let Some(output) = &args.output {
-        let program = linker.link(&job, &settings)?;
+        let program = linker.link(&job, &command, &settings)?;
         files::write_executable(&environment.absolute(output), &program).doing("write", output)?;
         environment.shell.status("Finished", output);
         return Ok(());
     }
-    let program = linker.cached(&job)?;
+    let program = linker.cached(&job, &command)?;
     Err(Command::new(&program.path).args(settings).exec()).doing("run", &program.path)
 }
 
@@ -222,10 +226,13 @@ impl Exec {
     }
 
     /// As the program's runner reads them.
-    fn settings(&self, memory: Option<u32>) -> Vec<OsString> {
+    fn settings(&self, command: &command::Command) -> Vec<OsString> {
         let mut words = Vec::<OsString>::new();
         let mut add = |more: &[&str]| words.extend(more.iter().map(OsString::from));
-        if let Some(index) = memory {
+        if let command::Command::Wasi {
+            memory: Some(index),
+        } = command
+        {
             add(&["memory", &index.to_string()]);
         }
         for (kind, grants) in [("dir", &self.dir), ("read-only-dir", &self.read_only_dir)] {

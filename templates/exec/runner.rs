@@ -44,8 +44,18 @@ struct Function {
     answers: bool,
 }
 
-/// The settings are `built_in`, where each word ends in a zero, and then the process's arguments.
 pub fn main(module: &'static Module, built_in: &[u8]) -> ! {
+    let (wasi, memory) = start(built_in);
+    finish(run(module, wasi, memory))
+}
+
+/// For a module that `run` reaches through its binding crate.
+pub fn main_with(built_in: &[u8], run: fn(Wasi) -> Result<ExitStatus, Error>) -> ! {
+    finish(run(start(built_in).0).map(ExitStatus::code))
+}
+
+/// The settings are `built_in`, where each word ends in a zero, and then the process's arguments.
+fn start(built_in: &[u8]) -> (Wasi, Option<usize>) {
     // Rust ignores this signal. A guest expects to be ended by it when its reader has gone.
     // SAFETY: the default action runs no code of ours.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
@@ -54,7 +64,12 @@ pub fn main(module: &'static Module, built_in: &[u8]) -> ! {
     let (wasi, memory) = read_settings(built_in.chain(env::args_os().skip(1)))
         .unwrap_or_else(|error| fail(FAILED_TO_START, error));
     wasi::raw::on_thread_failure(&wasi, end);
-    match run(module, wasi, memory) {
+    (wasi, memory)
+}
+
+fn finish(status: Result<i32, Error>) -> ! {
+    match status {
+        Ok(status) => process::exit(status),
         Err(Error::Trap(trap)) => end(trap),
         Err(error) => fail(FAILED_TO_START, error),
     }
@@ -89,11 +104,7 @@ fn read_settings(
 }
 
 /// Ends the process without dropping the instance, whose threads may still be running.
-fn run(
-    module: &'static Module,
-    wasi: Wasi,
-    memory: Option<usize>,
-) -> Result<std::convert::Infallible, Error> {
+fn run(module: &'static Module, wasi: Wasi, memory: Option<usize>) -> Result<i32, Error> {
     let functions = module.imports()?.filter_map(|(from, name, ty)| match ty {
         ExternType::Func(ty) => Some(Function::find(from, name, &ty.params, &ty.results)),
         _ => None,

@@ -190,7 +190,7 @@ fn a_command_that_imports_nothing_can_be_given_wasi() {
         let is_command =
             |config| bindings::is_command(&interface(&module(parts)), &config).unwrap();
         assert!(!is_command(Config::default()));
-        assert_eq!(is_command(Config::default().for_command()), expected);
+        assert_eq!(is_command(Config::for_command(None)), expected);
     }
 }
 

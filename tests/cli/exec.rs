@@ -231,6 +231,24 @@ pub fn the_wasi_before_preview_1_is_built_in() {
     scratch.succeeds("cargo wasm-native exec --read-only-dir . old.wat");
 }
 
+pub fn an_emscripten_command_runs_too() {
+    let scratch = scratch();
+    scratch.write("em.wat", include_str!("wasi/emscripten.wat"));
+    let run = "cargo wasm-native exec em.wat hello you";
+    assert_eq!(outcome(&scratch, run), (3, "hello\nbye\n".into()));
+
+    // Its standalone mode has a `_start`, and adds little to WASI.
+    let growth = r#"(module (import "env" "emscripten_notify_memory_growth" (func (param i32)))"#;
+    scratch.replace("echo.wat", "(module", growth);
+    scratch.replace("echo.wat", r#"(memory (export "other") 0)"#, "");
+    let written = "cargo wasm-native exec --emscripten 3.1.50 -o app echo.wat a; ./app b";
+    assert_eq!(outcome(&scratch, written), (3, "echo.wat|a|b|".into()));
+    assert_eq!(
+        outcome(&scratch, "cargo wasm-native exec threads.wat").0,
+        40
+    );
+}
+
 pub fn the_cache_is_the_users_and_can_be_emptied() {
     let scratch = Scratch::new();
     scratch.write("library.wat", "(module)");

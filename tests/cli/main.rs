@@ -81,6 +81,7 @@ fn main() {
         exec::a_closed_pipe_ends_the_command,
         exec::the_guests_own_project_does_not_get_in_the_way,
         exec::the_wasi_before_preview_1_is_built_in,
+        exec::an_emscripten_command_runs_too,
         exec::the_cache_is_the_users_and_can_be_emptied,
         exec::a_published_command_gives_its_expected_output["CORPUS"],
         exec::generated_crates_serve_commands_reactors_and_threads,

@@ -32,9 +32,13 @@ impl Config {
 
     /// For a program that the tool writes: it has every built-in, and is `Instance::new(wasi)`
     /// followed by `run()` even if the module imports nothing.
-    pub fn for_command(mut self) -> Self {
-        (self.builtins, self.always_takes_wasi) = (Level::NEWEST, true);
-        self
+    pub fn for_command(emscripten: Option<Version>) -> Self {
+        Self {
+            emscripten,
+            builtins: Level::NEWEST,
+            always_takes_wasi: true,
+            ..Self::default()
+        }
     }
 }
 

@@ -1,7 +1,8 @@
-//! Links a WASI command's library into an executable.
+//! Links a command's library into an executable.
 //!
 //! The cache holds one Cargo package for this. Its library, with the runtime and the WASI host,
-//! is built once; for each module Cargo compiles a `main` of a few lines and links.
+//! is built once; for each module Cargo compiles a `main` of a few lines and links. A command that
+//! needs more than WASI has its binding crate compiled too.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -9,6 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::command::{Command, GUEST, PREFIX};
 use crate::bindings::{self, Support};
 use crate::target::Target;
 use crate::workspace::cache::{Digest, Stored};
@@ -20,19 +22,8 @@ use crate::workspace::generate::changes::Changes;
 use crate::workspace::library::{Compiler, Event, Job};
 use crate::workspace::manifest::MANIFEST;
 
-/// Starts the names of the package's support crates.
-const PREFIX: &str = "wasm-native-exec";
-const SOURCES: [(&str, &str); 3] = [
-    (
-        MANIFEST,
-        include_str!("../../../templates/exec/manifest.toml"),
-    ),
-    ("main.rs", include_str!("../../../templates/exec/main.rs")),
-    (
-        "runner.rs",
-        include_str!("../../../templates/exec/runner.rs"),
-    ),
-];
+/// The package for a command that has a binding crate, and the name of its executable.
+const BOUND: &str = "bound";
 
 pub struct Linker<'a> {
     pub compiler: &'a Compiler<'a>,
@@ -50,7 +41,7 @@ pub struct Program {
 
 impl Linker<'_> {
     /// A program that takes all its settings as arguments, so one serves every run of a module.
-    pub fn cached(&self, job: &Job) -> Result<Program> {
+    pub fn cached(&self, job: &Job, command: &Command) -> Result<Program> {
         let cache = &self.compiler.cache;
         let observe = |event| self.compiler.observer.observe(job, event);
         // The symbol would do too, but working it out takes longer than many commands run.
@@ -60,12 +51,15 @@ impl Linker<'_> {
             &job.module.facts.binary,
             &job.module.options,
             cpus,
+            command,
         ))?;
         let entry = cache.program_entry(job.target, job.name, &key);
         let lock = entry.lock(|| observe(Event::Waiting))?;
         match entry.load() {
             Stored::Intact(()) => observe(Event::Cached),
-            Stored::Missing | Stored::Damaged => entry.store(&self.link(job, &[])?, &())?,
+            Stored::Missing | Stored::Damaged => {
+                entry.store(&self.link(job, command, &[])?, &())?
+            }
         }
         Ok(Program {
             path: entry.archive().to_owned(),
@@ -74,7 +68,7 @@ impl Linker<'_> {
     }
 
     /// The bytes of a program with `settings` built in.
-    pub fn link(&self, job: &Job, settings: &[OsString]) -> Result<Vec<u8>> {
+    pub fn link(&self, job: &Job, command: &Command, settings: &[OsString]) -> Result<Vec<u8>> {
         let (toolchain, target) = (self.toolchain, job.target);
         cross_linker::check_standard_library(toolchain, target, Role::Detached)?;
         let cross_linker = cross_linker::find(toolchain, target, self.host, Role::Detached)?;
@@ -82,7 +76,7 @@ impl Linker<'_> {
 
         let on_wait = || self.compiler.observer.observe(job, Event::Waiting);
         let (package, _lock) = self.compiler.cache.lock_runner(on_wait)?;
-        write_sources(&package)?;
+        let program = write_sources(&package, command)?;
         let settings = settings.iter().flat_map(|word| [word.as_bytes(), b"\0"]);
         let settings = Vec::from_iter(settings).concat();
         let (settings_file, archive) = (package.join("settings"), package.join("libmodule.a"));
@@ -91,7 +85,7 @@ impl Linker<'_> {
         fs::copy(&library.path, &archive).doing("write", &archive)?;
 
         let target_dir = package.join("target");
-        let built = target_dir.join(format!("{target}/release/program"));
+        let built = target_dir.join(format!("{target}/release/{program}"));
         if !built.exists() {
             (self.status)("Preparing", &format!("the runtime for {target}, this once"));
         }
@@ -99,7 +93,8 @@ impl Linker<'_> {
         let identity = Digest::of_value(&(&library.path, &settings));
         let mut cargo = toolchain.detached_cargo("rustc", target)?;
         cargo
-            .args(["--quiet", "--release", "--bin=program"])
+            .args(["--quiet", "--release", "--bin", program])
+            .arg(format!("--package={PREFIX}-{program}"))
             .arg(format!("--manifest-path={}", package.join(MANIFEST)))
             .arg(format!("--target={target}"))
             .arg(format!("--target-dir={target_dir}"))
@@ -113,16 +108,47 @@ impl Linker<'_> {
     }
 }
 
-/// Leaves files that are up to date alone, or Cargo would build everything again.
-fn write_sources(package: &Utf8Path) -> Result<()> {
+/// Gives the name of the executable. Files that are up to date are left alone, or Cargo would build
+/// everything again.
+fn write_sources(package: &Utf8Path, command: &Command) -> Result<&'static str> {
     let mut changes = Changes::default();
-    for (path, text) in SOURCES {
-        changes.generate(package.join(path), text)?;
-    }
-    for support in [Support::Runtime, Support::Wasi] {
+    let mut write = |folder: &str, path: &str, text: &str| {
+        changes.generate(package.join(folder).join(path), text)
+    };
+    let mut manifest = include_str!("../../../templates/exec/manifest.toml").to_owned();
+    write(
+        "",
+        "main.rs",
+        include_str!("../../../templates/exec/main.rs"),
+    )?;
+    write(
+        "",
+        "runner.rs",
+        include_str!("../../../templates/exec/runner.rs"),
+    )?;
+    for support in Support::ALL {
         for (path, text) in bindings::support_crate(support, PREFIX) {
-            changes.generate(package.join(support.name()).join(path), &text)?;
+            write(support.name(), &path, &text)?;
         }
     }
-    changes.apply()
+    let mut program = "program";
+    if let Command::Bound(files) = command {
+        program = BOUND;
+        manifest += &format!("members = [\"{BOUND}\"]\n");
+        write(
+            BOUND,
+            MANIFEST,
+            include_str!("../../../templates/exec/bound.toml"),
+        )?;
+        write(
+            BOUND,
+            "main.rs",
+            include_str!("../../../templates/exec/bound.rs"),
+        )?;
+        files
+            .iter()
+            .try_for_each(|(path, text)| write(GUEST, path, text))?;
+    }
+    write("", MANIFEST, &manifest)?;
+    changes.apply().map(|()| program)
 }
