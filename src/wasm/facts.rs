@@ -67,6 +67,13 @@ pub struct Call {
     pub loop_depth: u32,
 }
 
+impl Facts {
+    /// The functions that some `ref.func` names.
+    pub fn references(&self) -> impl Iterator<Item = u32> {
+        (self.functions.iter()).flat_map(|it| it.references.iter().copied())
+    }
+}
+
 impl Module<'_> {
     pub fn validate_bodies(&self) -> Result<(), Error> {
         self.facts().map(drop)

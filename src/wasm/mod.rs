@@ -22,5 +22,5 @@ pub use facts::{Call, Facts, FunctionFacts};
 pub use features::FEATURES;
 pub use input::to_binary;
 pub use interface::{Export, Import, Interface};
-pub use module::{Global, Module, Table};
+pub use module::{Global, Module, Table, function_of};
 pub use params::ParamSet;

@@ -62,6 +62,14 @@ pub struct Global {
     pub value: Option<Vec<ConstOp>>,
 }
 
+/// The function that an element names itself, rather than through a global.
+pub fn function_of(element: &Element) -> Option<u32> {
+    match *element {
+        Element::Func(index) => Some(index),
+        _ => None,
+    }
+}
+
 impl<'a> Module<'a> {
     pub fn imported_functions(&self) -> u32 {
         (self.functions.len() - self.bodies.len()) as u32

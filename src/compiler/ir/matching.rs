@@ -14,6 +14,7 @@ use cranelift_codegen::ir::{
 };
 
 use super::Symbol;
+use super::analysis::block_of;
 use super::fold::ones;
 
 /// An opcode, which alone matches only scalars, or an opcode and the type of its result.
@@ -74,10 +75,7 @@ pub fn opcode_of(func: &Function, value: Value) -> Option<Opcode> {
 pub fn home(func: &Function, value: Value) -> Block {
     match func.dfg.value_def(value) {
         ValueDef::Param(block, _) => block,
-        result => func
-            .layout
-            .inst_block(result.unwrap_inst())
-            .expect("it is in the layout"),
+        result => block_of(func, result.unwrap_inst()),
     }
 }
 

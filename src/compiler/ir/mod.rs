@@ -21,8 +21,9 @@ pub use region::Region;
 pub use symbol::{Stub, Symbol};
 
 use crate::abi::context::Layout;
-use crate::abi::{FuncType, ValType};
+use crate::abi::{FuncType, MemoryType, ValType};
 use crate::options::{Bounds, Options};
+use crate::profile::Profile;
 use crate::wasm::{Facts, Module};
 
 pub const POINTER: ir::Type = types::I64;
@@ -40,7 +41,16 @@ pub struct Env<'a> {
     pub isa: &'a dyn TargetIsa,
 }
 
-impl Env<'_> {
+impl<'a> Env<'a> {
+    pub fn memory(&self, index: u32) -> MemoryType {
+        self.module.memories[index as usize]
+    }
+
+    /// The saved profile, if there is one and the plan follows it.
+    pub fn profile(&self) -> Option<&'a Profile> {
+        self.plan.profile(self.options)
+    }
+
     /// Whether traps are faults. If not, no instruction may ever raise a signal.
     pub fn uses_signals(&self) -> bool {
         self.options.bounds == Bounds::Guard

@@ -8,7 +8,7 @@ use cranelift_codegen::ir::Signature;
 use crate::abi::info::{ConstOp, Element, Item};
 use crate::options::Options;
 use crate::profile::Profile;
-use crate::wasm::{Facts, Module, ParamSet};
+use crate::wasm::{Facts, Module, ParamSet, function_of};
 
 /// The default plan translates every instruction as it stands.
 #[derive(Debug, Default)]
@@ -130,10 +130,7 @@ impl Plan {
         let elements = fills
             .flat_map(|(_, table)| &table.fill)
             .chain(segments.flat_map(|segment| &segment.contents));
-        let in_tables = elements.filter_map(|element| match element {
-            Element::Func(index) => Some(*index),
-            _ => None,
-        });
+        let in_tables = elements.filter_map(function_of);
         let in_globals = module
             .globals
             .iter()
@@ -142,15 +139,11 @@ impl Plan {
                 ConstOp::Func(index) => Some(*index),
                 _ => None,
             });
-        let in_code = facts
-            .functions
-            .iter()
-            .flat_map(|function| &function.references)
-            .copied();
+
         exported
             .chain(in_tables)
             .chain(in_globals)
-            .chain(in_code)
+            .chain(facts.references())
             .chain(module.start)
             .collect()
     }

@@ -5,16 +5,11 @@ use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::Function;
 
 use crate::compiler::ir::Mark;
+use crate::compiler::ir::analysis::instructions_in;
 
 pub fn mark(func: &mut Function) {
-    let blocks = func
-        .layout
-        .blocks()
-        .filter(|block| func.layout.is_cold(*block));
-    let cold: Vec<_> = blocks
-        .flat_map(|block| func.layout.block_insts(block))
-        .collect();
-    for inst in cold {
+    let cold = Vec::from_iter(func.layout.blocks().filter(|it| func.layout.is_cold(*it)));
+    for inst in Vec::from_iter(instructions_in(func, &cold)) {
         Mark::Cold(Mark::of(func, inst).offset()).put(func, inst);
     }
 }

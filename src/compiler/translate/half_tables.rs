@@ -18,13 +18,8 @@ pub(super) struct Write {
 
 impl Translator<'_> {
     pub(super) fn watch_store(&mut self, memory: u32, index: Value, offset: u64, bytes: u64) {
-        if self
-            .env
-            .plan
-            .half_tables
-            .watched_stores
-            .contains(&self.offset)
-        {
+        let watched = &self.env.plan.half_tables.watched_stores;
+        if watched.contains(&self.offset) {
             let index = self.widen(index);
             let start = match self.known(index) {
                 Some(index) => self.word(index.wrapping_add(offset)),
@@ -46,7 +41,7 @@ impl Translator<'_> {
             length: self.widen(length),
         };
         self.clear_if_overlapping(write);
-        if self.env.module.memories[memory as usize].shared {
+        if self.env.memory(memory).shared {
             self.watched_write = Some(write);
         }
     }
@@ -58,23 +53,12 @@ impl Translator<'_> {
         }
     }
 
-    fn clear_if_overlapping(
-        &mut self,
-        Write {
-            memory,
-            start,
-            length,
-        }: Write,
-    ) {
+    fn clear_if_overlapping(&mut self, write: Write) {
+        let (memory, start, length) = (write.memory, write.start, write.length);
         let env = self.env;
         let region = |memory| Region::of_memory(env.module, memory);
-        for table in env
-            .plan
-            .half_tables
-            .tables
-            .iter()
-            .filter(|table| region(table.memory) == region(memory))
-        {
+        let tables = env.plan.half_tables.tables.iter();
+        for table in tables.filter(|table| region(table.memory) == region(memory)) {
             let address = u64::from(table.address);
             if let Some((start, length)) = self.known(start).zip(self.known(length))
                 && (start >= address + TABLE_BYTES || start.saturating_add(length) <= address)

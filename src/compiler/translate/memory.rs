@@ -11,6 +11,7 @@ use super::function::{Translator, index_type};
 use super::traps;
 use crate::abi::TrapCode;
 use crate::abi::context::{Builtin, GUARD_BYTES, MEMORY_LENGTH, MEMORY_RESERVED, RESERVED_BYTES};
+use crate::compiler::ir::analysis::least_length;
 use crate::compiler::ir::build::Build;
 use crate::compiler::ir::{POINTER, Region};
 
@@ -82,7 +83,7 @@ impl Translator<'_> {
             }
             MemorySize { mem } => {
                 let bytes = self.memory_length(mem);
-                let shift = self.env.module.memories[mem as usize].page_size_log2;
+                let shift = self.env.memory(mem).page_size_log2;
                 let pages = self.ins().ushr_imm_u(bytes, i64::from(shift));
                 self.push_memory_size(mem, pages);
             }
@@ -96,10 +97,7 @@ impl Translator<'_> {
     }
 
     fn push_memory_size(&mut self, memory: u32, pages: Value) {
-        let pages = self.resize(
-            pages,
-            index_type(self.env.module.memories[memory as usize].is_64),
-        );
+        let pages = self.resize(pages, index_type(self.env.memory(memory).is_64));
         self.push(pages);
     }
 
@@ -137,17 +135,17 @@ impl Translator<'_> {
 
     pub(super) fn memory_length(&mut self, memory: u32) -> Value {
         let base = self.memory_base(memory);
-        let flags = Region::MemoryLength.trusted(self.builder.func);
-        if self.env.module.memories[memory as usize].shared {
+        if self.env.memory(memory).shared {
+            let flags = Region::MemoryLength.trusted(self.builder.func);
             // Another thread may grow it at any time.
             let address = self.ins().iadd_imm_s(base, i64::from(MEMORY_LENGTH));
             return self.ins().atomic_load(I64, flags, address);
         }
-        self.ins().load(I64, flags, base, MEMORY_LENGTH)
+        self.cursor().memory_length(base)
     }
 
     pub(super) fn is_guarded(&self, memory: u32) -> bool {
-        self.env.uses_signals() && self.env.module.memories[memory as usize].can_be_guarded()
+        self.env.uses_signals() && self.env.memory(memory).can_be_guarded()
     }
 
     /// Prepares an access of `bytes` at `index + offset`.
@@ -155,7 +153,7 @@ impl Translator<'_> {
         let index = self.widen(index);
         let extent = offset.saturating_add(bytes);
         let guarded = self.is_guarded(memory);
-        let slack = if self.env.module.memories[memory as usize].is_64 {
+        let slack = if self.env.memory(memory).is_64 {
             RESERVATION_SLACK
         } else {
             0
@@ -187,7 +185,7 @@ impl Translator<'_> {
     }
 
     fn check_reservation(&mut self, memory: u32, index: Value) {
-        let ty = self.env.module.memories[memory as usize];
+        let ty = self.env.memory(memory);
         if !ty.is_64
             || self
                 .known(index)
@@ -210,9 +208,9 @@ impl Translator<'_> {
 
     /// Traps unless `start..start + count` lies inside the memory. Both have 64 bits.
     pub(super) fn check_range(&mut self, memory: u32, start: Value, count: Value) {
-        let ty = self.env.module.memories[memory as usize];
+        let ty = self.env.memory(memory);
         let (known_start, known_count) = (self.known(start), self.known(count));
-        let minimum = ty.bytes(ty.minimum);
+        let minimum = least_length(&self.env, memory);
         if known_start
             .zip(known_count)
             .and_then(|(start, count)| start.checked_add(count))

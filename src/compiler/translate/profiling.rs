@@ -91,7 +91,7 @@ impl Translator<'_> {
 
     /// The counter this far into the current instruction, if the instruction ever ran.
     fn counted(&self, position: u32) -> Option<u64> {
-        let profile = self.env.plan.profile(self.env.options)?;
+        let profile = self.env.profile()?;
         (profile.count(self.offset) > 0).then(|| profile.count(self.offset + position))
     }
 

@@ -5,8 +5,8 @@ use cranelift_codegen::ir::{InstBuilder, Type, Value, types::*};
 use wasmparser::Operator;
 
 use super::function::Translator;
-use super::numeric::Sign;
 use super::simd::Extreme;
+use crate::compiler::ir::build::{byte_dots, pair_sums};
 
 impl Translator<'_> {
     pub(super) fn relaxed(&mut self, operator: &Operator<'_>) -> bool {
@@ -72,14 +72,12 @@ impl Translator<'_> {
                 let addend = self.pop_as(I32X4);
                 let sums = if fast && !isa.has_x86_pmaddubsw_lowering() {
                     // The shape that becomes one dot-product instruction where there is one.
-                    let [x, y] = self.pop_vectors(I8X16);
-                    let [low, high] = self
-                        .signed_products(x, y)
-                        .map(|half| self.pair_sums(half, Sign::Signed));
+                    let bytes = self.pop_vectors(I8X16);
+                    let [low, high] = byte_dots(&mut self.cursor(), bytes);
                     self.ins().iadd_pairwise(low, high)
                 } else {
                     let pairs = self.byte_dot();
-                    self.pair_sums(pairs, Sign::Signed)
+                    pair_sums(&mut self.cursor(), pairs, true)
                 };
                 self.ins().iadd(sums, addend)
             }
@@ -103,9 +101,7 @@ impl Translator<'_> {
         if !self.env.options.exact && self.env.isa.has_x86_pmaddubsw_lowering() {
             return self.ins().x86_pmaddubsw(x, y);
         }
-        let [low, high] = self
-            .signed_products(x, y)
-            .map(|half| self.pair_sums(half, Sign::Signed));
+        let [low, high] = byte_dots(&mut self.cursor(), [x, y]);
         self.ins().snarrow(low, high)
     }
 }

@@ -6,6 +6,7 @@ use wasmparser::Operator;
 
 use super::function::Translator;
 use super::numeric::Sign;
+use crate::compiler::ir::build::{Half, long_products, pair_sums, word_dot};
 
 pub(super) enum Extreme {
     Least,
@@ -28,12 +29,7 @@ impl Translator<'_> {
                 self.ins().$method(x, amount)
             }};
         }
-        macro_rules! widening_multiply {
-            ($ty:ident, $widen:ident) => {{
-                let [x, y] = self.pop_vectors($ty).map(|half| self.ins().$widen(half));
-                self.ins().imul(x, y)
-            }};
-        }
+
         // Bitwise instructions take any shape, so they keep their operand's.
         let top = self.stack.last().map_or(I8X16, |top| self.type_of(*top));
         let any = if top.lane_type().is_int() { top } else { I8X16 };
@@ -197,18 +193,18 @@ impl Translator<'_> {
             I64x2ExtendLowI32x4U => apply!(I32X4, uwiden_low(; x)),
             I64x2ExtendHighI32x4S => apply!(I32X4, swiden_high(; x)),
             I64x2ExtendHighI32x4U => apply!(I32X4, uwiden_high(; x)),
-            I16x8ExtMulLowI8x16S => widening_multiply!(I8X16, swiden_low),
-            I16x8ExtMulLowI8x16U => widening_multiply!(I8X16, uwiden_low),
-            I16x8ExtMulHighI8x16S => widening_multiply!(I8X16, swiden_high),
-            I16x8ExtMulHighI8x16U => widening_multiply!(I8X16, uwiden_high),
-            I32x4ExtMulLowI16x8S => widening_multiply!(I16X8, swiden_low),
-            I32x4ExtMulLowI16x8U => widening_multiply!(I16X8, uwiden_low),
-            I32x4ExtMulHighI16x8S => widening_multiply!(I16X8, swiden_high),
-            I32x4ExtMulHighI16x8U => widening_multiply!(I16X8, uwiden_high),
-            I64x2ExtMulLowI32x4S => widening_multiply!(I32X4, swiden_low),
-            I64x2ExtMulLowI32x4U => widening_multiply!(I32X4, uwiden_low),
-            I64x2ExtMulHighI32x4S => widening_multiply!(I32X4, swiden_high),
-            I64x2ExtMulHighI32x4U => widening_multiply!(I32X4, uwiden_high),
+            I16x8ExtMulLowI8x16S => self.pop_products(I8X16, Half::Low, Sign::Signed),
+            I16x8ExtMulLowI8x16U => self.pop_products(I8X16, Half::Low, Sign::Unsigned),
+            I16x8ExtMulHighI8x16S => self.pop_products(I8X16, Half::High, Sign::Signed),
+            I16x8ExtMulHighI8x16U => self.pop_products(I8X16, Half::High, Sign::Unsigned),
+            I32x4ExtMulLowI16x8S => self.pop_products(I16X8, Half::Low, Sign::Signed),
+            I32x4ExtMulLowI16x8U => self.pop_products(I16X8, Half::Low, Sign::Unsigned),
+            I32x4ExtMulHighI16x8S => self.pop_products(I16X8, Half::High, Sign::Signed),
+            I32x4ExtMulHighI16x8U => self.pop_products(I16X8, Half::High, Sign::Unsigned),
+            I64x2ExtMulLowI32x4S => self.pop_products(I32X4, Half::Low, Sign::Signed),
+            I64x2ExtMulLowI32x4U => self.pop_products(I32X4, Half::Low, Sign::Unsigned),
+            I64x2ExtMulHighI32x4S => self.pop_products(I32X4, Half::High, Sign::Signed),
+            I64x2ExtMulHighI32x4U => self.pop_products(I32X4, Half::High, Sign::Unsigned),
             I16x8ExtAddPairwiseI8x16S => self.pop_pair_sums(I8X16, Sign::Signed),
             I16x8ExtAddPairwiseI8x16U => self.pop_pair_sums(I8X16, Sign::Unsigned),
             I32x4ExtAddPairwiseI16x8S => self.pop_pair_sums(I16X8, Sign::Signed),
@@ -218,9 +214,8 @@ impl Translator<'_> {
             I16x8NarrowI32x4S => apply!(I32X4, snarrow(; x, y)),
             I16x8NarrowI32x4U => apply!(I32X4, unarrow(; x, y)),
             I32x4DotI16x8S => {
-                let [x, y] = self.pop_vectors(I16X8);
-                let [low, high] = self.signed_products(x, y);
-                self.ins().iadd_pairwise(low, high)
+                let words = self.pop_vectors(I16X8);
+                word_dot(&mut self.cursor(), words)
             }
 
             F32x4ConvertI32x4S => apply!(I32X4, fcvt_from_sint(F32X4; x)),
@@ -272,24 +267,13 @@ impl Translator<'_> {
         self.ins().bitselect(beyond, y, x)
     }
 
-    /// The products of the low lanes and of the high lanes, at twice the width.
-    pub(super) fn signed_products(&mut self, x: Value, y: Value) -> [Value; 2] {
-        let low = [x, y].map(|half| self.ins().swiden_low(half));
-        let high = [x, y].map(|half| self.ins().swiden_high(half));
-        [low, high].map(|[x, y]| self.ins().imul(x, y))
+    fn pop_products(&mut self, ty: Type, half: Half, sign: Sign) -> Value {
+        let operands = self.pop_vectors(ty);
+        long_products(&mut self.cursor(), half, operands, sign == Sign::Signed)
     }
 
     fn pop_pair_sums(&mut self, ty: Type, sign: Sign) -> Value {
         let x = self.pop_as(ty);
-        self.pair_sums(x, sign)
-    }
-
-    /// The sum of each two neighbouring lanes, at twice the width.
-    pub(super) fn pair_sums(&mut self, x: Value, sign: Sign) -> Value {
-        let (low, high) = match sign {
-            Sign::Signed => (self.ins().swiden_low(x), self.ins().swiden_high(x)),
-            Sign::Unsigned => (self.ins().uwiden_low(x), self.ins().uwiden_high(x)),
-        };
-        self.ins().iadd_pairwise(low, high)
+        pair_sums(&mut self.cursor(), x, sign == Sign::Signed)
     }
 }

@@ -91,7 +91,7 @@ impl BoundsCheck {
             Limit::Length(checked) => (checked == memory).then_some(self.extent),
             Limit::Reservation(Some(checked)) => (checked == memory).then_some(1),
             Limit::Reservation(None) => {
-                let largest = env.module.memories[memory as usize].maximum_bytes();
+                let largest = env.memory(memory).maximum_bytes();
                 (largest <= RESERVED_BYTES).then_some(1)
             }
         }
@@ -100,7 +100,7 @@ impl BoundsCheck {
 
 /// A memory never has fewer bytes.
 pub fn least_length(env: &Env<'_>, memory: u32) -> u64 {
-    let ty = env.module.memories[memory as usize];
+    let ty = env.memory(memory);
     ty.bytes(ty.minimum)
 }
 

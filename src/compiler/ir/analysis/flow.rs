@@ -4,7 +4,7 @@ use cranelift_codegen::dominator_tree::DominatorTree;
 use cranelift_codegen::entity::EntitySet;
 use cranelift_codegen::flowgraph::{BlockPredecessor, ControlFlowGraph};
 use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, Value};
-use cranelift_codegen::loop_analysis::LoopAnalysis;
+use cranelift_codegen::loop_analysis::{Loop, LoopAnalysis};
 
 pub struct Flow {
     pub cfg: ControlFlowGraph,
@@ -48,6 +48,40 @@ pub fn instructions(func: &Function) -> impl Iterator<Item = Inst> {
     func.layout
         .blocks()
         .flat_map(|block| func.layout.block_insts(block))
+}
+
+pub fn instructions_in(func: &Function, blocks: &[Block]) -> impl Iterator<Item = Inst> {
+    (blocks.iter()).flat_map(|block| func.layout.block_insts(*block))
+}
+
+/// Those after `inst` in its block, the nearest first.
+pub fn following(func: &Function, inst: Inst) -> impl Iterator<Item = Inst> {
+    std::iter::successors(Some(inst), |inst| func.layout.next_inst(*inst)).skip(1)
+}
+
+/// Those before `inst` in its block, the nearest first.
+pub fn preceding(func: &Function, inst: Inst) -> impl Iterator<Item = Inst> {
+    std::iter::successors(Some(inst), |inst| func.layout.prev_inst(*inst)).skip(1)
+}
+
+/// Whether there are at most `most`, and all pass the `test`. The limit keeps a search linear.
+pub fn few_and_all(
+    mut insts: impl Iterator<Item = Inst>,
+    most: usize,
+    test: impl FnMut(Inst) -> bool,
+) -> bool {
+    insts.by_ref().take(most).all(test) && insts.next().is_none()
+}
+
+/// From the inside out.
+pub fn loops_around(loops: &LoopAnalysis, block: Block) -> impl Iterator<Item = Loop> {
+    std::iter::successors(loops.innermost_loop(block), |inner| {
+        loops.loop_parent(*inner)
+    })
+}
+
+pub fn block_of(func: &Function, inst: Inst) -> Block {
+    func.layout.inst_block(inst).expect("it is in the layout")
 }
 
 pub fn terminator(func: &Function, block: Block) -> Inst {

@@ -12,7 +12,10 @@ mod writes;
 pub use access::{Access, LoadOrStore, accessed_bytes};
 pub use checks::{BoundsCheck, Limit, is_bounds_trap, least_length, only_reads};
 pub use counted::{Carried, Counted};
-pub use flow::{Flow, argument, back_edges, edges, instructions, successors, terminator};
+pub use flow::{
+    Flow, argument, back_edges, block_of, edges, few_and_all, following, instructions,
+    instructions_in, loops_around, preceding, successors, terminator,
+};
 pub use linear::Linear;
 pub use ranges::{Bytes, Range, Ranges, biased, signed_range};
 pub use uses::{Users, for_each_use, use_counts};

@@ -2,6 +2,8 @@
 
 use cranelift_codegen::ir::{Block, BlockArg, BlockCall, Function, Inst, Value, ValueListPool};
 
+use crate::compiler::ir::analysis::block_of;
+
 pub fn block_args(values: &[Value]) -> Vec<BlockArg> {
     values.iter().map(|value| BlockArg::Value(*value)).collect()
 }
@@ -25,7 +27,7 @@ pub fn block_after(func: &mut Function, before: Block) -> Block {
 /// Moves `first` and all after it to a new block that is as cold. Returns the old block, which
 /// now lacks a terminator, and the new one.
 pub fn split_block(func: &mut Function, first: Inst) -> [Block; 2] {
-    let old = func.layout.inst_block(first).expect("it is in the layout");
+    let old = block_of(func, first);
     let new = block_like(func, old);
     func.layout.split_block(new, first);
     [old, new]

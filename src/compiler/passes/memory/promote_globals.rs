@@ -15,7 +15,9 @@ use cranelift_codegen::loop_analysis::Loop;
 use rustc_hash::FxHashMap;
 
 use crate::compiler::ir::Region;
-use crate::compiler::ir::analysis::{Flow, LoadOrStore, Writes, instructions};
+use crate::compiler::ir::analysis::{
+    Flow, LoadOrStore, Writes, instructions, instructions_in, loops_around,
+};
 use crate::compiler::ir::build::{append_arguments, replace_with};
 use crate::compiler::passes::Unit;
 use crate::compiler::translate::can_optimize;
@@ -39,15 +41,9 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     let mut outermost: SecondaryMap<Loop, Option<Loop>> = SecondaryMap::new();
     let mut blocks: BTreeMap<u32, Vec<Block>> = BTreeMap::new();
     for block in flow.forward() {
-        if let Some(inner) = writes
-            .loops
-            .innermost_loop(block)
-            .filter(|it| !writes.calls_in(*it))
-        {
-            let parent = writes
-                .loops
-                .loop_parent(inner)
-                .and_then(|parent| outermost[parent]);
+        let mut around = loops_around(&writes.loops, block);
+        if let Some(inner) = around.next().filter(|it| !writes.calls_in(*it)) {
+            let parent = around.next().and_then(|parent| outermost[parent]);
             let outer = *outermost[inner].insert(parent.unwrap_or(inner));
             blocks.entry(outer.as_u32()).or_default().push(block);
         }
@@ -61,10 +57,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
 /// A read of each of the globals that the blocks read most.
 fn choose(func: &Function, blocks: &[Block]) -> Vec<(i32, Inst)> {
     let mut reads = BTreeMap::new();
-    for inst in blocks
-        .iter()
-        .flat_map(|block| func.layout.block_insts(*block))
-    {
+    for inst in instructions_in(func, blocks) {
         if let Some(read) = LoadOrStore::of_own_global(func, inst).filter(|it| it.stored.is_none())
         {
             reads.entry(read.offset).or_insert((0, inst)).0 -= 1;
@@ -83,11 +76,8 @@ fn promote(func: &mut Function, flow: &Flow, blocks: &[Block]) -> u64 {
     let entries = flow.cfg.pred_iter(blocks[0]);
     let entries =
         Vec::from_iter(entries.filter(|it| !dominators.block_dominates(blocks[0], it.block)));
-    if globals.is_empty()
-        || entries
-            .iter()
-            .any(|it| func.dfg.insts[it.inst].opcode().is_call())
-    {
+    let catches = |inst: Inst| func.dfg.insts[inst].opcode().is_call();
+    if globals.is_empty() || entries.iter().any(|it| catches(it.inst)) {
         return 0;
     }
     let types = Vec::from_iter(globals.iter().map(|(_, read)| func.dfg.ctrl_typevar(*read)));

@@ -24,8 +24,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi::context::RESERVED_BYTES;
 use crate::compiler::ir::analysis::{
-    Access, BoundsCheck, Flow, Limit, LoadOrStore, Range, Ranges, instructions, is_bounds_trap,
-    use_counts,
+    Access, BoundsCheck, Flow, Limit, LoadOrStore, Range, Ranges, block_of, few_and_all, following,
+    instructions, is_bounds_trap, least_length, preceding, use_counts,
 };
 use crate::compiler::ir::build::{Build, before, set_address};
 use crate::compiler::ir::dead_code::remove_dead;
@@ -44,12 +44,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     let mut consumers: Vec<Inst> = instructions(func)
         .filter(|&inst| scalar_of(func, inst).is_some())
         // Such as the look-ups that `half-gather` keeps for a table that differs.
-        .filter(|&inst| {
-            !func
-                .layout
-                .inst_block(inst)
-                .is_some_and(|block| func.layout.is_cold(block))
-        })
+        .filter(|&inst| !func.layout.is_cold(block_of(func, inst)))
         .collect();
     if consumers.is_empty() {
         return 0;
@@ -84,15 +79,8 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         .filter(|_| !never_trap.is_empty())
         .filter_map(|inst| {
             let access = Access::of(env, func, inst).filter(|access| access.stored().is_some())?;
-            Some((
-                inst,
-                reach(
-                    &access,
-                    access
-                        .index
-                        .map_or(Range::exactly(0), |index| bounds.of(func, index)),
-                )?,
-            ))
+            let index = access.index.map(|index| bounds.of(func, index));
+            Some((inst, reach(&access, index.unwrap_or(Range::exactly(0)))?))
         });
     let reaches = Reaches {
         stores: stored.collect(),
@@ -185,12 +173,8 @@ impl Lookup {
         let (scaled, added) = split_constant(func, access.index?);
         let (half, shift) = match with_constant(func, scaled, Opcode::Ishl) {
             Some((half, 2)) => (half, 2),
-            _ => (
-                with_constant(func, scaled, Opcode::Band)
-                    .filter(|mask| mask.1 == 0x3fffc)
-                    .map(|_| scaled)?,
-                0,
-            ),
+            _ if with_constant(func, scaled, Opcode::Band)?.1 == 0x3fffc => (scaled, 0),
+            _ => return None,
         };
         // Below 2³¹, so the sum with a scaled half cannot wrap either.
         let table = i32::try_from(added)
@@ -207,12 +191,8 @@ impl Lookup {
 
     /// The table's bytes, if the memory holds them from the start.
     fn always_inside(&self, env: &Env<'_>) -> Option<Range> {
-        let memory = env.module.memories[self.access.memory as usize];
-        let bytes = Range {
-            min: self.table as u64,
-            max: self.table as u64 + 0x3ffff,
-        };
-        (bytes.max < memory.bytes(memory.minimum)).then_some(bytes)
+        let bytes = Range::new(self.table as u64, self.table as u64 + 0x3ffff);
+        (bytes.max < least_length(env, self.access.memory)).then_some(bytes)
     }
 }
 
@@ -244,10 +224,8 @@ impl Edit {
                 before(func, defining(func, result)).supersede(result, as_value)
             }
             Self::Extend { result, whole } => {
-                let (ty, mut at) = (
-                    func.dfg.value_type(result),
-                    before(func, defining(func, result)),
-                );
+                let ty = func.dfg.value_type(result);
+                let mut at = before(func, defining(func, result));
                 let low = at.ins().ireduce(I16, whole);
                 let extended = at.ins().uextend(ty, low);
                 at.supersede(result, extended);
@@ -260,11 +238,8 @@ impl Edit {
                 let flags = func.dfg.insts[load]
                     .memflags_data(&func.dfg)
                     .expect("a load has flags");
-                let (ty, address, wide) = (
-                    func.dfg.value_type(result),
-                    func.dfg.inst_args(load)[0],
-                    func.dfg.first_result(load),
-                );
+                let (ty, wide) = (func.dfg.value_type(result), func.dfg.first_result(load));
+                let address = func.dfg.inst_args(load)[0];
                 let mut at = before(func, load);
                 let half = at.ins().uload16(ty, flags, address, offset);
                 at.supersede(result, half);
@@ -272,17 +247,12 @@ impl Edit {
             }
             // It has been narrowed.
             Self::Fold(lookup) if func.layout.inst_block(lookup.access.inst).is_none() => {}
-            Self::Fold(Lookup {
-                access,
-                half,
-                shift,
-                table,
-            }) => {
+            Self::Fold(lookup @ Lookup { access, .. }) => {
                 let mut at = before(func, access.inst);
-                let index = at.resize(half, I64, false);
-                let index = at.multiply(index, 1 << shift);
+                let index = at.resize(lookup.half, I64, false);
+                let index = at.multiply(index, 1 << lookup.shift);
                 let address = at.ins().iadd(access.base, index);
-                set_address(func, access.inst, address, table);
+                set_address(func, access.inst, address, lookup.table);
             }
             Self::Remove(inst) => func.layout.remove_inst(inst),
         }
@@ -326,12 +296,8 @@ fn shorten(
 
 /// The check just before a load, if it compares an index with a reservation that it never reaches.
 fn idle_check(env: &Env<'_>, func: &Function, bounds: &mut Bounds<'_>, load: Inst) -> Option<Inst> {
-    let earlier = std::iter::successors(func.layout.prev_inst(load), |&inst| {
-        func.layout.prev_inst(inst)
-    });
-    let check = earlier
-        .take(LONGEST_CHAIN)
-        .find(|&inst| !is_pure(func, inst))?;
+    let mut earlier = preceding(func, load).take(LONGEST_CHAIN);
+    let check = earlier.find(|&inst| !is_pure(func, inst))?;
     let found =
         BoundsCheck::of(env, func, check).filter(|it| it.limit == Limit::Reservation(None))?;
     (bounds.of(func, found.wide_index).max < RESERVED_BYTES).then_some(check)
@@ -369,18 +335,10 @@ impl Reaches {
 fn gather(func: &mut Function, uses: &SecondaryMap<Value, u32>, reaches: &Reaches, consumer: Inst) {
     let chain = chain(func, consumer, |value, uses_inside| {
         let inst = func.dfg.value_def(value).unwrap_inst();
-        let below = std::iter::successors(func.layout.next_inst(inst), |&inst| {
-            func.layout.next_inst(inst)
-        });
-        let mut passed = below.take_while(|&other| other != consumer);
-        let mut can_move = || {
-            passed
-                .by_ref()
-                .take(FARTHEST_MOVE)
-                .all(|other| reaches.may_pass(func, inst, other))
-                && passed.next().is_none()
-        };
-        uses[value] == uses_inside && (is_pure(func, inst) || can_move())
+        let passed = following(func, inst).take_while(|&other| other != consumer);
+        let may_pass = |other| reaches.may_pass(func, inst, other);
+        uses[value] == uses_inside
+            && (is_pure(func, inst) || few_and_all(passed, FARTHEST_MOVE, may_pass))
     });
     for inst in chain.into_iter().rev() {
         func.layout.remove_inst(inst);

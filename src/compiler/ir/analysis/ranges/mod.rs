@@ -26,6 +26,7 @@ use super::checks::{header_field, length_of};
 use super::{Access, Flow, edges, instructions};
 use crate::abi::context::{MEMORY_RESERVED, RESERVED_BYTES};
 use crate::compiler::ir::Env;
+use crate::compiler::ir::analysis::least_length;
 use crate::compiler::ir::matching::{all_ones, comparison, constant};
 
 /// How many definitions one question follows, one behind the other.
@@ -270,7 +271,7 @@ fn implied(func: &Function, condition: Value, is_true: bool) -> Implied {
 fn inside_memory(env: &Env<'_>, func: &Function, inst: Inst) -> Option<(Value, Range)> {
     let access = Access::of(env, func, inst)?;
     let index = (access.index).filter(|index| func.dfg.value_type(*index) == types::I32)?;
-    let largest = env.module.memories[access.memory as usize].maximum_bytes();
+    let largest = env.memory(access.memory).maximum_bytes();
     let max = largest.checked_sub(u32::try_from(access.end()).ok()?.into())?;
     Some((index, Range::up_to(max)))
 }
@@ -280,10 +281,10 @@ fn size_of_memory(env: &Env<'_>, func: &Function, inst: Inst) -> Option<(Value, 
     let loads = func.dfg.insts[inst].opcode().can_load();
     let size = *func.dfg.inst_results(inst).first().filter(|_| loads)?;
     let (min, max) = match length_of(env, func, size) {
-        Some(memory) => {
-            let ty = env.module.memories[memory as usize];
-            (ty.bytes(ty.minimum), ty.maximum_bytes())
-        }
+        Some(memory) => (
+            least_length(env, memory),
+            env.memory(memory).maximum_bytes(),
+        ),
         // Only a guarded memory's is ever read.
         None => {
             header_field(env, func, size, MEMORY_RESERVED).map(|_| (RESERVED_BYTES, u64::MAX))?

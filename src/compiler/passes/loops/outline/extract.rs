@@ -59,17 +59,10 @@ fn fill(
     let (inputs, slots) = rest.split_at(boundary.inputs.len());
     let mut copier = Copier::new(func, part);
     copier.values.insert(context_of(func), params[0]);
-    copier
-        .values
-        .extend(boundary.inputs.iter().copied().zip(inputs.iter().copied()));
-    copier
-        .slots
-        .extend(boundary.slots.iter().copied().zip(slots.iter().copied()));
-    for &block in body
-        .blocks
-        .iter()
-        .chain(boundary.exits.iter().map(|exit| &exit.target))
-    {
+    copier.values.extend(boundary.inputs.iter().zip(inputs));
+    copier.slots.extend(boundary.slots.iter().zip(slots));
+    let targets = boundary.exits.iter().map(|exit| &exit.target);
+    for &block in body.blocks.iter().chain(targets) {
         let copy = copier.to.dfg.make_block();
         copier.to.layout.append_block(copy);
         if func.layout.is_cold(block) && !func.layout.is_cold(body.header()) {
@@ -118,13 +111,8 @@ fn fill(
             .iter()
             .map(|value| is_defined(*value).then(|| copier.values[value]))
             .collect();
-        leave(
-            copier.to,
-            copier.blocks[&exit.target],
-            boundary,
-            number,
-            outputs,
-        );
+        let block = copier.blocks[&exit.target];
+        leave(copier.to, block, boundary, number, outputs);
     }
 }
 
@@ -192,22 +180,17 @@ fn replace_with_call(
         }
     }
     func.dfg.detach_block_params(header);
-    arguments.extend(
-        param_types
-            .into_iter()
-            .map(|ty| func.dfg.append_block_param(header, ty)),
-    );
+    for ty in param_types {
+        arguments.push(func.dfg.append_block_param(header, ty));
+    }
     arguments.extend(&boundary.inputs);
     let callee = symbol.import(func, signature);
     let mut cursor = FuncCursor::new(func)
         .with_srcloc(Mark::PartCall.into())
         .at_bottom(header);
-    arguments.extend(
-        boundary
-            .slots
-            .iter()
-            .map(|slot| cursor.ins().stack_addr(POINTER, *slot, 0)),
-    );
+    for slot in &boundary.slots {
+        arguments.push(cursor.ins().stack_addr(POINTER, *slot, 0));
+    }
     let call = cursor.ins().call(callee, &arguments);
     let results = func.dfg.inst_results(call).to_vec();
     for (output, result) in boundary.outputs.iter().zip(&results) {
@@ -216,12 +199,8 @@ fn replace_with_call(
     for &constant in &boundary.kept {
         func.layout.append_inst(constant, header);
     }
-    branch_to_exit(
-        func,
-        header,
-        &boundary.exits,
-        &results[boundary.outputs.len()..],
-    );
+    let for_exits = &results[boundary.outputs.len()..];
+    branch_to_exit(func, header, &boundary.exits, for_exits);
 }
 
 /// `results` are the shared ones, then the exit's number if there are several.

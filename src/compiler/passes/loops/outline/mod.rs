@@ -66,7 +66,7 @@ fn outline(unit: &mut Unit<'_>, func: &mut Function, size: usize) -> u64 {
     } else {
         SMALLEST_LOOP
     };
-    let profile = unit.env.plan.profile(unit.env.options);
+    let profile = unit.env.profile();
     let runs = (profile.filter(|_| nest.len() < CROWD_OF_LOOPS)).map(|it| nest.runs(func, it));
     let is_hot = |candidate: usize| runs.as_ref().is_some_and(|runs| runs[candidate] >= HOT);
     let rank = |candidate| (nest.size(candidate), Reverse(candidate));

@@ -93,7 +93,7 @@ pub fn insert(
         iterations = builder.cursor.ins().umin(iterations, batch);
     }
     builder.base = builder.cursor.memory_base(env, walk.memory);
-    let spans = builder.check_bounds(iterations, env.module.memories[walk.memory as usize].is_64);
+    let spans = builder.check_bounds(iterations, env.memory(walk.memory).is_64);
 
     builder.fast_loop(version, &spans, iterations, &initial);
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::{
-    Access, BoundsCheck, Counted, Linear, LoadOrStore, is_bounds_trap,
+    Access, BoundsCheck, Counted, Linear, LoadOrStore, few_and_all, is_bounds_trap,
 };
 use crate::compiler::ir::matching::{is_pure, only_traps};
 
@@ -68,8 +68,7 @@ impl Walk {
                 || is_pure(func, inst)
                 || only_traps(func, inst)
         };
-        let mut insts = func.layout.block_insts(block);
-        if !insts.by_ref().take(LONGEST_BODY).all(is_plain) || insts.next().is_some() {
+        if !few_and_all(func.layout.block_insts(block), LONGEST_BODY, is_plain) {
             return None;
         }
         let counted = Counted::of(func, block).filter(|it| is_small(&it.test.step))?;
@@ -80,9 +79,7 @@ impl Walk {
                 .filter_map(|it| Access::of(env, func, *it)),
         );
         let memory = accesses.first()?.memory;
-        if env.module.memories[memory as usize].shared
-            || accesses.iter().any(|access| access.memory != memory)
-        {
+        if env.memory(memory).shared || accesses.iter().any(|access| access.memory != memory) {
             return None;
         }
 

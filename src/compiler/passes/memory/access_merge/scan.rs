@@ -4,7 +4,7 @@ use cranelift_codegen::ir::{Function, Inst, Value, types};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::compiler::ir::analysis::{Access, BoundsCheck, only_reads};
+use crate::compiler::ir::analysis::{Access, BoundsCheck, least_length, only_reads};
 use crate::compiler::ir::build::{Piece, Pieces, coalesce};
 use crate::compiler::ir::matching::{all_ones, constant, is_pure, only_traps, split_constant};
 use crate::compiler::ir::{Env, Region};
@@ -168,7 +168,7 @@ impl Scanner<'_> {
     /// An anchor, and how far above its index `index` lies.
     fn find(&self, memory: u32, index: Option<Value>) -> Option<(usize, i64)> {
         let (root, added) = self.split(index);
-        let largest = self.env.module.memories[memory as usize].maximum_bytes();
+        let largest = self.env.memory(memory).maximum_bytes();
         let has_room = |root| {
             self.func.dfg.value_type(root) == types::I64 || largest <= (1 << 32) - LARGEST_STEP
         };
@@ -184,14 +184,14 @@ impl Scanner<'_> {
     }
 
     fn place(&mut self, access: Access) -> Option<Placed> {
-        let ty = self.env.module.memories[access.memory as usize];
+        let ty = self.env.memory(access.memory);
         if !(0..FURTHEST).contains(&access.offset) {
             return None;
         }
         let (address, proven) = match access.index {
             None => (
                 access.base,
-                ty.bytes(ty.minimum).min(FURTHEST as u64) as i64,
+                least_length(self.env, access.memory).min(FURTHEST as u64) as i64,
             ),
             Some(_) if i64::from(access.spelled.offset) == access.offset => {
                 (access.spelled.address, 0)

@@ -79,7 +79,7 @@ impl Check {
                     .ins()
                     .load(I64, Region::constant(), base, MEMORY_RESERVED)
             }
-            Limit::Length(memory) if env.module.memories[memory as usize].shared => self.bound,
+            Limit::Length(memory) if env.memory(memory).shared => self.bound,
             Limit::Length(memory) => {
                 let base = cursor.memory_base(env, memory);
                 cursor.memory_length(base)

@@ -208,7 +208,7 @@ impl Planner<'_> {
                 return false;
             }
             // No 64-bit memory comes near the largest index.
-            let largest = self.env.module.memories[memory as usize].maximum_bytes();
+            let largest = self.env.memory(memory).maximum_bytes();
             group.is_exact &=
                 distance == 0 || mask == u64::MAX || largest.saturating_add(distance) <= mask;
         }

@@ -24,7 +24,9 @@ use cranelift_codegen::loop_analysis::Loop;
 use cranelift_codegen::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 
-use crate::compiler::ir::analysis::{Flow, Versions, Writes, instructions, terminator};
+use crate::compiler::ir::analysis::{
+    Flow, Versions, Writes, instructions, loops_around, terminator,
+};
 use crate::compiler::ir::build::replace_with;
 use crate::compiler::ir::dead_code::remove_dead;
 use crate::compiler::ir::matching::{home, is_pure};
@@ -288,21 +290,15 @@ impl Walk<'_> {
 
     /// From the inside out. A value that is hoisted over a call would only be spilled.
     fn loops_to_leave(&self, block: Block) -> impl Iterator<Item = Loop> {
-        let loops = &self.writes.loops;
-        let innermost = loops
-            .innermost_loop(block)
-            .filter(|_| !self.func.layout.is_cold(block));
-        std::iter::successors(innermost, |inner| loops.loop_parent(*inner))
-            .take(MOST_LEVELS)
+        let is_cold = self.func.layout.is_cold(block);
+        loops_around(&self.writes.loops, block)
+            .take(if is_cold { 0 } else { MOST_LEVELS })
             .take_while(|outer| !self.writes.calls_in(*outer))
     }
 
     fn before_loop(&self, outer: Loop) -> Block {
         let header = self.writes.loops.loop_header(outer);
-        self.flow
-            .dominators
-            .idom(header)
-            .expect("the entry is in no loop")
+        (self.flow.dominators.idom(header)).expect("the entry is in no loop")
     }
 
     /// Returns the block that it moved the instruction to.

@@ -35,11 +35,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     }
     for block in &blocks {
         if let Some(switch) = Switch::ending(func, *block) {
-            rewrites += u64::from(compares::replace(
-                func,
-                &switch,
-                env.plan.profile(env.options),
-            ));
+            rewrites += u64::from(compares::replace(func, &switch, env.profile()));
         }
     }
     rewrites

@@ -60,7 +60,12 @@ pub struct Group {
     pub span: [Inst; 2],
 }
 
-pub fn groups(env: &Env<'_>, func: &Function, block: Block) -> Vec<Group> {
+pub fn groups(env: &Env<'_>, func: &Function) -> Vec<Group> {
+    let blocks = func.layout.blocks();
+    blocks.flat_map(|it| groups_in(env, func, it)).collect()
+}
+
+fn groups_in(env: &Env<'_>, func: &Function, block: Block) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     let mut stores: Vec<Inst> = Vec::new();
     for inst in func.layout.block_insts(block) {
@@ -92,27 +97,14 @@ fn gather(env: &Env<'_>, func: &Function, last: Inst) -> Option<Group> {
         if ![I32X4, F32X4].contains(&func.dfg.value_type(vector)) {
             return None;
         }
-        match definition(func, vector)?.1 {
-            InstructionData::TernaryImm8 {
-                opcode: Opcode::Insertlane,
-                args: [rest, scalar],
-                imm,
-            } => {
+        let (inst, data) = definition(func, vector)?;
+        match (data, data.opcode(), func.dfg.inst_args(inst)) {
+            (InstructionData::TernaryImm8 { imm, .. }, Opcode::Insertlane, &[rest, scalar]) => {
                 scalars[usize::from(imm)].get_or_insert(scalar);
                 vector = source(func, rest);
             }
-            InstructionData::Unary {
-                opcode: Opcode::ScalarToVector,
-                arg,
-            } => {
-                scalars[0].get_or_insert(arg);
-            }
-            InstructionData::Unary {
-                opcode: Opcode::Splat,
-                arg,
-            } => {
-                scalars = scalars.map(|scalar| scalar.or(Some(arg)));
-            }
+            (_, Opcode::ScalarToVector, &[scalar]) => _ = scalars[0].get_or_insert(scalar),
+            (_, Opcode::Splat, &[scalar]) => scalars = scalars.map(|it| it.or(Some(scalar))),
             _ => return None,
         }
     }

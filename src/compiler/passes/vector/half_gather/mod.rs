@@ -33,7 +33,7 @@ pub use survey::survey;
 
 use self::lookups::{Destination, Group, Halves};
 use crate::compiler::ir::Env;
-use crate::compiler::ir::analysis::Flow;
+use crate::compiler::ir::analysis::{Flow, block_of, few_and_all, instructions_in, loops_around};
 use crate::compiler::ir::dead_code::remove_dead;
 use crate::compiler::passes::Unit;
 use crate::target::Cpu;
@@ -65,18 +65,9 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     versions::fork(func, &regions, |func, position, fork| {
         let members = &guarded[position].1;
         let is_row = |&member: &usize| matches!(groups[member].destination, Destination::Row(_));
-        let length = rewrite::test_flag(
-            env,
-            func,
-            groups[members[0]].table,
-            fork,
-            members.iter().any(is_row),
-        );
-        lengths.extend(
-            members
-                .iter()
-                .map(|&member| (groups[member].span[1], length)),
-        );
+        let (table, has_row) = (groups[members[0]].table, members.iter().any(is_row));
+        let length = rewrite::test_flag(env, func, table, fork, has_row);
+        lengths.extend(members.iter().map(|&it| (groups[it].span[1], length)));
     });
 
     // Forking renames values, so the groups are read again. The copies' are not among `lengths`.
@@ -90,18 +81,11 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         if let (Destination::Row(floats), Halves::Consecutive { lowest, .. }) =
             (group.destination, group.halves)
         {
-            rows.push((
-                group.span,
-                lowest,
-                floats[0],
-                lengths[&group.span[1]].expect("a row asks for it"),
-            ));
+            let length = lengths[&group.span[1]].expect("a row asks for it");
+            rows.push((group.span, lowest, floats[0], length));
         }
     }
-    let regions: Vec<_> = rows
-        .iter()
-        .map(|row| versions::isolate(func, row.0))
-        .collect();
+    let regions = Vec::from_iter(rows.iter().map(|row| versions::isolate(func, row.0)));
     versions::fork(func, &regions, |func, position, fork| {
         let (_, halves, floats, length) = &rows[position];
         rewrite::test_row(func, halves, floats, *length, fork);
@@ -122,73 +106,47 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
 }
 
 fn find(env: &Env<'_>, func: &Function) -> Vec<Group> {
-    let groups = func
-        .layout
-        .blocks()
-        .flat_map(|block| lookups::groups(env, func, block));
+    let mut groups = lookups::groups(env, func);
+    groups.retain(|group| env.plan.half_tables.tables.contains(&group.table));
     groups
-        .filter(|group| env.plan.half_tables.tables.contains(&group.table))
-        .collect()
 }
 
 /// Whether the flag may be clear after it, or another thread's clearing may come into view.
 fn may_clear(func: &Function, inst: Inst) -> bool {
-    let data = func.dfg.insts[inst];
+    use Opcode::*;
+    let opcode = func.dfg.insts[inst].opcode();
     let is_atomic = matches!(
-        data.opcode(),
-        Opcode::AtomicLoad
-            | Opcode::AtomicStore
-            | Opcode::Fence
-            | Opcode::AtomicRmw
-            | Opcode::AtomicCas
+        opcode,
+        AtomicLoad | AtomicStore | Fence | AtomicRmw | AtomicCas
     );
-    data.opcode().is_call() || is_atomic && !place::is_bookkeeping(func, inst)
+    opcode.is_call() || is_atomic && !place::is_bookkeeping(func, inst)
 }
 
 /// The regions that one test of the flag covers, each with the positions of its groups.
 fn regions(func: &mut Function, groups: &[Group]) -> Vec<(versions::Region, Vec<usize>)> {
     let flow = Flow::new(func);
     let loops = flow.loops(func);
-    let block_of = |func: &Function, group: &Group| {
-        func.layout
-            .inst_block(group.span[1])
-            .expect("it is in the layout")
-    };
-    let enclosing = |block| {
-        std::iter::successors(loops.innermost_loop(block), |&inner| {
-            loops.loop_parent(inner)
-        })
-        .map(|found| loops.loop_header(found))
-    };
+    let enclosing = |block| loops_around(&loops, block).map(|found| loops.loop_header(found));
     // By header.
     let mut blocks: BTreeMap<Block, Vec<Block>> = BTreeMap::new();
     for group in groups {
-        blocks.extend(
-            enclosing(block_of(func, group))
-                .next()
-                .map(|found| (found, Vec::new())),
-        );
+        let innermost = enclosing(block_of(func, group.span[1])).next();
+        blocks.extend(innermost.map(|found| (found, Vec::new())));
     }
     for block in flow.forward() {
         for around in enclosing(block) {
             blocks.entry(around).and_modify(|blocks| blocks.push(block));
         }
     }
+    let keeps_flag = |inst| !may_clear(func, inst);
     blocks.retain(|_, blocks| {
-        let mut insts = blocks
-            .iter()
-            .flat_map(|&block| func.layout.block_insts(block));
-        insts
-            .by_ref()
-            .take(MOST_INSTRUCTIONS)
-            .all(|inst| !may_clear(func, inst))
-            && insts.next().is_none()
+        few_and_all(instructions_in(func, blocks), MOST_INSTRUCTIONS, keeps_flag)
     });
 
     let mut in_loops: BTreeMap<Block, Vec<usize>> = BTreeMap::new();
     let mut spans: Vec<([Inst; 2], Vec<usize>)> = Vec::new();
     for (position, group) in groups.iter().enumerate() {
-        let block = block_of(func, group);
+        let block = block_of(func, group.span[1]);
         let same_table = |members: &[usize]| {
             members
                 .first()
@@ -212,10 +170,7 @@ fn regions(func: &mut Function, groups: &[Group]) -> Vec<(versions::Region, Vec<
         };
         let mut gap = std::iter::successors(Some(span[1]), |&inst| func.layout.next_inst(inst))
             .take_while(|&inst| order(inst, group.span[0]).is_lt());
-        if order(group.span[0], span[0]).is_ge()
-            && same_table(members)
-            && gap.all(|inst| !may_clear(func, inst))
-        {
+        if order(group.span[0], span[0]).is_ge() && same_table(members) && gap.all(keeps_flag) {
             span[1] = group.span[1];
             members.push(position);
         } else if order(span[1], group.span[0]).is_lt() {

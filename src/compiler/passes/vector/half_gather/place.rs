@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::{Function, Inst, MemFlagsData, Opcode, Value};
 
-use crate::compiler::ir::analysis::{Access, LoadOrStore, is_bounds_trap};
+use crate::compiler::ir::analysis::{Access, is_bounds_trap, preceding};
 use crate::compiler::ir::fold::{ones, signed};
 use crate::compiler::ir::matching::{
     comparison, constant, is_pure, operands, source, split_constant,
@@ -29,18 +29,11 @@ pub struct Place {
 
 impl Place {
     pub fn of(env: &Env<'_>, func: &Function, inst: Inst) -> Option<Self> {
-        let Access {
-            spelled,
-            memory,
-            flags,
-            ..
-        } = Access::of(env, func, inst)?;
-        let LoadOrStore {
-            address, offset, ..
-        } = spelled;
+        let access = Access::of(env, func, inst)?;
+        let (memory, address) = (access.memory, access.spelled.address);
         let [base, index] = operands(func, address, Opcode::Iadd)?;
         let own = match operands(func, index, Opcode::Uextend) {
-            Some([narrow]) if !env.module.memories[memory as usize].is_64 => narrow,
+            Some([narrow]) if !env.memory(memory).is_64 => narrow,
             _ => index,
         };
         let (ty, (root, added)) = (func.dfg.value_type(own), split_constant(func, own));
@@ -56,8 +49,8 @@ impl Place {
             index,
             variable,
             added,
-            offset,
-            flags,
+            offset: access.spelled.offset,
+            flags: access.flags,
         })
     }
 
@@ -76,10 +69,7 @@ impl Place {
 
     /// The comparisons that guard this access alone.
     pub fn checks(&self, func: &Function) -> Vec<Inst> {
-        let earlier = std::iter::successors(func.layout.prev_inst(self.inst), |&inst| {
-            func.layout.prev_inst(inst)
-        });
-        let own = earlier.take_while(|&inst| {
+        let own = preceding(func, self.inst).take_while(|&inst| {
             func.srcloc(inst) == func.srcloc(self.inst)
                 && (is_pure(func, inst) || is_bookkeeping(func, inst))
         });

@@ -28,15 +28,12 @@ pub fn run(func: &mut Function) -> u64 {
             let result = func.dfg.first_result(inst);
             let vector = func.dfg.value_type(result).is_vector();
             let (integer, float) = if vector { (I32X4, F32X4) } else { (I32, F32) };
-            Some((
-                inst,
-                Matcher {
-                    func,
-                    integer,
-                    float,
-                }
-                .rounding(result)?,
-            ))
+            let matcher = Matcher {
+                func,
+                integer,
+                float,
+            };
+            Some((inst, matcher.rounding(result)?))
         })
         .collect();
     for &(selection, Rounding { magnitude, rounded }) in &found {
@@ -85,23 +82,14 @@ struct Matcher<'a> {
 
 impl Matcher<'_> {
     fn rounding(&self, selection: Value) -> Option<Rounding> {
-        let Threshold {
-            tested,
-            least: 0xff00_0001,
-            low: rounded,
-            ..
-        } = self.threshold(selection)?
-        else {
-            return None;
-        };
-        let input = self.undoubled(tested)?;
+        let not_a_number = self
+            .threshold(selection)
+            .filter(|it| it.least == 0xff00_0001)?;
+        let (input, rounded) = (self.undoubled(not_a_number.tested)?, not_a_number.low);
         let sum = either_order(self.func, rounded, (Opcode::Iadd, self.integer)).find_map(
             |[exponent, fraction]| {
-                let sum = self.shifted(
-                    self.applied(exponent, Opcode::Band, 0x7c00)?,
-                    Opcode::Ushr,
-                    13,
-                )?;
+                let exponent = self.applied(exponent, Opcode::Band, 0x7c00)?;
+                let sum = self.shifted(exponent, Opcode::Ushr, 13)?;
                 (self.applied(fraction, Opcode::Band, 0xfff)? == sum).then_some(sum)
             },
         )?;
@@ -126,43 +114,25 @@ impl Matcher<'_> {
         const LEAST: u64 = 0x7100_0000;
         let doubles = |value| self.undoubled(value) == Some(input);
         let power = |value| self.applied(value, Opcode::Iadd, 0x0780_0000);
-        let selected = self.threshold(bias).is_some_and(
-            |Threshold {
-                 tested,
-                 least,
-                 high,
-                 low,
-             }| {
-                let exponent =
-                    power(high).and_then(|power| self.applied(power, Opcode::Band, 0x7f80_0000));
-                doubles(tested)
-                    && least == LEAST
-                    && exponent == Some(input)
-                    && uniform(self.func, low, self.integer) == Some(0x4000_0000)
-            },
-        );
+        let is = |value, bits| uniform(self.func, value, self.integer) == Some(bits);
+        let exponent = |value| self.applied(power(value)?, Opcode::Band, 0x7f80_0000);
+        let selected = self.threshold(bias).is_some_and(|it| {
+            doubles(it.tested)
+                && it.least == LEAST
+                && exponent(it.high) == Some(input)
+                && is(it.low, 0x4000_0000)
+        });
         let clamped = |value| {
             self.applied(value, Opcode::Umax, LEAST).or_else(|| {
-                let Threshold {
-                    tested,
-                    least,
-                    high,
-                    low,
-                } = self.threshold(value)?;
-                let is_maximum = [LEAST, LEAST + 1].contains(&least)
-                    && high == tested
-                    && uniform(self.func, low, self.integer) == Some(LEAST);
-                is_maximum.then_some(tested)
+                let it = self.threshold(value)?;
+                let is_maximum = [LEAST, LEAST + 1].contains(&it.least)
+                    && it.high == it.tested
+                    && is(it.low, LEAST);
+                is_maximum.then_some(it.tested)
             })
         };
         let halved = |value| self.shifted(value, Opcode::Ushr, 1);
-        let masked_last = || {
-            clamped(halved(self.applied(
-                power(bias)?,
-                Opcode::Band,
-                0x7f80_0000,
-            )?)?)
-        };
+        let masked_last = || clamped(halved(exponent(bias)?)?);
         let masked_first =
             || self.applied(clamped(halved(power(bias)?)?)?, Opcode::Band, 0xff00_0000);
         selected || masked_last().or_else(masked_first).is_some_and(doubles)

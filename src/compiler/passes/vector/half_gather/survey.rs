@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::lookups::groups;
 use super::pointers::{Pointers, Summary};
 use crate::abi::half::{TABLE_BYTES, to_f32_bits};
-use crate::abi::info::Element;
 use crate::compiler::ir::{Env, HalfTable, HalfTablePlan, Plan};
 use crate::compiler::translate::translate;
+use crate::wasm::function_of;
 
 /// Each costs a comparison at every watched write.
 const MOST_TABLES: usize = 2;
@@ -41,26 +41,11 @@ pub fn survey(env: &Env<'_>) -> HalfTablePlan {
         None => Summary::default(),
     });
     let pointers = Pointers::new(summaries.collect());
-    let in_tables = env
-        .module
-        .elements
-        .iter()
-        .flat_map(|segment| &segment.contents);
-    let in_tables = in_tables.filter_map(|element| match element {
-        Element::Func(index) => Some(index),
-        _ => None,
-    });
-    let in_code = env
-        .facts
-        .functions
-        .iter()
-        .flat_map(|function| &function.references);
-    let called_indirectly: BTreeSet<&u32> = in_tables.chain(in_code).collect();
-    tables.retain(|table| {
-        !pointers.escapes(table.address, |function| {
-            called_indirectly.contains(&function)
-        })
-    });
+    let elements = env.module.elements.iter().flat_map(|it| &it.contents);
+    let in_tables = elements.filter_map(function_of);
+    let called_indirectly = BTreeSet::from_iter(in_tables.chain(env.facts.references()));
+    let has_unknown_callers = |function| called_indirectly.contains(&function);
+    tables.retain(|table| !pointers.escapes(table.address, has_unknown_callers));
     if tables.is_empty() {
         return HalfTablePlan::default();
     }
@@ -92,12 +77,8 @@ fn candidates(env: &Env<'_>) -> Vec<HalfTable> {
                 .any(|facts| facts.takes_halves)
     });
     let named = suspects.flat_map_iter(|index| {
-        let func = translated(env, index);
-        let groups = func
-            .layout
-            .blocks()
-            .flat_map(|block| groups(env, &func, block));
-        Vec::from_iter(groups.map(|group| group.table))
+        let groups = groups(env, &translated(env, index));
+        groups.into_iter().map(|group| group.table)
     });
     let mut counts: BTreeMap<HalfTable, usize> = BTreeMap::new();
     for table in named.collect::<Vec<_>>() {

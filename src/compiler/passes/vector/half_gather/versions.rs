@@ -5,7 +5,7 @@ use cranelift_codegen::flowgraph::ControlFlowGraph;
 use cranelift_codegen::ir::{Block, BlockArg, Function, Inst, InstBuilder, Value};
 use rustc_hash::FxHashMap;
 
-use crate::compiler::ir::analysis::instructions;
+use crate::compiler::ir::analysis::{block_of, instructions};
 use crate::compiler::ir::build::{Copier, append_arguments, block_args, split_block};
 
 /// Blocks that are entered only through the first, and hold no call that catches exceptions.
@@ -57,27 +57,21 @@ pub fn fork(
         let copier = copy(func, region);
         let block = forks[&region[0]];
         let arguments = block_args(func.dfg.block_params(block));
-        choose(
-            func,
-            position,
-            Fork {
-                block,
-                arguments,
-                original: region[0],
-                copy: copier.blocks[&region[0]],
-            },
-        );
+        let (original, copy) = (region[0], copier.blocks[&region[0]]);
+        let fork = Fork {
+            block,
+            arguments,
+            original,
+            copy,
+        };
+        choose(func, position, fork);
         for (&original, &copy) in &copier.blocks {
-            twins
-                .sides
-                .extend([(original, (position, false)), (copy, (position, true))]);
+            twins.sides.insert(original, (position, false));
+            twins.sides.insert(copy, (position, true));
         }
-        twins.values.extend(
-            copier
-                .values
-                .into_iter()
-                .map(|(original, copy)| (original, (position, copy))),
-        );
+        for (original, copy) in copier.values {
+            twins.values.insert(original, (position, copy));
+        }
     }
     twins.merge(func);
 }
@@ -134,19 +128,13 @@ impl Twins {
             })
         };
         for inst in Vec::from_iter(instructions(func)) {
-            let block = func.layout.inst_block(inst).expect("it is in the layout");
-            if !func
-                .dfg
-                .inst_values(inst)
-                .any(|value| self.values.contains_key(&value))
-            {
+            let block = block_of(func, inst);
+            let has_twin = |value: &Value| self.values.contains_key(value);
+            if !func.dfg.inst_values(inst).any(|value| has_twin(&value)) {
                 continue;
             }
             let mut operands: Vec<Value> = func.dfg.inst_values(inst).collect();
-            for operand in operands
-                .iter_mut()
-                .filter(|value| self.values.contains_key(value))
-            {
+            for operand in operands.iter_mut().filter(|value| has_twin(value)) {
                 *operand = value_in(func, &mut added, block, *operand);
             }
             func.dfg.overwrite_inst_values(inst, operands.into_iter());

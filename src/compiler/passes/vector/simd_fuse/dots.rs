@@ -4,9 +4,11 @@ use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::types::{I8, I8X16, I16, I16X8, I32X4};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
 
-use super::terms::{Half, Kind, Terms};
+use super::terms::{Kind, Terms};
 use crate::compiler::ir::analysis::{Bytes, Range, biased, signed_range};
-use crate::compiler::ir::build::{Build, bitcast_flags, literal};
+use crate::compiler::ir::build::{
+    Build, Half, bitcast_flags, byte_dots, literal, long_products, pair_sums, word_dot,
+};
 use crate::target::{Arch, Cpu};
 
 /// Brings the 16-bit lanes `j` and `j + 4` together.
@@ -117,16 +119,24 @@ impl Plan {
                     signed,
                     range,
                 } => {
-                    partial_sums.add(at, |at| multiply_add_bytes(at, small, bias, signed), range);
+                    let products = multiply_add_bytes(at, small, bias, signed);
+                    partial_sums.add(at, products, range);
                 }
                 Step::MultiplyLong { a, b, range } => {
-                    for half in [Half::Low, Half::High] {
-                        partial_sums.add(at, |at| multiply_long(at, half, a, b), range);
+                    for half in Half::BOTH {
+                        let bytes = [a, b].map(|it| at.cast(it, I8X16));
+                        let products = long_products(at, half, bytes, true);
+                        partial_sums.add(at, products, range);
                     }
                 }
                 Step::SignedDot(a, b) => {
                     let [a, b] = [a, b].map(|bytes| self.neighbours(at, bytes));
-                    sum = Some(signed_dot(at, a, b, sum));
+                    let bytes = [a, b].map(|it| at.cast(it, I8X16));
+                    let [low, high] = byte_dots(at, bytes);
+                    let dot = at.ins().iadd_pairwise(low, high);
+                    // `sdot` always has an accumulator.
+                    let so_far = sum.unwrap_or_else(|| at.constant(I32X4, 0));
+                    sum = Some(at.binary(Opcode::Iadd, I32X4, dot, so_far));
                 }
                 Step::BothHalves(value) => words.push(self.neighbours(at, value)),
                 Step::SameHalf(half, a, b) => {
@@ -152,17 +162,16 @@ impl Plan {
                 for ty in [I8X16, I16X8] {
                     factors = at.ins().bitcast(ty, bitcast_flags(), factors);
                 }
-                scaled.extend(
-                    words
-                        .into_iter()
-                        .map(|words| multiply_add(at, words, factors)),
-                );
+                for words in words {
+                    let words = at.cast(words, I16X8);
+                    scaled.push(word_dot(at, [words, factors]));
+                }
             }
             _ => {
-                let widened: Vec<_> = words
-                    .into_iter()
-                    .map(|words| add_neighbours(at, words))
-                    .collect();
+                let widened = Vec::from_iter(words.into_iter().map(|words| {
+                    let words = at.cast(words, I16X8);
+                    pair_sums(at, words, true)
+                }));
                 sum = add_all(at, sum.into_iter().chain(widened));
             }
         }
@@ -236,19 +245,11 @@ fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
 struct PartialSums(Vec<(Value, Range<i64>)>);
 
 impl PartialSums {
-    fn add(
-        &mut self,
-        at: &mut FuncCursor<'_>,
-        build: impl FnOnce(&mut FuncCursor<'_>) -> Value,
-        range: Range<i64>,
-    ) {
-        let value = build(at);
+    fn add(&mut self, at: &mut FuncCursor<'_>, value: Value, range: Range<i64>) {
         match self.0.last_mut() {
             Some((sum, so_far)) if so_far.plus(range).fits(I16) => {
-                (*sum, *so_far) = (
-                    at.binary(Opcode::Iadd, I16X8, *sum, value),
-                    so_far.plus(range),
-                );
+                *sum = at.binary(Opcode::Iadd, I16X8, *sum, value);
+                *so_far = so_far.plus(range);
             }
             _ => self.0.push((value, range)),
         }
@@ -259,13 +260,6 @@ pub fn add_all(at: &mut FuncCursor<'_>, vectors: impl IntoIterator<Item = Value>
     vectors
         .into_iter()
         .reduce(|sum, vector| at.binary(Opcode::Iadd, I32X4, sum, vector))
-}
-
-fn widen(at: &mut FuncCursor<'_>, half: Half, value: Value) -> Value {
-    match half {
-        Half::Low => at.ins().swiden_low(value),
-        Half::High => at.ins().swiden_high(value),
-    }
 }
 
 fn multiply_add_bytes(at: &mut FuncCursor<'_>, small: Value, bias: i64, signed: Value) -> Value {
@@ -284,42 +278,4 @@ fn multiply_add_bytes(at: &mut FuncCursor<'_>, small: Value, bias: i64, signed: 
     };
     let (products, correction) = (multiply_add(at, unbiased), multiply_add(at, excess));
     at.ins().isub(products, correction)
-}
-
-/// The tree that Cranelift lowers to `smull` or `smull2`.
-fn multiply_long(at: &mut FuncCursor<'_>, half: Half, a: Value, b: Value) -> Value {
-    let [a, b] = [a, b].map(|bytes| {
-        let bytes = at.cast(bytes, I8X16);
-        widen(at, half, bytes)
-    });
-    at.ins().imul(a, b)
-}
-
-/// The tree that Cranelift lowers to `saddlp`, or to `pmaddwd` with ones.
-fn add_neighbours(at: &mut FuncCursor<'_>, words: Value) -> Value {
-    let words = at.cast(words, I16X8);
-    let [low, high] = [Half::Low, Half::High].map(|half| widen(at, half, words));
-    at.ins().iadd_pairwise(low, high)
-}
-
-/// The tree that Cranelift lowers to `pmaddwd`.
-fn multiply_add(at: &mut FuncCursor<'_>, a: Value, b: Value) -> Value {
-    let operands = [at.cast(a, I16X8), b];
-    let [low, high] = [Half::Low, Half::High].map(|half| {
-        let [a, b] = operands.map(|words| widen(at, half, words));
-        at.ins().imul(a, b)
-    });
-    at.ins().iadd_pairwise(low, high)
-}
-
-/// The tree that Cranelift lowers to `sdot`, which always has an accumulator.
-fn signed_dot(at: &mut FuncCursor<'_>, a: Value, b: Value, sum: Option<Value>) -> Value {
-    let [a, b] = [a, b].map(|bytes| at.cast(bytes, I8X16));
-    let [low, high] = [Half::Low, Half::High].map(|half| {
-        let products = multiply_long(at, half, a, b);
-        add_neighbours(at, products)
-    });
-    let dot = at.ins().iadd_pairwise(low, high);
-    let sum = sum.unwrap_or_else(|| at.constant(I32X4, 0));
-    at.binary(Opcode::Iadd, I32X4, dot, sum)
 }

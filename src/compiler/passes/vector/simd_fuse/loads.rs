@@ -3,9 +3,9 @@
 use cranelift_codegen::ir::types::{I16X8, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Type, Value};
 
-use super::terms::{Half, widening};
+use super::terms::widening;
 use crate::compiler::ir::analysis::{Users, instructions};
-use crate::compiler::ir::build::{Build, before};
+use crate::compiler::ir::build::{Build, Half, before};
 use crate::target::Cpu;
 
 /// Returns how many loads it replaced.

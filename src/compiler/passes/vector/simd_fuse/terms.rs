@@ -5,31 +5,8 @@ use cranelift_codegen::ir::{Function, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::compiler::ir::analysis::{Bytes, Users};
+use crate::compiler::ir::build::Half;
 use crate::compiler::ir::matching::operands;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Half {
-    Low,
-    High,
-}
-
-impl Half {
-    pub fn widening(self, signed: bool) -> Opcode {
-        match (self, signed) {
-            (Self::Low, true) => Opcode::SwidenLow,
-            (Self::High, true) => Opcode::SwidenHigh,
-            (Self::Low, false) => Opcode::UwidenLow,
-            (Self::High, false) => Opcode::UwidenHigh,
-        }
-    }
-
-    fn other(self) -> Self {
-        match self {
-            Self::Low => Self::High,
-            Self::High => Self::Low,
-        }
-    }
-}
 
 /// Two of a sum's addends that one shorter sequence might compute.
 #[derive(Clone, Copy)]
@@ -125,7 +102,7 @@ impl Terms {
 
 /// Which half of which vector `value` extends to the type `wide`, and whether by its sign.
 pub fn widening(func: &Function, value: Value, wide: Type) -> Option<(Half, bool, Value)> {
-    let kinds = [Half::Low, Half::High].into_iter();
+    let kinds = Half::BOTH.into_iter();
     kinds
         .flat_map(|half| [(half, true), (half, false)])
         .find_map(|(half, signed)| {
