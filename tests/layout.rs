@@ -13,9 +13,10 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree, token_stream::IntoIter};
 /// may import a neighbour with only a space between them.
 #[rustfmt::skip]
 const ORDER: &[(&str, &str)] = &[
-    ("crate", "abi < profile target < options < wasm < compiler < bindings < workspace < cli"),
+    ("crate", "abi < profile target spelling < options < wasm < compiler < bindings < workspace < cli"),
     ("crate::compiler", "ir < translate < passes < lower < x86 < object < driver"),
     ("crate::compiler::passes", "module scalar memory loops vector"),
+    ("crate::bindings", "model < from < hosts < render"),
     ("crate::workspace", "diagnostic < files < threads < cache < manifest < cargo < sources < library < project < generate < exec"),
 ];
 
