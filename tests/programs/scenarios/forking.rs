@@ -7,9 +7,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use runtime::raw::Access;
-use runtime::{Error, TrapKind};
+use runtime::{Error, InterruptHandle, TrapKind};
 
-use crate::guest::{self, Guest, Host, Instance};
+use crate::guest::{self, Declared, Guest, Host, Instance};
 use crate::process;
 
 const STOPPED: Result<i32, TrapKind> = Err(TrapKind::Interrupted);
@@ -66,6 +66,11 @@ pub fn deadlines_hold_in_a_child() {
         assert_eq!(process::threads(), 1);
         assert_eq!(guest.outcome("spin", 0), STOPPED);
         assert_eq!(patient.outcome("call_host", 1), Ok(1));
+    });
+    stop_in(&guest, 200).unwrap();
+    in_child(|| {
+        InterruptHandle::scope(&mut Declared(guest.borrow()), |_, _| ());
+        assert_eq!(guest.outcome("spin", 0), STOPPED);
     });
     in_child(|| {
         is_stopped_in_time(&mut guest::new("endless"));

@@ -121,6 +121,18 @@ pub trait Guest: Access {
 
 impl<A: Access> Guest for A {}
 
+/// As a binding does for an interruptible module.
+pub struct Declared<A>(pub A);
+
+// SAFETY: a borrow of it is the same borrow of the instance.
+unsafe impl<A: Access> runtime::AsStore for Declared<A> {
+    fn as_store(&self) -> &runtime::raw::StoreData {
+        self.0.as_store()
+    }
+}
+
+impl<A: Access> runtime::raw::Interruptible for Declared<A> {}
+
 /// A call into the guest `faults` for each way to trap, but for running out of stack.
 pub const FAULTS: [(&str, i32, TrapKind); 13] = [
     ("load", 65533, TrapKind::MemoryOutOfBounds),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use runtime::raw::{Access, Sibling};
 use runtime::{Error, InterruptHandle, SharedMemory, TrapKind};
 
-use crate::guest::{self, Guest, Host, Instance, Setup};
+use crate::guest::{self, Declared, Guest, Host, Instance, Setup};
 
 const STOPPED: Result<i32, TrapKind> = Err(TrapKind::Interrupted);
 
@@ -148,18 +148,6 @@ pub fn a_reset_leaves_the_old_threads_behind() {
     assert_eq!(guest.outcome("count", 1), Ok(0));
     assert!(thread.group().was_reset());
 }
-
-/// As a binding does for an interruptible module.
-struct Declared<A>(A);
-
-// SAFETY: a borrow of it is the same borrow of the instance.
-unsafe impl<A: Access> runtime::AsStore for Declared<A> {
-    fn as_store(&self) -> &runtime::raw::StoreData {
-        self.0.as_store()
-    }
-}
-
-impl<A: Access> runtime::raw::Interruptible for Declared<A> {}
 
 pub fn a_scope_stops_only_its_own_calls() {
     let after = |millis| Some(Instant::now() + Duration::from_millis(millis));

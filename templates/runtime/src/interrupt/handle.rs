@@ -91,6 +91,8 @@ impl<S: AsStore> Drop for OpenScope<'_, S> {
     fn drop(&mut self) {
         let (store, interrupt) = (self.0.as_store(), &self.1.interrupt);
         let lock = &ProcessLock::take();
+        // In a child, settling would otherwise take away the next call's reminder to do this.
+        timer::resume(lock);
         let state = &mut *interrupt.state.get(lock);
         interrupt.end_scope(lock, state, self.1.scope);
         // A host function returns to its guest with no new call that would put the limits back.
