@@ -7,6 +7,7 @@ use serde_json::json;
 use super::args::refuse;
 use super::session::Environment;
 use super::shell::{Shell, printable};
+use crate::bindings::{self, Config};
 use crate::compiler::driver::{self, Lap, Report};
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access};
@@ -23,7 +24,7 @@ pub struct Inspect {
     /// A declared module, or any .wasm or .wat file
     #[arg(value_name = "NAME|FILE")]
     module: String,
-    /// Print the code of this function: its name, export name or index
+    /// Print the code of this function: its name, export name, method name or index
     #[arg(long, value_name = "F")]
     function: Option<String>,
     /// The form of that code [default: clif, or asm after a machine pass]
@@ -49,10 +50,8 @@ enum Emit {
 impl Inspect {
     fn emit(&self) -> driver::Emit {
         let steps = Vec::from_iter(driver::machine_steps());
-        match (
-            self.emit,
-            self.after.as_deref().map(|it| steps.contains(&it)),
-        ) {
+        let is_machine_step = self.after.as_deref().map(|it| steps.contains(&it));
+        match (self.emit, is_machine_step) {
             (Some(Emit::Asm), Some(false)) => refuse(&format!(
                 "with `--emit asm`, `--after` must name a step that leaves machine code: {}",
                 steps.join(", ")
@@ -64,6 +63,7 @@ impl Inspect {
 }
 
 pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
+    let shell = environment.shell;
     let path = environment.absolute(args.module.as_str().into());
     if !names::is_well_formed(&args.module) || path.is_file() {
         // A file may lie outside any workspace, so nothing is stored for it.
@@ -71,7 +71,7 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
         let mut file = compiler.open(&path)?;
         let warning = profile_file::load(&profile_file::beside(&path), &mut file, &compiler.cache)?;
         if let Some(warning) = &warning {
-            environment.shell.warning_aside(warning);
+            shell.warning_aside(warning);
         }
         let name = names::for_file(&path);
         let (target, cpus) = variants(environment, args, &compiler, None)?;
@@ -82,7 +82,7 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
             target: &target,
             cpus,
         };
-        return show(environment.shell, args, &compiler, &job);
+        return show(shell, args, &compiler, &job, &Config::default());
     }
     let session = environment.session(Access::ReadWrite)?;
     let project = session.project()?;
@@ -91,14 +91,14 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
         .ok_or_else(|| project.not_declared(&args.module))?;
     let module = project.open(declaration, &session.context())?;
     if let Some(warning) = &module.warning {
-        environment.shell.warning_aside(warning);
+        shell.warning_aside(warning);
     }
     let (target, cpus) = variants(environment, args, &session.compiler, Some(declaration))?;
     let job = Job {
         cpus,
         ..module.job(&target, &[])
     };
-    show(environment.shell, args, &session.compiler, &job)
+    show(shell, args, &session.compiler, &job, &declaration.config)
 }
 
 fn variants(
@@ -117,12 +117,28 @@ fn variants(
     Ok((target, cpus))
 }
 
-fn show(shell: &Shell, args: &Inspect, compiler: &Compiler, job: &Job) -> Result<()> {
+fn show(
+    shell: &Shell,
+    args: &Inspect,
+    compiler: &Compiler,
+    job: &Job,
+    config: &Config,
+) -> Result<()> {
+    let interface = job.module.interface(&compiler.cache)?;
     if let Some(function) = &args.function {
         let (emit, after) = (args.emit(), args.after.as_deref());
-        let code = compiler
-            .threads
-            .run(|| job.with_request(|request| driver::dump(request, function, emit, after)))?;
+        let declared = bindings::export_called(&interface, config, function);
+        // A name that the module itself gives comes before one from the declaration.
+        let dump = |request: &driver::Request| match (
+            driver::dump(request, function, emit, after),
+            declared,
+        ) {
+            (Err(driver::Error::UnknownFunction(_)), Some(export)) => {
+                driver::dump(request, export, emit, after)
+            }
+            (result, _) => result,
+        };
+        let code = compiler.threads.run(|| job.with_request(dump))?;
         match shell.wants_json() {
             true => shell.json(json!({
                 "reason": "wasm-native-function",
@@ -147,8 +163,10 @@ fn show(shell: &Shell, args: &Inspect, compiler: &Compiler, job: &Job) -> Result
         let library = compiler.compile(job)?;
         (library.report, args.timings.then_some(library.timings))
     };
+    // A declaration that does not fit its module is for a build to refuse.
+    let builtin = bindings::provided_imports(&interface, config).unwrap_or_default();
     match shell.wants_json() {
-        true => shell.json(as_json(job, &features, &report, timings)),
+        true => shell.json(as_json(job, &features, &builtin, &report, timings)),
         false => print_summary(shell, job, &features, &report, timings),
     }
     Ok(())
@@ -161,11 +179,12 @@ fn is_kept(job: &Job, export: &str) -> bool {
 fn as_json(
     job: &Job,
     features: &[&str],
+    builtin: &[bool],
     report: &Report,
     timings: Option<Vec<Lap>>,
 ) -> serde_json::Value {
     let facts = &job.module.facts;
-    let imports = facts.interface.imports.iter();
+    let imports = facts.interface.imports.iter().enumerate();
     let exports = facts.interface.exports.iter();
     let mut message = json!({
         "reason": "wasm-native-inspection",
@@ -174,7 +193,7 @@ fn as_json(
         "bytes": facts.len,
         "sha256": facts.sha256,
         "features": features,
-        "imports": Vec::from_iter(imports.map(|it| json!({ "module": it.module, "name": it.name, "type": it.ty.to_string() }))),
+        "imports": Vec::from_iter(imports.map(|(at, it)| json!({ "module": it.module, "name": it.name, "type": it.ty.to_string(), "builtin": builtin.get(at) }))),
         "exports": Vec::from_iter(exports.map(|it| json!({ "name": it.name, "type": it.ty.to_string(), "kept": is_kept(job, &it.name) }))),
         "target": job.target.to_string(),
         "cpus": Vec::from_iter(job.cpus.iter().map(|cpu| cpu.name())),

@@ -110,7 +110,7 @@ impl Error {
         match self {
             Self::Module(error) => error.help(),
             Self::UnknownFunction(_) => {
-                "give a name from the name section, an export's name, or an index"
+                "give a name from the name section, an export's or its method's name, or an index"
             }
             Self::UnknownPass(_) => {
                 "name a pass that `inspect` lists, `translate`, `optimize`, `lower`, `decode` or `encode`"
