@@ -32,20 +32,20 @@ pub fn rebuild(
     let edge_actions = |edge: usize| &assignment.actions[assignment.edges[edge].clone()];
     // Each new block goes after its source, as Cranelift's own do.
     let mut sources: Vec<BlockId> = body.blocks.keys().collect();
-    for (position, &id) in &graph.blocks {
+    for (node, &id) in &graph.blocks {
         let mut insts = std::mem::take(&mut body.blocks[id].insts);
         insts.clear();
         let machine = &mut body.machine;
-        if position == Node::ENTRY {
+        if node == Node::ENTRY {
             insts.extend(stack::prologue(frame_bytes).map(|x86| machine.inst(x86)));
         }
-        if let [edge] = graph.incoming[position] {
+        if let [edge] = graph.incoming[node] {
             writer.write(edge_actions(edge as usize), false, machine, &mut insts);
         }
-        let actions = &assignment.actions[assignment.blocks[position].clone()];
+        let actions = &assignment.actions[assignment.blocks[node].clone()];
         let stops = body.blocks[id].exit == Exit::Stop;
         writer.write(actions, stops, machine, &mut insts);
-        for edge in graph.edges.range(position) {
+        for edge in graph.edges.range(node) {
             let (to, actions) = (graph.edges.items[edge].to, edge_actions(edge));
             if actions.is_empty() || graph.only_predecessor(to).is_some() {
                 continue;

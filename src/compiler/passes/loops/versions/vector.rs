@@ -25,7 +25,7 @@ const LARGEST_EXPRESSION: usize = 32;
 
 /// The expression that gives an element, in postfix order.
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+enum ElementOp {
     Invariant(Value),
     /// An integer constant, of which the optimiser may have made several copies.
     Number(u64),
@@ -45,7 +45,7 @@ pub struct Vectorized {
     displacement: i64,
     stride: i64,
     flags: MemFlagsData,
-    steps: Vec<Step>,
+    steps: Vec<ElementOp>,
 }
 
 impl Vectorized {
@@ -121,7 +121,7 @@ impl Vectorized {
         walk: &Walk,
         value: Value,
         shift: i64,
-        steps: &mut Vec<Step>,
+        steps: &mut Vec<ElementOp>,
         depth: usize,
     ) -> Option<()> {
         let (lane, scalar) = (self.ty.lane_type(), func.dfg.value_type(value));
@@ -131,7 +131,8 @@ impl Vectorized {
             return None;
         }
         if walk.counted.is_invariant(func, value) {
-            steps.push(constant(func, value).map_or(Step::Invariant(value), Step::Number));
+            steps
+                .push(constant(func, value).map_or(ElementOp::Invariant(value), ElementOp::Number));
             return Some(());
         }
         let (inst, data) = definition(func, value)?;
@@ -150,7 +151,7 @@ impl Vectorized {
             let fits = access?.bytes == lane.bytes()
                 && (stride == 0 || stride == self.stride)
                 && (stream != self.stream || displacement == self.displacement);
-            steps.push(Step::Load {
+            steps.push(ElementOp::Load {
                 stream,
                 displacement,
             });
@@ -159,14 +160,14 @@ impl Vectorized {
         use Opcode::*;
         let (opcode, operands, whole) = (data.opcode(), func.dfg.inst_args(inst), scalar == lane);
         let (step, count) = match opcode {
-            Fneg | Fabs | Sqrt | Bnot | Ineg => (Step::Unary(opcode), 1),
+            Fneg | Fabs | Sqrt | Bnot | Ineg => (ElementOp::Unary(opcode), 1),
             Fadd | Fsub | Fmul | Fdiv | Iadd | Isub | Band | Bor | Bxor => {
-                (Step::Binary(opcode), 2)
+                (ElementOp::Binary(opcode), 2)
             }
-            Imul if lane == I16 || lane == I32 => (Step::Binary(opcode), 2),
-            Smin | Smax | Umin | Umax if whole && lane == I32 => (Step::Binary(opcode), 2),
+            Imul if lane == I16 || lane == I32 => (ElementOp::Binary(opcode), 2),
+            Smin | Smax | Umin | Umax if whole && lane == I32 => (ElementOp::Binary(opcode), 2),
             Ishl | Ushr | Sshr if whole && (lane == I32 || opcode != Sshr) => {
-                (Step::Shift(opcode, constant(func, operands[1])?), 1)
+                (ElementOp::Shift(opcode, constant(func, operands[1])?), 1)
             }
             _ => return None,
         };
@@ -178,12 +179,12 @@ impl Vectorized {
     }
 
     /// The vector for a step that is the same throughout the loop.
-    fn splat(&self, builder: &mut Builder<'_>, spans: &[Span], step: Step) -> Option<Value> {
+    fn splat(&self, builder: &mut Builder<'_>, spans: &[Span], step: ElementOp) -> Option<Value> {
         let lane = self.ty.lane_type();
         let scalar = match step {
-            Step::Invariant(value) => builder.before_loop(value),
-            Step::Number(bits) => builder.cursor.constant(I64, bits),
-            Step::Load {
+            ElementOp::Invariant(value) => builder.before_loop(value),
+            ElementOp::Number(bits) => builder.cursor.constant(I64, bits),
+            ElementOp::Load {
                 stream,
                 displacement,
             } if builder.walk.streams[stream].stride == 0 => {
@@ -246,7 +247,7 @@ impl Version for Vectorized {
 
     fn prepare(&self, builder: &mut Builder<'_>, spans: &[Span]) -> Self::Prepared {
         for step in &self.steps {
-            if let Step::Load {
+            if let ElementOp::Load {
                 stream,
                 displacement,
             } = *step
@@ -278,7 +279,7 @@ impl Version for Vectorized {
                         continue;
                     }
                     (
-                        Step::Load {
+                        ElementOp::Load {
                             stream,
                             displacement,
                         },
@@ -292,12 +293,12 @@ impl Version for Vectorized {
                         ));
                         continue;
                     }
-                    (Step::Unary(opcode), _) => (opcode, None),
-                    (Step::Binary(opcode), _) => (opcode, stack.pop()),
-                    (Step::Shift(opcode, amount), _) => {
+                    (ElementOp::Unary(opcode), _) => (opcode, None),
+                    (ElementOp::Binary(opcode), _) => (opcode, stack.pop()),
+                    (ElementOp::Shift(opcode, amount), _) => {
                         (opcode, Some(cursor.ins().iconst(I32, (amount % 64) as i64)))
                     }
-                    (Step::Invariant(_) | Step::Number(_), None) => {
+                    (ElementOp::Invariant(_) | ElementOp::Number(_), None) => {
                         unreachable!("these have a splat")
                     }
                 };

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode, Value, types};
 use rustc_hash::FxHashMap;
 
-use super::terms::{Form, Term};
+use super::terms::{Address, Term};
 use crate::compiler::ir::analysis::{Access, Flow, instructions};
 use crate::compiler::ir::build::{Build, before, replace_with};
 use crate::compiler::ir::matching::definition;
@@ -36,7 +36,7 @@ impl<'a> Extensions<'a> {
         &mut self,
         func: &mut Function,
         access: &Access,
-        form: &Form,
+        form: &Address,
         innermost: Inst,
     ) -> Value {
         let reaches = |func: &Function, value: &Value| {

@@ -27,7 +27,7 @@ use crate::compiler::ir::matching::{definition, is_pure};
 use crate::compiler::passes::Unit;
 use crate::target::Arch;
 use extend::Extensions;
-use terms::Forms;
+use terms::Addresses;
 
 pub fn run(unit: &mut Unit<'_>) -> u64 {
     let (env, func, arch) = (unit.env, &mut *unit.func, unit.cpu.arch());
@@ -56,7 +56,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
 }
 
 /// Gives each access the furthest of its forms that frees all the arithmetic on the way there.
-fn claim(func: &mut Function, flow: &Flow, found: &[(Access, Forms)]) -> u64 {
+fn claim(func: &mut Function, flow: &Flow, found: &[(Access, Addresses)]) -> u64 {
     let mut uses = use_counts(func);
     // What would be left if every access took its furthest form.
     for (_, forms) in found {

@@ -42,7 +42,7 @@ impl Term {
 
 /// The access is at `base + (term << shift) + offset`.
 #[derive(Clone, Copy)]
-pub struct Form {
+pub struct Address {
     pub term: Term,
     pub shift: u32,
     pub offset: i32,
@@ -50,10 +50,10 @@ pub struct Form {
 
 /// From the index inwards: one more value that the address could do without, and its form then,
 /// if that is exact and worth having.
-pub type Forms = SmallVec<[(Value, Option<Form>); 3]>;
+pub type Addresses = SmallVec<[(Value, Option<Address>); 3]>;
 
 /// What one instruction, or two, do to the term beneath them.
-enum Step {
+enum Layer {
     Add(Value, u64),
     Scale(Value, u32),
     /// The innermost: the term, its least and greatest value, its scale, and the other value that
@@ -66,8 +66,8 @@ pub fn forms(
     arch: Arch,
     access: &Access,
     range: &mut dyn FnMut(Value) -> Range,
-) -> Forms {
-    let mut forms = Forms::new();
+) -> Addresses {
+    let mut forms = Addresses::new();
     let Some(mut value) = access.index else {
         return forms;
     };
@@ -78,15 +78,15 @@ pub fn forms(
         let mut bypassed = value;
         let mut is_new_field = false;
         let field = match step {
-            Step::Add(inner, constant) => {
+            Layer::Add(inner, constant) => {
                 (value, added) = (inner, added.wrapping_add(constant << shift));
                 None
             }
-            Step::Scale(inner, by) => {
+            Layer::Scale(inner, by) => {
                 (value, shift) = (inner, shift + by);
                 None
             }
-            Step::Field(term, bounds, by, inner) => {
+            Layer::Field(term, bounds, by, inner) => {
                 if let Some(inner) = inner {
                     forms.push((std::mem::replace(&mut bypassed, inner), None));
                 }
@@ -111,7 +111,7 @@ pub fn forms(
                 Arch::X86_64 => shift <= 3,
                 Arch::Aarch64 => offset >= 0 && (shift == 0 || 1 << shift == access.bytes),
             };
-            fits.then_some(Form {
+            fits.then_some(Address {
                 term,
                 shift,
                 offset,
@@ -152,22 +152,22 @@ fn without_wrapping(bounds: [i128; 2], shift: u32, added: u32) -> Option<i64> {
     (low == high).then(|| (i128::from(added) - (low << 32)) as i64)
 }
 
-fn step(func: &Function, value: Value) -> Option<Step> {
+fn step(func: &Function, value: Value) -> Option<Layer> {
     use Opcode::*;
     let (ty, ones) = (func.dfg.value_type(value), all_ones(func, value));
     let shifted = |value, opcode| shifted(func, value, opcode);
     let masked = |source, mask: u64, by, inner| {
-        Step::Field(Term::masked(source, mask), [0, mask.into()], by, inner)
+        Layer::Field(Term::masked(source, mask), [0, mask.into()], by, inner)
     };
     let opcode = opcode_of(func, value)?;
     Some(match opcode {
-        Iadd | Isub => plus_constant(func, value).map(|(inner, by)| Step::Add(inner, by))?,
+        Iadd | Isub => plus_constant(func, value).map(|(inner, by)| Layer::Add(inner, by))?,
         // Bits that a shift has cleared are set as well by a sum.
         Bor => {
             let (inner, bits) = with_constant(func, value, Bor)?;
-            (bits >> shifted(inner, Ishl)?.1 == 0).then_some(Step::Add(inner, bits))?
+            (bits >> shifted(inner, Ishl)?.1 == 0).then_some(Layer::Add(inner, bits))?
         }
-        Ishl => shifted(value, Ishl).map(|(inner, by)| Step::Scale(inner, by))?,
+        Ishl => shifted(value, Ishl).map(|(inner, by)| Layer::Scale(inner, by))?,
         Ushr | Sshr => {
             let (inner, right) = shifted(value, opcode)?;
             let (source, left) =
@@ -177,7 +177,7 @@ fn step(func: &Function, value: Value) -> Option<Step> {
             }
             let narrow = Type::int((ty.bits() - left) as u16)?;
             let term = Term::Signed(source, narrow);
-            Step::Field(term, signed_bounds(narrow), left - right, Some(inner))
+            Layer::Field(term, signed_bounds(narrow), left - right, Some(inner))
         }
         Band => {
             let (inner, mask) = with_constant(func, value, Band).filter(|(_, mask)| *mask != 0)?;
@@ -187,7 +187,7 @@ fn step(func: &Function, value: Value) -> Option<Step> {
                 // The top bits of a value, moved down not quite all the way.
                 (_, Some((source, by))) if low > 0 && mask == ones >> by >> low << low => {
                     let term = Term::ShiftedRight(source, by + low);
-                    Step::Field(term, [0, (mask >> low).into()], low, Some(inner))
+                    Layer::Field(term, [0, (mask >> low).into()], low, Some(inner))
                 }
                 _ => masked(inner, mask, 0, None),
             }
@@ -197,7 +197,7 @@ fn step(func: &Function, value: Value) -> Option<Step> {
             let ty = func.dfg.value_type(narrow);
             let source = operands(func, narrow, Ireduce).map_or(narrow, |[wide]| wide);
             match opcode {
-                Sextend => Step::Field(Term::Signed(source, ty), signed_bounds(ty), 0, None),
+                Sextend => Layer::Field(Term::Signed(source, ty), signed_bounds(ty), 0, None),
                 _ => masked(source, all_ones(func, narrow), 0, None),
             }
         }

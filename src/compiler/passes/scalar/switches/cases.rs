@@ -49,7 +49,7 @@ enum Operand {
 }
 
 #[derive(PartialEq)]
-struct Step {
+struct CaseInst {
     /// Without its operands, or its offset in a memory.
     data: InstructionData,
     ty: Type,
@@ -61,7 +61,7 @@ struct Step {
 /// All of a case but the values of its numbers.
 #[derive(Default, PartialEq)]
 struct Shape {
-    steps: Vec<Step>,
+    steps: Vec<CaseInst>,
     types: Vec<Type>,
     /// `None` if it returns.
     target: Option<Block>,
@@ -79,7 +79,7 @@ struct Case {
 #[derive(Clone, Copy)]
 enum Source {
     Value(Value),
-    Step(usize),
+    CaseInst(usize),
 }
 
 impl Case {
@@ -132,7 +132,7 @@ impl Case {
 
     fn operand(&mut self, func: &Function, value: Value) -> Operand {
         match self.source(value) {
-            Source::Step(position) => Operand::Inner(position),
+            Source::CaseInst(position) => Operand::Inner(position),
             Source::Value(value) => match constant(func, value) {
                 Some(number) => Operand::Number(self.number(func.dfg.value_type(value), number)),
                 None => Operand::Outer(value),
@@ -160,13 +160,13 @@ impl Case {
         }
         match func.dfg.inst_results(inst) {
             [] => {}
-            [result] => (self.inner).push((*result, Source::Step(self.shape.steps.len()))),
+            [result] => (self.inner).push((*result, Source::CaseInst(self.shape.steps.len()))),
             _ => return None,
         }
         // None of these instructions keeps operands in the pool.
         data.arguments_mut(&mut ValueListPool::new())
             .fill(Value::from_u32(0));
-        self.shape.steps.push(Step {
+        self.shape.steps.push(CaseInst {
             data,
             ty: func.dfg.ctrl_typevar(inst),
             operands,

@@ -21,7 +21,7 @@ pub enum Lanes {
     Summed,
 }
 
-enum Step {
+enum Product {
     /// `pmaddubsw` of `small - bias`, which is 0 to 127, less that of `-bias`.
     MultiplyAddBytes {
         small: Value,
@@ -42,7 +42,7 @@ enum Step {
 }
 
 pub struct Plan {
-    steps: Vec<Step>,
+    steps: Vec<Product>,
     others: Vec<Value>,
     /// A 32-bit scalar, and whether it fits 16 bits.
     factor: Option<(Value, bool)>,
@@ -65,8 +65,8 @@ impl Plan {
                 // aarch64 adds and widens in one instruction already.
                 (_, Cpu::Armv8 | Cpu::Armv8Dot) => None,
                 (Kind::BothHalves(_), Cpu::X86_64) if lanes == Lanes::Kept => None,
-                (Kind::BothHalves(words), _) => Some(Step::BothHalves(words)),
-                (Kind::SameHalf(half, a, b), _) => Some(Step::SameHalf(half, a, b)),
+                (Kind::BothHalves(words), _) => Some(Product::BothHalves(words)),
+                (Kind::SameHalf(half, a, b), _) => Some(Product::SameHalf(half, a, b)),
             };
             match step {
                 Some(step) => steps.push(step),
@@ -93,15 +93,14 @@ impl Plan {
 
     /// Whether two such sums, added up, would share a widening from 16 bits.
     pub fn merges_with_itself(&self) -> bool {
-        let range = self
-            .steps
-            .iter()
-            .try_fold(Range::exactly(0), |sum, step| match step {
-                Step::MultiplyAddBytes { range, .. } | Step::MultiplyLong { range, .. } => {
-                    Some(sum.plus(*range))
-                }
-                _ => None,
-            });
+        let range =
+            self.steps
+                .iter()
+                .try_fold(Range::exactly(0), |sum, step| match step {
+                    Product::MultiplyAddBytes { range, .. }
+                    | Product::MultiplyLong { range, .. } => Some(sum.plus(*range)),
+                    _ => None,
+                });
         let fits = range.is_some_and(|range| range.plus(range).fits(I16));
         self.fuses() && self.factor.is_none() && fits
     }
@@ -113,7 +112,7 @@ impl Plan {
         let mut sum = add_all(at, self.others.iter().copied());
         for step in &self.steps {
             match *step {
-                Step::MultiplyAddBytes {
+                Product::MultiplyAddBytes {
                     small,
                     bias,
                     signed,
@@ -122,14 +121,14 @@ impl Plan {
                     let products = multiply_add_bytes(at, small, bias, signed);
                     partial_sums.add(at, products, range);
                 }
-                Step::MultiplyLong { a, b, range } => {
+                Product::MultiplyLong { a, b, range } => {
                     for half in Half::BOTH {
                         let bytes = [a, b].map(|it| at.cast(it, I8X16));
                         let products = long_products(at, half, bytes, true);
                         partial_sums.add(at, products, range);
                     }
                 }
-                Step::SignedDot(a, b) => {
+                Product::SignedDot(a, b) => {
                     let [a, b] = [a, b].map(|bytes| self.neighbours(at, bytes));
                     let bytes = [a, b].map(|it| at.cast(it, I8X16));
                     let [low, high] = byte_dots(at, bytes);
@@ -138,8 +137,8 @@ impl Plan {
                     let so_far = sum.unwrap_or_else(|| at.constant(I32X4, 0));
                     sum = Some(at.binary(Opcode::Iadd, I32X4, dot, so_far));
                 }
-                Step::BothHalves(value) => words.push(self.neighbours(at, value)),
-                Step::SameHalf(half, a, b) => {
+                Product::BothHalves(value) => words.push(self.neighbours(at, value)),
+                Product::SameHalf(half, a, b) => {
                     let first = if half == Half::Low { 0 } else { 4 };
                     words.push(at.pick(a, b, [0, 8, 1, 9, 2, 10, 3, 11].map(|lane| lane + first)));
                 }
@@ -197,7 +196,7 @@ impl Plan {
     }
 }
 
-fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
+fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Product> {
     let (a_range, b_range) = (a.range(func), b.range(func));
     if !a_range.fits(I8) || !b_range.fits(I8) {
         // `pmaddubsw` takes one unsigned operand whole, if the other is small enough.
@@ -205,7 +204,7 @@ fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
         let orders = [(a, b, b_range), (b, a, a_range)];
         let (unsigned, signed, _) = orders.into_iter().find(|order| order.2.fits(I8))?;
         let (small, signed) = (unsigned.value, signed.value);
-        return (cpu == Cpu::X86_64V3 && range.fits(I16)).then_some(Step::MultiplyAddBytes {
+        return (cpu == Cpu::X86_64V3 && range.fits(I16)).then_some(Product::MultiplyAddBytes {
             small,
             bias: 0,
             signed,
@@ -215,8 +214,8 @@ fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
     let (a, b, products) = (a.value, b.value, a_range.times(b_range));
     match cpu {
         Cpu::X86_64 => None,
-        Cpu::Armv8Dot => Some(Step::SignedDot(a, b)),
-        Cpu::Armv8 => Some(Step::MultiplyLong {
+        Cpu::Armv8Dot => Some(Product::SignedDot(a, b)),
+        Cpu::Armv8 => Some(Product::MultiplyLong {
             a,
             b,
             range: products,
@@ -230,7 +229,7 @@ fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Step> {
                 .filter(|&(_, bias, largest, _)| largest - bias <= 127)
                 .map(|(small, bias, _, signed)| (small, bias, signed))
                 .min_by_key(|&(_, bias, _)| bias != 0)?;
-            range.fits(I16).then_some(Step::MultiplyAddBytes {
+            range.fits(I16).then_some(Product::MultiplyAddBytes {
                 small,
                 bias,
                 signed,
