@@ -4,6 +4,19 @@ use std::path::Path;
 
 use crate::scratch::{Scratch, TOOL, answering, package, printing};
 
+pub fn the_readme_reaches_a_first_call() {
+    let readme = include_str!("../../README.md");
+    let block = |start: &str| {
+        let mut fenced = readme.split("```").skip(1).step_by(2);
+        let block = fenced.find(|block| block.starts_with(start)).unwrap();
+        block.split_once('\n').unwrap().1
+    };
+    let scratch = Scratch::building();
+    scratch.succeeds(block("sh\ncargo new"));
+    scratch.write("../hello/src/main.rs", block("rust"));
+    scratch.prints("cd ../hello; cargo run; cargo wasm-native run", "144\n144");
+}
+
 pub fn plain_cargo_follows_the_module() {
     let scratch = Scratch::building();
     scratch.write_program("follow");

@@ -42,6 +42,7 @@ fn main() {
     let mut trials = snapshots::trials();
     trials.extend(wasi_testsuite::trials());
     trials.extend(trials![
+        builds::the_readme_reaches_a_first_call,
         builds::plain_cargo_follows_the_module,
         builds::a_fresh_clone_builds_from_any_folder,
         builds::cargo_checks_without_the_tool,
