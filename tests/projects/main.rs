@@ -88,9 +88,12 @@ fn emscripten_libraries() -> Result<(), Failed> {
             .status()?;
         assert!(status.success());
     }
+    let mut command = Command::new(&emcc);
+    command.args("command.c -sEXIT_RUNTIME -sSTACK_OVERFLOW_CHECK=2 -o command.js".split(' '));
+    assert!(command.current_dir(&package.root).status()?.success());
     assert_eq!(
         package.run(&["run"])?,
-        include_str!("emcc/expected.txt").repeat(2)
+        include_str!("emcc/expected.txt").repeat(2) + include_str!("emcc/command.txt")
     );
     Ok(())
 }
