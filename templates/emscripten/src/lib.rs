@@ -16,6 +16,8 @@ mod invoke;
 mod life_cycle;
 mod process;
 mod strftime;
+#[cfg(test)]
+mod tests;
 mod time;
 
 pub use process::Abort;

@@ -31,6 +31,8 @@ mod stack;
 mod store;
 mod sys;
 mod table;
+#[cfg(test)]
+mod tests;
 mod trap;
 mod unwind;
 mod value;

@@ -136,7 +136,7 @@ fn leak_all<T>(items: impl Iterator<Item = T>) -> &'static [T] {
 }
 
 /// Sorts with C's `qsort`, because Rust's `sort` would bring kilobytes into every program.
-fn sorted(functions: &[Function]) -> &'static [Function] {
+pub(crate) fn sorted(functions: &[Function]) -> &'static [Function] {
     unsafe extern "C" fn compare(a: *const c_void, b: *const c_void) -> c_int {
         // SAFETY: `qsort` passes two of the items.
         let start = |item: *const c_void| unsafe { item.cast::<Function>().read_unaligned() }.start;
@@ -251,24 +251,5 @@ impl Code {
             start + handler.handler_offset as usize,
             handler.frame_size as usize,
         ))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn functions_are_sorted_by_address() {
-        let function = |(start, size)| Function {
-            start: std::ptr::without_provenance(start),
-            size,
-            sites: 0,
-            first_handler: 0,
-            handler_count: 0,
-        };
-        let functions = [(1 << 40, 3), (16, 1), (usize::MAX, 4), (1 << 31, 2)].map(function);
-        let sizes = sorted(&functions).iter().map(|function| function.size);
-        assert_eq!(Vec::from_iter(sizes), [1, 2, 3, 4]);
     }
 }

@@ -137,7 +137,7 @@ impl LinearMemory {
         })
     }
 
-    pub(super) fn header(&self) -> &MemoryHeader {
+    pub(crate) fn header(&self) -> &MemoryHeader {
         // SAFETY: `new` wrote it there, and it is only changed atomically.
         unsafe { &*self.base.cast::<MemoryHeader>().sub(1) }
     }

@@ -1,6 +1,6 @@
 //! Linear memories.
 
-mod half_table;
+pub(crate) mod half_table;
 mod handle;
 mod image;
 mod linear;

@@ -1,0 +1,4 @@
+//! The unit tests. They stay in this folder, which is not copied into a workspace.
+
+mod calendar;
+mod strftime;
