@@ -122,7 +122,7 @@ fn the_type_picks_the_method() {
         (
             "_mktime_js",
             "(param i32) (result i32)",
-            "in_halves(|guest| guest.make_time(arg0))",
+            "in_halves(|call| call.make_time(arg0))",
         ),
         (
             "invoke_vii",
@@ -280,6 +280,12 @@ fn a_new_name_that_just_misses_a_known_one_is_a_warning() {
     ] {
         assert_eq!(warnings(renames), [""; 0], "{renames}");
     }
+}
+
+#[test]
+fn so_is_one_for_an_export_that_is_dropped_because_of_it() {
+    let generated = generate(MINIFIED, "rename.d = '__wasm_call_ctor'", Some(&["e"])).unwrap();
+    assert_eq!(generated.warnings[0].keys, ["rename", "d"]);
 }
 
 #[test]

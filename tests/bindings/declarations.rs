@@ -248,6 +248,18 @@ fn parameters_take_their_names_from_the_name_section() {
 }
 
 #[test]
+fn no_support_crate_takes_our_tests_into_a_workspace() {
+    for support in Support::ALL {
+        for (path, text) in bindings::support_crate(support, "test") {
+            assert!(
+                !text.contains("#[test]"),
+                "move the tests in {path} to src/tests/"
+            );
+        }
+    }
+}
+
+#[test]
 fn support_crates_come_only_with_the_imports_that_need_them() {
     let support = |import: &str, declaration: &str| {
         let wat = format!("(module (import {import}) (memory (export \"memory\") 1))");

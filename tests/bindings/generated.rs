@@ -29,6 +29,10 @@ static WORKSPACE: LazyLock<PathBuf> = LazyLock::new(|| {
         names_that_the_templates_use(),
     )
     .unwrap();
+    for name in ["checked.wat", "older_files.wat"] {
+        let original = source.join("../../projects/emscripten").join(name);
+        fs::copy(original, root.join("wasm").join(name)).unwrap();
+    }
     // The user's own style must not apply to generated crates.
     fs::write(root.join("rustfmt.toml"), "hard_tabs = true\n").unwrap();
     succeeds(

@@ -52,31 +52,23 @@ const CONVENTIONS: &[(&Duty, &str, &str)] = &[
 impl Duty {
     fn suits(&self, export: &Export) -> bool {
         export.func().is_some_and(|ty| {
+            let mut values = ty.params.iter().chain(&ty.results);
             self.params.contains(&ty.params.len())
                 && self.results.contains(&ty.results.len())
-                && ty
-                    .params
-                    .iter()
-                    .chain(&ty.results)
-                    .all(|ty| matches!(ty, ValType::I32 | ValType::I64))
+                && values.all(|ty| matches!(ty, ValType::I32 | ValType::I64))
         })
     }
 
     fn declared<'a>(&self, module: &Renamed<'a>, name: &str) -> Result<Export<'a>, ConfigError> {
         let keys = ["allocator", self.key];
-        match module.declared_export(&keys, name)? {
-            export if self.suits(&export) => Ok(export),
-            export => Err(ConfigError::new(
-                &keys,
-                format!(
-                    "{} cannot be the allocator's `{}`: it is `{}`",
-                    export.title(),
-                    self.key,
-                    export.wasm.ty
-                ),
-                format!("name a function of integers, of the form {}", self.forms),
-            )),
+        let export = module.declared_export(&keys, name)?;
+        if self.suits(&export) {
+            return Ok(export);
         }
+        let (title, key, ty) = (export.title(), self.key, &export.wasm.ty);
+        let message = format!("{title} cannot be the allocator's `{key}`: it is `{ty}`");
+        let help = format!("name a function of integers, of the form {}", self.forms);
+        Err(ConfigError::new(&keys, message, help))
     }
 }
 
@@ -117,10 +109,7 @@ impl<'a> Allocator<'a> {
                 "write `allocator = { alloc = \"NAME\", free = \"NAME\" }`",
             )),
         };
-        let free = declared
-            .free
-            .as_ref()
-            .map(|name| FREE.declared(module, name));
+        let free = (declared.free.as_ref()).map(|name| FREE.declared(module, name));
         match (alloc, free.transpose()) {
             (Ok(alloc), Ok(free)) => Ok(Self::new(alloc, free)),
             (alloc, free) => Err(alloc.err().into_iter().chain(free.err()).collect()),

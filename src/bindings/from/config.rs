@@ -10,7 +10,7 @@ use crate::spelling;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
-    pub(super) rename: BTreeMap<String, Rename>,
+    pub(in crate::bindings) rename: BTreeMap<String, Rename>,
     pub(super) missing_imports: MissingImports,
     pub(super) allocator: Option<DeclaredAllocator>,
     pub(super) signatures: BTreeMap<String, String>,
@@ -88,7 +88,7 @@ impl TryFrom<String> for Version {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged, expecting = "expected the new name, as a string")]
-pub(super) enum Rename {
+pub(in crate::bindings) enum Rename {
     To(String),
     /// What TOML makes of `module.name = "new"` without quotes around the key.
     Imports(BTreeMap<String, String>),

@@ -10,6 +10,8 @@ use crate::wasm::{self, Interface};
 pub struct Renamed<'a> {
     pub imports: Vec<Import<'a>>,
     pub exports: Vec<Export<'a>>,
+    /// The old and the new name of each renamed export, even of one that `exports` dropped.
+    pub new_names: Vec<(&'a str, &'a str)>,
 }
 
 pub struct Import<'a> {
@@ -44,16 +46,6 @@ impl<'a> Import<'a> {
         match self.is_renamed() {
             true => (self.name.strip_prefix(&format!("{module}."))).or(Some(self.name)),
             false => (self.module == module).then_some(self.name),
-        }
-    }
-
-    /// The path to the key that renamed it.
-    pub fn keys(&self, config: &Config) -> Vec<String> {
-        match config.rename.contains_key(&self.path()) {
-            true => vec!["rename".into(), self.path()],
-            false => ["rename", &self.wasm.module, &self.wasm.name]
-                .map(String::from)
-                .into(),
         }
     }
 
@@ -114,98 +106,69 @@ impl<'a> Renamed<'a> {
         let mut this = Self {
             imports: interface.imports.iter().map(import).collect(),
             exports: interface.exports.iter().enumerate().map(export).collect(),
+            new_names: Vec::new(),
         };
         let mut errors = Vec::new();
         for (key, rename) in &config.rename {
             match rename {
+                Rename::To(name) if this.rename(key, name) => {}
                 // The whole interface has been checked, so a key that misses names a dropped export.
-                Rename::To(name) if this.rename(key, name) || extent == Extent::Kept => {}
+                Rename::To(name) if extent == Extent::Kept => this.new_names.push((key, name)),
                 Rename::To(_) => errors.push(this.unknown(&["rename", key], key)),
-                Rename::Imports(names) => {
-                    for (old, new) in names {
-                        if !this.rename_imports(
-                            |import| import.module == *key && import.name == *old,
-                            new,
-                        ) {
-                            errors
-                                .push(this.unknown(&["rename", key, old], &format!("{key}.{old}")));
-                        }
-                    }
-                }
+                Rename::Imports(names) => errors.extend(names.iter().filter_map(|(old, new)| {
+                    let is_meant = |it: &Import| it.wasm.module == *key && it.wasm.name == *old;
+                    let is_unknown = !this.change(is_meant, |it| it.name = new);
+                    is_unknown.then(|| this.unknown(&["rename", key, old], &format!("{key}.{old}")))
+                })),
             }
         }
         errors.extend(this.clashes());
         unless(errors, this)
     }
 
-    fn rename(&mut self, key: &str, name: &'a str) -> bool {
-        if let Some(export) = self
-            .exports
-            .iter_mut()
-            .find(|export| export.wasm.name == key)
-        {
+    fn rename(&mut self, key: &'a str, name: &'a str) -> bool {
+        if let Some(export) = self.exports.iter_mut().find(|it| it.wasm.name == key) {
             export.name = name;
+            self.new_names.push((key, name));
             return true;
         }
-        let has_path = |import: &wasm::Import| {
-            key.strip_prefix(&import.module)
-                .and_then(|rest| rest.strip_prefix('.'))
-                == Some(&import.name)
-        };
-        if self.rename_imports(has_path, name) {
-            return true;
-        }
-        let members = self
-            .imports
-            .iter_mut()
-            .filter(|import| import.wasm.module == key);
-        members.map(|import| import.module = name).count() > 0
+        let has_path = |it: &Import| key.starts_with(&it.wasm.module) && it.path() == key;
+        self.change(has_path, |it| it.name = name)
+            || self.change(|it| it.wasm.module == key, |it| it.module = name)
     }
 
-    fn rename_imports(&mut self, is_meant: impl Fn(&wasm::Import) -> bool, name: &'a str) -> bool {
-        let meant = self
-            .imports
-            .iter_mut()
-            .filter(|import| is_meant(import.wasm));
-        meant.map(|import| import.name = name).count() > 0
+    /// Changes the imports that are meant, and says whether there were any.
+    fn change(
+        &mut self,
+        is_meant: impl Fn(&Import) -> bool,
+        how: impl Fn(&mut Import<'a>),
+    ) -> bool {
+        let meant = self.imports.iter_mut().filter(|import| is_meant(import));
+        meant.map(how).count() > 0
     }
 
     fn unknown(&self, keys: &[&str], name: &str) -> ConfigError {
         if let Some(import) = self.imports.iter().find(|import| import.wasm.name == name) {
-            return ConfigError::new(
-                keys,
-                format!("{} is an import, not an export", quoted(name)),
-                format!("write it with its module: {}", quoted(&import.path())),
-            );
+            let message = format!("{} is an import, not an export", quoted(name));
+            let help = format!("write it with its module: {}", quoted(&import.path()));
+            return ConfigError::new(keys, message, help);
         }
         let paths: Vec<String> = self.imports.iter().map(Import::path).collect();
         let exports = self.exports.iter().map(|export| &export.wasm.name);
-        ConfigError::unknown(
-            keys,
-            "export or import",
-            name,
-            exports.chain(&paths).map(String::as_str),
-        )
+        let known = exports.chain(&paths).map(String::as_str);
+        ConfigError::unknown(keys, "export or import", name, known)
     }
 
     fn clashes(&self) -> Vec<ConfigError> {
         let mut owners = HashMap::new();
         let clash = |export: &'_ Export<'a>| {
-            let other = owners.insert(export.name, &export.wasm.name)?;
-            let renamed = if export.name == export.wasm.name {
-                other
-            } else {
-                &export.wasm.name
-            };
-            let (first, second) = (quoted(other), quoted(&export.wasm.name));
-            Some(ConfigError::new(
-                &["rename", renamed],
-                format!(
-                    "the exports {first} and {second} would both be called {}",
-                    quoted(export.name)
-                ),
-                "give each a name of its own",
-            ))
+            let own = &export.wasm.name;
+            let other = owners.insert(export.name, own)?;
+            let keys = ["rename", if export.is_renamed() { own } else { other }];
+            let [first, second, name] = [other, own, export.name].map(quoted);
+            let message = format!("the exports {first} and {second} would both be called {name}");
+            let help = "give each a name of its own";
+            Some(ConfigError::new(&keys, message, help))
         };
         self.exports.iter().filter_map(clash).collect()
     }

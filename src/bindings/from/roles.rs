@@ -3,7 +3,7 @@
 use super::allocator::Allocator;
 use super::config::{Checked, Config};
 use super::renamed::{Export, Renamed};
-use crate::abi::{ExternType, MemoryType, ValType};
+use crate::abi::{ExternType, FuncType, MemoryType, ValType};
 
 pub struct Roles<'a> {
     /// The memory that pointers point into, with its index.
@@ -23,37 +23,23 @@ impl<'a> Roles<'a> {
             ExternType::Memory(ty) => Some((index, *ty)),
             _ => None,
         };
-        let memory = (module.export("memory"))
-            .and_then(|export| as_memory((export.wasm.index, &export.wasm.ty)))
-            .or_else(|| {
-                module
-                    .items()
-                    .filter_map(as_memory)
-                    .min_by_key(|(index, _)| *index)
-            });
-        let tables = module
-            .items()
-            .filter(|(_, ty)| matches!(ty, ExternType::Table(_)));
+        let named = module.export("memory").map(|export| export.wasm);
+        let first = module.items().filter_map(as_memory).min_by_key(|it| it.0);
+        let memory = named.and_then(|it| as_memory((it.index, &it.ty))).or(first);
+        let is_table = |(_, ty): &(u32, &ExternType)| matches!(ty, ExternType::Table(_));
 
-        let procedure = |name| {
-            let takes_and_gives_nothing = |export: &Export| {
-                export
-                    .func()
-                    .is_some_and(|ty| ty.params.is_empty() && ty.results.is_empty())
-            };
-            module.export(name).filter(takes_and_gives_nothing)
-        };
+        let takes_and_gives_nothing = |ty: &FuncType| ty.params.is_empty() && ty.results.is_empty();
+        let is_procedure = |export: &Export| export.func().is_some_and(takes_and_gives_nothing);
+        let procedure = |name| module.export(name).filter(is_procedure);
         let start = procedure("_start");
         // `_initialize` and `_start` both call the constructors, which must run only once.
         let constructors =
             procedure("_initialize").or(procedure("__wasm_call_ctors").filter(|_| start.is_none()));
+        let initializers = [procedure("__wasm_apply_data_relocs"), constructors];
         Ok(Self {
             memory,
-            table: tables.map(|(index, _)| index).min(),
-            initializers: [procedure("__wasm_apply_data_relocs"), constructors]
-                .into_iter()
-                .flatten()
-                .collect(),
+            table: module.items().filter(is_table).map(|it| it.0).min(),
+            initializers: initializers.into_iter().flatten().collect(),
             start,
             allocator: Allocator::find(module, config, memory.is_some())?,
         })
@@ -78,8 +64,6 @@ impl<'a> Roles<'a> {
     }
 
     pub fn initializes(&self, export: &Export) -> bool {
-        self.initializers
-            .iter()
-            .any(|initializer| initializer.position == export.position)
+        (self.initializers.iter()).any(|it| it.position == export.position)
     }
 }

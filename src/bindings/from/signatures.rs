@@ -32,14 +32,9 @@ pub fn read(module: &Declared) -> Checked<HashMap<usize, Signature>> {
         let mut add = || {
             let export = module.names.declared_export(&keys, name)?;
             let signature = fitted(text, &export, module).map_err(mistake)?;
-            let twice = || {
-                (
-                    format!("{} has two signatures", export.title()),
-                    "remove one",
-                )
-            };
+            let twice = format!("{} has two signatures", export.title());
             let earlier = signatures.insert(export.position, signature);
-            earlier.map_or(Ok(()), |_| Err(mistake(twice())))
+            earlier.map_or(Ok(()), |_| Err(mistake((twice, "remove one"))))
         };
         errors.extend(add().err());
     }
@@ -163,57 +158,36 @@ fn unexpected(wanted: &str, found: impl ToTokens, help: &'static str) -> (String
     (message, help)
 }
 
-/// The name of a type such as `u8` or `Vec<u8>`, and its one argument.
-fn named(ty: &syn::Type) -> Option<(String, Option<&syn::Type>)> {
-    let syn::Type::Path(ty) = ty else { return None };
-    let is_bare = ty.qself.is_none() && ty.path.leading_colon.is_none();
-    let segment = ty.path.segments.first()?;
-    let argument = match &segment.arguments {
-        _ if !is_bare || ty.path.segments.len() > 1 => return None,
-        PathArguments::None => None,
-        PathArguments::AngleBracketed(list) => match Vec::from_iter(&list.args)[..] {
-            [GenericArgument::Type(argument)] => Some(argument),
-            _ => return None,
-        },
-        _ => return None,
-    };
-    Some((segment.ident.to_string(), argument))
+fn is(ty: &syn::Type, name: &str) -> bool {
+    matches!(ty, syn::Type::Path(ty) if ty.qself.is_none() && ty.path.is_ident(name))
 }
 
-fn is(ty: &syn::Type, name: &str) -> bool {
-    named(ty).is_some_and(|(own, argument)| own == name && argument.is_none())
+/// The `T` in `name<T>`.
+fn argument<'a>(ty: &'a syn::Type, name: &str) -> Option<&'a syn::Type> {
+    let syn::Type::Path(ty) = ty else { return None };
+    let segment = ty.path.segments.first().filter(|it| it.ident == name)?;
+    match &segment.arguments {
+        PathArguments::AngleBracketed(list) => match Vec::from_iter(&list.args)[..] {
+            [GenericArgument::Type(argument)] if ty.path.segments.len() == 1 => Some(argument),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 fn ty(ty: &syn::Type) -> Result<Type> {
-    match named(ty) {
-        _ if is(ty, "bool") => Ok(Type::Bool),
-        _ if is(ty, "usize") => Ok(Type::Size),
-        Some((name, Some(inner))) if name == "Option" => pointer(inner, true),
-        _ => number(ty).map(Type::Number).or_else(|_| pointer(ty, false)),
+    match argument(ty, "Option") {
+        Some(inner) => pointer(inner, true),
+        None if is(ty, "bool") => Ok(Type::Bool),
+        None if is(ty, "usize") => Ok(Type::Size),
+        None => number(ty).map(Type::Number).or_else(|_| pointer(ty, false)),
     }
 }
 
 fn pointer(ty: &syn::Type, optional: bool) -> Result<Type> {
-    let (mode, target) = match (ty, named(ty)) {
-        (syn::Type::Reference(reference), _) if reference.lifetime.is_some() => {
-            return Err(("the signature has a lifetime".into(), "leave it out"));
-        }
-        (syn::Type::Reference(reference), _) => {
-            let mode = reference
-                .mutability
-                .as_ref()
-                .map_or(Mode::Shared, |_| Mode::Mutable);
-            let target = match &*reference.elem {
-                ty if mode == Mode::Shared && is(ty, "str") => Target::Str,
-                ty if mode == Mode::Shared && is(ty, "CStr") => Target::CStr,
-                syn::Type::Slice(slice) => Target::Slice(plain(&slice.elem)?),
-                ty => Target::Value(plain(ty)?),
-            };
-            (mode, target)
-        }
-        (_, Some((name, Some(item)))) if name == "Vec" => {
-            (Mode::Owned, Target::Slice(plain(item)?))
-        }
+    let (mode, target) = match (ty, argument(ty, "Vec")) {
+        (syn::Type::Reference(reference), _) => borrowed(reference)?,
+        (_, Some(item)) => (Mode::Owned, Target::Slice(plain(item)?)),
         _ if is(ty, "String") => (Mode::Owned, Target::Str),
         _ if is(ty, "CString") => (Mode::Owned, Target::CStr),
         _ => return Err(unexpected("a supported type", ty, TYPES)),
@@ -223,6 +197,19 @@ fn pointer(ty: &syn::Type, optional: bool) -> Result<Type> {
         mode,
         optional,
     }))
+}
+
+fn borrowed(reference: &syn::TypeReference) -> Result<(Mode, Target)> {
+    let mode = (reference.mutability.as_ref()).map_or(Mode::Shared, |_| Mode::Mutable);
+    match &*reference.elem {
+        _ if reference.lifetime.is_some() => {
+            Err(("the signature has a lifetime".into(), "remove it"))
+        }
+        ty if mode == Mode::Shared && is(ty, "str") => Ok((mode, Target::Str)),
+        ty if mode == Mode::Shared && is(ty, "CStr") => Ok((mode, Target::CStr)),
+        syn::Type::Slice(slice) => Ok((mode, Target::Slice(plain(&slice.elem)?))),
+        ty => Ok((mode, Target::Value(plain(ty)?))),
+    }
 }
 
 fn plain(ty: &syn::Type) -> Result<Plain> {

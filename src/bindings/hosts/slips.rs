@@ -26,33 +26,29 @@ pub fn misspelled_renames(module: &Declared, hosting: &Hosting) -> Vec<ConfigErr
     let absent = absent.filter(|name| module.names.export(name).is_none());
     let missed = absent.chain(hosting.missed.iter().copied());
     let missed = missed.filter(|name| name.len() >= SHORTEST_EXPORT);
-    for export in module.names.exports.iter().filter(|it| it.is_renamed()) {
-        let (keys, what) = (
-            ["rename", &export.wasm.name],
-            "an export that the binding calls",
-        );
-        warnings.extend(slip(&keys, export.name, missed.clone(), what));
+    let what = "an export that the binding calls";
+    for (old, new) in &module.names.new_names {
+        warnings.extend(slip(&["rename", old], new, missed.clone(), what));
     }
     warnings
 }
 
 fn of_import(import: &Import, module: &Declared) -> Option<ConfigError> {
     let (name, ty) = (import.name.rsplit('.').next()?, import.func()?);
-    let keys = import.keys(module.config);
-    let keys = Vec::from_iter(keys.iter().map(String::as_str));
+    let path = import.path();
+    let keys = match module.config.rename.contains_key(&path) {
+        true => vec!["rename", &path],
+        false => vec!["rename", &import.wasm.module, &import.wasm.name],
+    };
     let known = Vec::from_iter(HOSTS.iter().flat_map(|host| host.names(ty)));
     let fitting = known.iter().filter(|it| it.1).map(|it| it.0.as_str());
     // Other toolchains have an `abort` or an `exit` of their own.
     let is_known = name.contains('_') && known.iter().any(|it| it.0 == name);
     if is_known && !fitting.clone().any(|known| known == name) {
-        return Some(ConfigError::new(
-            &keys,
-            format!(
-                "the built-in {} does not have this import's type, `fn{ty}`",
-                quoted(name)
-            ),
-            "check that this is the import that you mean; as it is, the host must implement it",
-        ));
+        let message = format!("the built-in `{name}` does not have this import's type, `fn{ty}`");
+        let help =
+            "check that this is the import that you mean; as it is, the host must implement it";
+        return Some(ConfigError::new(&keys, message, help));
     }
     slip(&keys, name, fitting, "a built-in import")
 }
@@ -64,9 +60,7 @@ fn slip<'a>(
     what: &str,
 ) -> Option<ConfigError> {
     let meant = spelling::nearest_within(1, name, known).filter(|meant| *meant != name)?;
-    Some(ConfigError::new(
-        keys,
-        format!("{} is one letter off {what}", quoted(name)),
-        format!("did you mean `{meant}`?"),
-    ))
+    let message = format!("{} is one letter off {what}", quoted(name));
+    let help = format!("did you mean `{meant}`?");
+    Some(ConfigError::new(keys, message, help))
 }

@@ -86,10 +86,11 @@ pub enum Expr {
     /// The import's parameter at this position.
     Param(usize),
     Number(usize),
+    Bool(bool),
     Text(String),
     /// One of [`Services::constants`].
     Constant(&'static str),
-    /// A variant, a literal or a closure's parameter.
+    /// A variant, or a closure's parameter.
     Name(&'static str),
     Call(String, Vec<Expr>),
     Method(Box<Expr>, &'static str, Vec<Expr>),

@@ -4,8 +4,7 @@
 //! signatures is followed here, and an item that needs any other is marked for it to skip.
 
 use crate::abi::{RefType, ValType};
-use crate::bindings::model::names::literal;
-use crate::bindings::model::{Constant, Expr, Mode, Plain, Pointer, Signature, Target, Type};
+use crate::bindings::model::{Mode, Plain, Pointer, Signature, Target, Type};
 
 const LINE_WIDTH: usize = 100;
 /// rustfmt leaves any call, chain or tuple of this width on its line.
@@ -25,22 +24,26 @@ pub struct Function {
 }
 
 impl Function {
-    /// One that can trap, and takes `receiver` before the signature's parameters.
-    pub fn new(head: String, receiver: &str, signature: &Signature, body: Vec<String>) -> Self {
-        let params = signature.params.iter();
-        let params = params.map(|(name, ty)| format!("{name}: {}", rust_type(*ty)));
+    pub fn new(head: String, first_param: &str) -> Self {
+        Self {
+            head,
+            params: vec![first_param.into()],
+            ..Self::default()
+        }
+    }
+
+    /// Adds the signature's parameters, and its results or a trap.
+    pub fn with(mut self, signature: &Signature) -> Self {
+        for (name, ty) in &signature.params {
+            self.params.push(format!("{name}: {}", rust_type(*ty)));
+        }
         let results = signature.results.iter().map(|&ty| match ty {
             // A result is always a copy.
             Type::Pointer(pointer) => pointer_type(pointer, Mode::Owned),
             ty => rust_type(ty),
         });
-        Self {
-            head,
-            params: [receiver.to_owned()].into_iter().chain(params).collect(),
-            result: Some(format!("Result<{}, Trap>", tuple(results))),
-            body,
-            ..Self::default()
-        }
+        self.result = Some(format!("Result<{}, Trap>", tuple(results)));
+        self
     }
 
     /// The function inside an `impl` or a trait.
@@ -53,10 +56,7 @@ impl Function {
     }
 
     fn text(&self, indent: &str) -> String {
-        let result = self
-            .result
-            .as_ref()
-            .map_or(String::new(), |ty| format!(" -> {ty}"));
+        let result: String = self.result.iter().map(|ty| format!(" -> {ty}")).collect();
         let end = match self.bound {
             Some(_) => "",
             None if self.body.is_empty() => ";",
@@ -65,19 +65,13 @@ impl Function {
         let one_line = format!("{}({}){result}{end}", self.head, self.params.join(", "));
         let width = indent.len() + one_line.len();
         let is_long = |line: &String| line.len() > SHORT && !line.starts_with("//");
+        let mut pieces = self.params.iter().chain(&self.body).chain([&self.head]);
         let needs_other_rules = (LINE_WIDTH - 1..=LINE_WIDTH + 2).contains(&width)
             || result.len() > SHORT
-            || [&self.head]
-                .into_iter()
-                .chain(&self.params)
-                .chain(&self.body)
-                .any(is_long);
+            || pieces.any(is_long);
 
-        let docs = self
-            .docs
-            .iter()
-            .map(|line| format!("/// {line}").trim_end().to_owned());
-        let mut lines: Vec<String> = docs.collect();
+        let doc = |line| format!("/// {line}").trim_end().to_owned();
+        let mut lines = Vec::from_iter(self.docs.iter().map(doc));
         if needs_other_rules {
             lines.push("#[rustfmt::skip]".into());
         }
@@ -144,71 +138,4 @@ fn pointer_type(pointer: Pointer, mode: Mode) -> String {
         true => format!("Option<{ty}>"),
         false => ty,
     }
-}
-
-/// The lines that compute `expr`. `instance` is how the function that they are for borrows that.
-pub fn lines(expr: &Expr, instance: &str, params: &[(String, Type)]) -> Vec<String> {
-    let mut writer = Writer {
-        instance,
-        params,
-        lines: Vec::new(),
-    };
-    let last = writer.expr(expr);
-    writer.lines.into_iter().chain([last]).collect()
-}
-
-struct Writer<'a> {
-    instance: &'a str,
-    params: &'a [(String, Type)],
-    lines: Vec<String>,
-}
-
-impl Writer<'_> {
-    fn expr(&mut self, expr: &Expr) -> String {
-        match expr {
-            Expr::Instance => self.instance.into(),
-            Expr::Param(position) => self.params[*position].0.clone(),
-            Expr::Number(number) => number.to_string(),
-            Expr::Text(text) => literal(text),
-            Expr::Constant(name) => format!("&sys::{name}"),
-            Expr::Name(name) => (*name).into(),
-            Expr::Call(path, args) => format!("{path}({})", self.each(args).join(", ")),
-            Expr::Method(receiver, name, args) => {
-                format!(
-                    "{}.{name}({})",
-                    self.expr(receiver),
-                    self.each(args).join(", ")
-                )
-            }
-            Expr::Closure(name, body) => format!("|{name}| {}", self.expr(body)),
-            Expr::Local(name, value) => {
-                let line = format!("let {name} = &mut {};", self.expr(value));
-                self.lines.push(line);
-                (*name).into()
-            }
-            Expr::Values(items) => tuple(self.each(items)),
-            Expr::List(items) => format!("&[{}]", self.each(items).join(", ")),
-        }
-    }
-
-    fn each(&mut self, items: &[Expr]) -> Vec<String> {
-        items.iter().map(|item| self.expr(item)).collect()
-    }
-}
-
-pub fn constant(Constant { name, ty, fields }: &Constant) -> String {
-    let text = |expr| lines(expr, "", &[]).concat();
-    let mut lines = vec![format!(
-        "#[rustfmt::skip]\npub static {name}: {ty} = {ty} {{"
-    )];
-    for (field, value) in fields {
-        if let Expr::List(items) = value {
-            lines.push(format!("    {field}: &["));
-            lines.extend(items.iter().map(|item| format!("        {},", text(item))));
-            lines.push("    ],".into());
-        } else {
-            lines.push(format!("    {field}: {},", text(value)));
-        }
-    }
-    lines.join("\n") + "\n};"
 }

@@ -16,13 +16,9 @@ pub fn body(signature: &Signature, raw: &str) -> Vec<String> {
     let args = Vec::from_iter(params.map(|(place, (name, ty))| crossing.lower(place, name, *ty)));
     let values = tuple(signature.results.iter().map(|ty| crossing.lift(*ty)));
 
-    let mut body = vec![format!(
-        "let mut {call} = crate::sys::HEAP.call(self.raw.borrow());"
-    )];
-    body.extend(crossing.lines);
-    body.push(format!(
-        "let mut {context} = crate::instance::wrap({call}.enter());"
-    ));
+    let begin = format!("let mut {call} = crate::sys::HEAP.call(self.raw.borrow());");
+    let enter = format!("let mut {context} = crate::instance::wrap({call}.enter());");
+    let mut body = [vec![begin], crossing.lines, vec![enter]].concat();
     let raw_call = format!("{context}.{raw}({})?;", args.join(", "));
     if signature.results.is_empty() {
         body.push(raw_call);
@@ -71,23 +67,20 @@ impl Crossing<'_> {
             _ => return format!("{name}.into()"),
         };
         let span = self.local(&format!("span{place}"));
-        let (contents, target) = match (pointer.optional, pointer.mode) {
-            (false, Mode::Shared) => (format!("Some({name})"), String::new()),
-            (false, _) => (format!("Some(&*{name})"), format!("Some({name})")),
-            (true, Mode::Shared) => (name.into(), String::new()),
-            (true, _) => (format!("{name}.as_deref()"), name.into()),
+        let pass = match (pointer.mode, pointer.optional) {
+            (Mode::Shared, false) => format!("lend(Some({name}))"),
+            (Mode::Shared, true) => format!("lend({name})"),
+            (Mode::Mutable, false) => format!("lend(Some(&*{name}))"),
+            (Mode::Mutable, true) => format!("lend({name}.as_deref())"),
+            (Mode::Owned, false) => format!("give(Some(&*{name}))"),
+            (Mode::Owned, true) => format!("give({name}.as_deref())"),
         };
-        let pass = if pointer.mode == Mode::Owned {
-            "give"
-        } else {
-            "lend"
-        };
-        self.lines
-            .push(format!("let {span} = {call}.{pass}({contents})?;"));
-        if pointer.mode == Mode::Mutable {
-            self.copies_back
-                .push(format!("{call}.copy_back({span}, {target})?;"));
-        }
+        self.lines.push(format!("let {span} = {call}.{pass}?;"));
+        self.copies_back.extend(match pointer.optional {
+            _ if pointer.mode != Mode::Mutable => None,
+            true => Some(format!("{call}.copy_back({span}, {name})?;")),
+            false => Some(format!("{call}.copy_back({span}, Some({name}))?;")),
+        });
         match pointer.has_length() {
             true => format!("{span}.address, {span}.len"),
             false => format!("{span}.address"),
@@ -132,8 +125,6 @@ impl Crossing<'_> {
 }
 
 fn crosses_as_it_is(ty: Type) -> bool {
-    matches!(
-        ty,
-        Type::Wasm(_) | Type::Number(Number::Signed(32..) | Number::Float(_))
-    )
+    use Number::{Float, Signed};
+    matches!(ty, Type::Wasm(_) | Type::Number(Signed(32..) | Float(_)))
 }

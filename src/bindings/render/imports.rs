@@ -2,7 +2,8 @@
 
 use minijinja::{Value, context};
 
-use super::code::{self, Function};
+use super::code::Function;
+use super::services;
 use crate::abi::ExternType;
 use crate::bindings::model::names::{literal, quoted};
 use crate::bindings::model::{Api, Import, Needs, Standing, Trait};
@@ -55,39 +56,7 @@ fn trait_view(the_trait: &Trait, imports: &[Import]) -> Value {
     let builtins = members.clone().filter_map(|it| it.1.builtin.as_ref());
     let deciding = builtins.filter(|builtin| builtin.standing == Standing::Default);
     let needs = deciding.map(|it| it.needs).max().unwrap_or_default();
-    let method = |(name, import): (&String, &Import)| {
-        let Import {
-            title, signature, ..
-        } = import;
-        let args: String = signature
-            .params
-            .iter()
-            .map(|it| format!(", {}", it.0))
-            .collect();
-        let (default, body) = match (&import.builtin, the_trait.traps_by_default) {
-            (Some(_), _) => (
-                " It is built in.",
-                vec![format!("{}(cx{args})", adapter_path(import))],
-            ),
-            (None, true) => {
-                let trap = format!("Err(runtime::raw::missing_import({}))", literal(title));
-                (" By default it traps.", vec![trap])
-            }
-            (None, false) => ("", Vec::new()),
-        };
-        let own_needs = import.builtin.as_ref().map(|builtin| builtin.needs);
-        let function = Function {
-            docs: vec![format!("The import {title}.{default}")],
-            bound: (own_needs.filter(|own| *own > needs)).and_then(|own| bounded("Self", own)),
-            ..Function::new(
-                format!("fn {name}"),
-                "cx: &mut Context<'_, Self>",
-                signature,
-                body,
-            )
-        };
-        function.member()
-    };
+    let method = |(name, import)| trait_method(name, import, needs, the_trait.traps_by_default);
     context! {
         name => &the_trait.name,
         module => &the_trait.title,
@@ -96,20 +65,34 @@ fn trait_view(the_trait: &Trait, imports: &[Import]) -> Value {
     }
 }
 
+/// `given` is what the trait itself asks of the host.
+fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> String {
+    let function = Function::new(format!("fn {name}"), "cx: &mut Context<'_, Self>");
+    let mut function = function.with(&import.signature);
+    let mut summary = format!("The import {}.", import.title);
+    if let Some(builtin) = &import.builtin {
+        let params = import.signature.params.iter();
+        let args: String = params.map(|(name, _)| format!(", {name}")).collect();
+        function.body = vec![format!("{}(cx{args})", adapter_path(import))];
+        function.bound = bounded("Self", builtin.needs).filter(|_| builtin.needs > given);
+        summary += " By default it does what the built-in does.";
+    } else if traps {
+        let title = literal(&import.title);
+        function.body = vec![format!("Err(runtime::raw::missing_import({title}))")];
+        summary += " By default it traps.";
+    }
+    function.docs = vec![summary];
+    function.member()
+}
+
 /// The function that stands for a built-in import, in the shape of a trait's method.
-fn adapter(
-    Import {
-        name,
-        signature,
-        builtin,
-        ..
-    }: &Import,
-) -> Option<String> {
-    let builtin = builtin.as_ref()?;
+fn adapter(import: &Import) -> Option<String> {
+    let builtin = import.builtin.as_ref()?;
     let generics = bounded("H", builtin.needs).unwrap_or("H".into());
-    let head = format!("pub fn {name}<{generics}>");
-    let body = code::lines(&builtin.call, "&mut cx.raw", &signature.params);
-    Some(Function::new(head, "cx: &mut Context<'_, H>", signature, body).free())
+    let head = format!("pub fn {}<{generics}>", import.name);
+    let mut function = Function::new(head, "cx: &mut Context<'_, H>").with(&import.signature);
+    function.body = services::lines(&builtin.call, "&mut cx.raw");
+    Some(function.free())
 }
 
 fn adapter_path(import: &Import) -> String {
@@ -117,16 +100,9 @@ fn adapter_path(import: &Import) -> String {
 }
 
 /// A row of the runtime's `host_fns!`.
-fn row(
-    Import {
-        index, signature, ..
-    }: &Import,
-    function: &str,
-) -> String {
+fn row(import: &Import, function: &str) -> String {
     let slots = |count| Vec::from_iter((0..count).map(|slot: usize| slot.to_string())).join(" ");
-    let (params, results) = (
-        slots(signature.params.len()),
-        slots(signature.results.len()),
-    );
-    format!("{index} => {function}, [{params}] -> [{results}];")
+    let params = slots(import.signature.params.len());
+    let results = slots(import.signature.results.len());
+    format!("{} => {function}, [{params}] -> [{results}];", import.index)
 }

@@ -1,93 +1,64 @@
 //! The methods that an instance has because of its module.
 
-use super::code::{self, Function, rust_type, tuple};
-use super::crossing;
+use std::iter::once;
+
+use super::code::{Function, rust_type, tuple};
+use super::{crossing, services};
 use crate::abi::{ExternType, ValType};
 use crate::bindings::model::{Action, Method, Signature, Type};
 
 /// The most parameters or results that the runtime takes as one tuple.
 const LONGEST_TUPLE: usize = 16;
 
-pub fn method(
-    Method {
-        name,
-        title,
-        action,
-        ..
-    }: &Method,
-) -> Function {
-    let head = format!("pub fn {name}");
-    let fallible =
-        |summary, errors: &str| vec![summary, String::new(), "# Errors".into(), errors.into()];
-    let call = |summary, signature, body| Function {
-        docs: fallible(summary, "If the module traps."),
-        ..Function::new(head.clone(), "&mut self", signature, body)
-    };
-    let simple = |summary, params: &[&str], result, body| Function {
-        docs: vec![summary],
-        head: head.clone(),
-        params: params.iter().map(|&param| param.into()).collect(),
-        result,
-        bound: None,
-        body: vec![body],
-    };
-    match action {
-        Action::Call(position, signature) => call(
-            format!("Calls {title}."),
-            signature,
-            raw_call(*position, signature),
-        ),
+pub fn method(method: &Method) -> Function {
+    let (title, traps) = (&method.title, Some("If the module traps."));
+    let mut function = Function::new(format!("pub fn {}", method.name), "&mut self");
+    let (summary, errors) = match &method.action {
+        Action::Call(position, signature) => {
+            function = function.with(signature);
+            function.body = raw_call(*position, signature);
+            (format!("Calls {title}."), traps)
+        }
         Action::Convert(raw, signature) => {
+            function = function.with(signature);
+            function.body = crossing::body(signature, raw);
             let summary = format!("Calls {title}, copying arguments in and results out.");
-            call(summary, signature, crossing::body(signature, raw))
+            (summary, traps)
         }
         Action::Read(index, ty) => {
             let (view, access) = view(ty);
-            let body = format!("self.raw.{access}({index})");
-            simple(
-                format!("Gives {title}, a `{ty}`."),
-                &["&self"],
-                Some(view),
-                body,
-            )
+            (function.params[0], function.result) = ("&self".into(), Some(view));
+            function.body = vec![format!("self.raw.{access}({index})")];
+            (format!("Gives {title}, a `{ty}`."), None)
         }
         Action::Change(index, ty @ ExternType::Global(global)) => {
-            let (summary, value) = (format!("Sets {title}."), format!("value: {}", view(ty).0));
-            let body = format!("self.raw.set_number({index}, value);");
-            let mut setter = simple(summary.clone(), &["&mut self", &value], None, body);
-            if let ValType::Ref(_) = global.content {
-                let errors = "If the reference does not fit, or belongs to another store.";
-                setter.docs = fallible(summary, errors);
-                setter.result = Some("Result<(), Trap>".into());
-                setter.body = vec![format!("self.raw.set_global({index}, value)")];
-            }
-            setter
+            let is_reference = matches!(global.content, ValType::Ref(_));
+            function.params.push(format!("value: {}", view(ty).0));
+            function.result = is_reference.then(|| "Result<(), Trap>".into());
+            function.body = vec![match is_reference {
+                true => format!("self.raw.set_global({index}, value)"),
+                false => format!("self.raw.set_number({index}, value);"),
+            }];
+            let errors = "If the reference does not fit, or belongs to another store.";
+            (format!("Sets {title}."), is_reference.then_some(errors))
         }
         Action::Change(index, ty) => {
             let (view, access) = view(ty);
-            let (view, body) = (
-                view.replace("Ref<", "Mut<"),
-                format!("self.raw.{access}_mut({index})"),
-            );
-            simple(
-                format!("Gives {title} for changing."),
-                &["&mut self"],
-                Some(view),
-                body,
-            )
+            function.result = Some(view.replace("Ref<", "Mut<"));
+            function.body = vec![format!("self.raw.{access}_mut({index})")];
+            (format!("Gives {title} for changing."), None)
         }
-        Action::Run(run) => Function {
-            docs: fallible(
-                format!("Runs {title} to its end."),
-                "If the module traps. Exiting, with any status, is no error.",
-            ),
-            head,
-            params: vec!["&mut self".into()],
-            result: Some("Result<ExitStatus, Trap>".into()),
-            bound: Some("H: AsRef<Wasi>".into()),
-            body: code::lines(run, "&mut self.raw", &[]),
-        },
-    }
+        Action::Run(run) => {
+            function.result = Some("Result<ExitStatus, Trap>".into());
+            function.bound = Some("H: AsRef<Wasi>".into());
+            function.body = services::lines(run, "&mut self.raw");
+            let errors = "If the module traps. Exiting, with any status, is no error.";
+            (format!("Runs {title} to its end."), Some(errors))
+        }
+    };
+    let errors = errors.into_iter().flat_map(|text| ["", "# Errors", text]);
+    function.docs = once(summary).chain(errors.map(String::from)).collect();
+    function
 }
 
 /// The type as which an item is read, and the runtime's method for it.
@@ -106,32 +77,26 @@ fn raw_call(position: usize, Signature { params, results }: &Signature) -> Vec<S
     let safety = "// SAFETY: the export at this position has these types.".to_owned();
     let args = Vec::from_iter(params.iter().map(|(name, _)| name.as_str()));
     let call = |args: &str| format!("unsafe {{ self.raw.call_values({position}, {args}) }}");
-    let room = params.len().max(results.len());
-    if room <= LONGEST_TUPLE {
-        return match args.len() {
-            0 | 1 => vec![safety, call(&tuple(args))],
-            _ => vec![
-                format!("let params = {};", tuple(args)),
-                safety,
-                call("params"),
-            ],
-        };
+    let mut body = match args.len() {
+        0 => Vec::new(),
+        1 => vec![format!("let params = ({},);", args[0])],
+        _ => vec![format!("let params = {};", tuple(args.clone()))],
+    };
+    body.push(safety.clone());
+    match params.len().max(results.len()) {
+        ..=LONGEST_TUPLE if args.len() < 2 => return vec![safety, call(&tuple(args))],
+        ..=LONGEST_TUPLE => body.push(call("params")),
+        room => {
+            let slots = |count| if count == 0 { "_" } else { "slots" };
+            let (filled, read) = (slots(params.len()), slots(results.len()));
+            let set = |slot| format!("        slots.set({slot}, params.{slot})?;");
+            let get = tuple((0..results.len()).map(|slot| format!("slots.get({slot})")));
+            let opening = format!("    self.raw.call::<{room}, _>({position}, |{filled}| {{");
+            let closing = format!("    }}, |{read}| {get})");
+            body.extend(["unsafe {".into(), opening]);
+            body.extend((0..params.len()).map(set));
+            body.extend(["        Ok(())".into(), closing, "}".into()]);
+        }
     }
-    // A parameter may itself be called `slots`, so they are read from a tuple.
-    let slots = |count| if count == 0 { "_" } else { "slots" };
-    let mut body = Vec::from_iter(
-        params
-            .first()
-            .map(|_| format!("let params = ({},);", args.join(", "))),
-    );
-    let opening = format!(
-        "    self.raw.call::<{room}, _>({position}, |{}| {{",
-        slots(args.len())
-    );
-    body.extend([safety, "unsafe {".into(), opening]);
-    body.extend((0..args.len()).map(|slot| format!("        slots.set({slot}, params.{slot})?;")));
-    let get = tuple((0..results.len()).map(|slot| format!("slots.get({slot})")));
-    let closing = format!("    }}, |{}| {get})", slots(results.len()));
-    body.extend(["        Ok(())".into(), closing, "}".into()]);
     body
 }

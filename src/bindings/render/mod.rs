@@ -5,47 +5,27 @@ mod code;
 mod crossing;
 mod imports;
 mod methods;
+mod services;
 mod support;
 
 use std::collections::BTreeMap;
 
+use include_dir::{Dir, include_dir};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
-use self::code::Function;
 pub use self::support::support_crate;
 use super::model::names::{literal, quoted};
-use super::model::{Action, Api, Expr, Needs, Support, Type};
-use crate::abi::ExternType;
-use crate::wasm::{Import, Interface};
+use super::model::{Action, Api, Needs, Support, Type};
 
 /// The text of each file, by its path inside the crate.
 pub type Files = BTreeMap<String, String>;
 
-macro_rules! sources {
-    ($($name:literal),*) => {
-        [$((concat!("src/", $name), include_str!(concat!("../../../templates/binding/", $name, ".jinja")))),*]
-    };
-}
-
-/// A template that renders to nothing makes no file.
-const SOURCES: &[(&str, &str)] = &sources![
-    "lib.rs",
-    "instance.rs",
-    "builder.rs",
-    "exports.rs",
-    "imports.rs",
-    "builtins.rs",
-    "sys.rs"
-];
+static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/binding");
 
 /// The package is `{prefix}-{name}`, and `source` is the name of the module's file.
 pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files {
-    let Api {
-        interface,
-        allocator,
-        ..
-    } = api;
+    let (interface, allocator) = (api.interface, api.allocator);
     let (crates, needs) = (&api.services.crates, api.services.needs);
     let converts = (api.methods.iter()).any(|it| matches!(it.action, Action::Convert(..)));
     let heap = (allocator.is_some() || converts).then(|| {
@@ -65,7 +45,8 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         source => quoted(source),
         dependencies => Vec::from_iter(crates.iter().map(dependency)),
         interruptible => interface.interruptible,
-        services => services(interface),
+        has_tags => interface.has_tags,
+        has_shared_memory => interface.has_shared_memory,
         wasi => needs >= Needs::Wasi,
         emscripten => crates.contains_key(&Support::Emscripten),
         builtin_bounds => imports::bounds(needs).join(" + "),
@@ -78,8 +59,8 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         methods => Vec::from_iter(api.methods.iter().map(|it| methods::method(it).member())),
         memory => api.memory.map(|(index, ty)| context! { index, shared => ty.shared }),
         table => api.table.map(|index| context! { index }),
-        constants => Vec::from_iter(api.services.constants.iter().map(code::constant)),
-        initialize => initialize(api).free(),
+        constants => Vec::from_iter(api.services.constants.iter().map(services::constant)),
+        initialize => services::initialize(api).free(),
         takes_host => api.takes_host(),
         heap,
         allocator => allocator.is_some(),
@@ -87,52 +68,22 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
     };
     let manifest = include_str!("../../../templates/binding/manifest.toml.jinja");
     let mut files = manifests(manifest, &view);
-    let source = |(path, template): &(&str, &str)| ((*path).to_owned(), render(template, &view));
-    files.extend(SOURCES.iter().map(source));
+    for template in TEMPLATES.files() {
+        let name = template.path().with_extension("");
+        if name.extension().is_some_and(|extension| extension == "rs") {
+            let text = template.contents_utf8().expect("templates are text");
+            files.insert(format!("src/{}", name.display()), render(text, &view));
+        }
+    }
+    // A template that renders to nothing makes no file.
     files.retain(|_, text| !text.is_empty());
     files
 }
 
-/// What a new instance does after the module's start function.
-fn initialize(api: &Api) -> Function {
-    let positions = api.initializers.iter().copied().map(Expr::Number);
-    let own = Expr::call(
-        "raw::call_each",
-        [Expr::Instance, Expr::List(positions.collect())],
-    );
-    let steps = (api.services.before_start.iter().chain([&own])).chain(&api.services.after_start);
-    let steps = Vec::from_iter(steps.map(|step| code::lines(step, "instance", &[]).join("\n")));
-    Function {
-        head: "fn initialize<H>".into(),
-        params: vec!["instance: &mut raw::Borrowed<'_, H>".into()],
-        result: Some("Result<(), Trap>".into()),
-        body: steps.join("?;\n").lines().map(String::from).collect(),
-        ..Function::default()
-    }
-}
-
-/// The methods of the runtime's `Services` that name what the module needs.
-fn services(interface: &Interface) -> Vec<&'static str> {
-    let is_item = |import: &Import| !matches!(import.ty, ExternType::Func(_));
-    [
-        ("tags", interface.has_tags),
-        ("shared_memory", interface.has_shared_memory),
-        ("imported_items", interface.imports.iter().any(is_item)),
-    ]
-    .into_iter()
-    .filter_map(|(service, is_needed)| is_needed.then_some(service))
-    .collect()
-}
-
 /// A crate's `Cargo.toml`, and a `rustfmt.toml` that keeps the workspace's own from applying.
 fn manifests(template: &str, view: &Value) -> Files {
-    Files::from([
-        ("Cargo.toml".to_owned(), render(template, view)),
-        (
-            "rustfmt.toml".to_owned(),
-            "style_edition = \"2024\"\n".to_owned(),
-        ),
-    ])
+    let rustfmt = ("rustfmt.toml".into(), "style_edition = \"2024\"\n".into());
+    Files::from([("Cargo.toml".into(), render(template, view)), rustfmt])
 }
 
 fn render(template: &str, view: &Value) -> String {

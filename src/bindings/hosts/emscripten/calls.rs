@@ -1,10 +1,11 @@
 //! Matches an import's name and type against the tables, and gives the call that answers it.
 
 use super::guest;
-use super::imports::{Receiver, TABLES};
+use super::imports::Receiver::{Guest, Syscall};
+use super::imports::TABLES;
 use crate::abi::{FuncType, ValType};
 use crate::bindings::from::Level;
-use crate::bindings::model::{Expr, Needs};
+use crate::bindings::model::{Builtin, Expr, Needs, Standing};
 
 /// The most values that the runtime passes to a function whose type it checks.
 const MAX_VALUES: usize = 16;
@@ -17,80 +18,78 @@ pub struct Found {
     pub name: &'static str,
     pub method: &'static str,
     pub level: Level,
-    pub needs: Needs,
-    pub call: Expr,
+    pub builtin: Builtin,
     /// For an `invoke_*`, the export that joins the halves of each `i64` if they come apart.
     pub joiner: Option<String>,
 }
 
 impl Found {
-    pub fn new(name: &str, ty: &FuncType) -> Option<Self> {
-        if let Some(letters) = name.strip_prefix(INVOKE) {
-            return Self::invoke(letters, ty);
-        }
-        if name.starts_with(FIND_CATCH) {
-            let clauses = Expr::List((0..ty.params.len()).map(Expr::Param).collect());
-            return has_type(ty, &"i".repeat(ty.params.len() + 1))
-                .then(|| Self::plain(FIND_CATCH, "find_matching_catch", vec![clauses]));
-        }
-        TABLES.iter().find_map(|&(level, receiver, rows)| {
-            let mut rows = rows.iter().filter(|row| row.0 == name);
-            let (&(name, _, method), (args, split_result)) =
-                rows.find_map(|row| Some((row, fit(row.1, &ty.params, &ty.results)?)))?;
-            let within = |outer, inner, args| {
-                let call = Expr::Name(inner).method(method, args);
-                local_guest().method(outer, [Expr::Closure(inner, call.into())])
-            };
-            let (needs, call) = match receiver {
-                Receiver::Syscall => (Needs::Wasi, within("syscall", "call", args)),
-                Receiver::Guest(needs) if split_result => {
-                    (needs, within("in_halves", "guest", args))
-                }
-                Receiver::Guest(needs) => (needs, local_guest().method(method, args)),
-            };
-            Some(Self {
-                level,
-                needs,
-                call,
-                ..Self::plain(name, method, Vec::new())
-            })
-        })
-    }
-
-    fn plain(name: &'static str, method: &'static str, args: Vec<Expr>) -> Self {
+    fn new(name: &'static str, method: &'static str, receiver: Expr, args: Vec<Expr>) -> Self {
+        let builtin = Builtin {
+            call: receiver.method(method, args),
+            needs: Needs::Nothing,
+            standing: Standing::Default,
+        };
         Self {
             name,
             method,
             level: Level::First,
-            needs: Needs::Nothing,
-            call: local_guest().method(method, args),
+            builtin,
             joiner: None,
         }
     }
 
-    fn invoke(letters: &str, ty: &FuncType) -> Option<Self> {
-        let (ValType::I32, params) = ty.params.split_first()? else {
-            return None;
-        };
-        if ty.params.len() > MAX_VALUES || !letters.chars().all(|letter| "vijfd".contains(letter)) {
-            return None;
-        }
-        let (args, split_result) = fit(letters, params, &ty.results)?;
-        let values = |first| Expr::Values((first..ty.params.len()).map(Expr::Param).collect());
-        if args.len() == params.len() && !split_result {
-            return Some(Self::plain(
-                INVOKE,
-                "invoke",
-                vec![Expr::Param(0), values(1)],
-            ));
-        }
-        let joiner = format!("dynCall_{letters}");
-        let args = vec![Expr::Text(joiner.clone()), values(0)];
-        Some(Self {
-            joiner: Some(joiner),
-            ..Self::plain(INVOKE, "invoke_through", args)
-        })
+    /// Has `wrapper`, a method of the guest, make the call. Its receiver must be called `call`.
+    fn through(mut self, wrapper: &'static str) -> Self {
+        let closure = Expr::Closure("call", self.builtin.call.into());
+        self.builtin.call = local_guest().method(wrapper, [closure]);
+        self
     }
+}
+
+pub fn find(name: &str, ty: &FuncType) -> Option<Found> {
+    if let Some(letters) = name.strip_prefix(INVOKE) {
+        return invoke(letters, ty);
+    }
+    if name.starts_with(FIND_CATCH) {
+        let clauses = vec![Expr::List((0..ty.params.len()).map(Expr::Param).collect())];
+        let found = Found::new(FIND_CATCH, "find_matching_catch", local_guest(), clauses);
+        return has_type(ty, &"i".repeat(ty.params.len() + 1)).then_some(found);
+    }
+    TABLES.iter().find_map(|&(level, receiver, rows)| {
+        let mut rows = rows.iter().filter(|row| row.0 == name);
+        let (&(name, _, method), (args, split_result)) =
+            rows.find_map(|row| Some((row, fit(row.1, &ty.params, &ty.results)?)))?;
+        let on = |receiver| Found::new(name, method, receiver, args);
+        let mut found = match receiver {
+            Syscall => on(Expr::Name("call")).through("syscall"),
+            _ if split_result => on(Expr::Name("call")).through("in_halves"),
+            _ => on(local_guest()),
+        };
+        found.level = level;
+        if receiver != Guest {
+            found.builtin.needs = Needs::Wasi;
+        }
+        Some(found)
+    })
+}
+
+fn invoke(letters: &str, ty: &FuncType) -> Option<Found> {
+    let (ValType::I32, params) = ty.params.split_first()? else {
+        return None;
+    };
+    if ty.params.len() > MAX_VALUES || !letters.chars().all(|letter| "vijfd".contains(letter)) {
+        return None;
+    }
+    let (args, split_result) = fit(letters, params, &ty.results)?;
+    let joiner = (args.len() < params.len() || split_result).then(|| format!("dynCall_{letters}"));
+    let values = |first| Expr::Values((first..ty.params.len()).map(Expr::Param).collect());
+    let (method, args) = match joiner.clone() {
+        Some(joiner) => ("invoke_through", vec![Expr::Text(joiner), values(0)]),
+        None => ("invoke", vec![Expr::Param(0), values(1)]),
+    };
+    let found = Found::new(INVOKE, method, local_guest(), args);
+    Some(Found { joiner, ..found })
 }
 
 fn local_guest() -> Expr {

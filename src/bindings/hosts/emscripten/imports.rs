@@ -6,29 +6,22 @@
 //! each type that it has had.
 
 use crate::bindings::from::Level;
-use crate::bindings::model::Needs;
 
-#[derive(Clone, Copy)]
+/// The type in the support crate whose method answers an import.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Receiver {
-    Guest(Needs),
+    Guest,
+    GuestWithWasi,
     Syscall,
 }
 
-/// A table never changes once it is released. A new row goes into one of the next level.
+/// A table's names and types never change once it is released. A new row goes into the next level.
 pub const TABLES: &[(Level, Receiver, &[Row])] = &[
-    (
-        Level::First,
-        Receiver::Guest(Needs::Nothing),
-        SELF_CONTAINED,
-    ),
-    (Level::First, Receiver::Guest(Needs::Wasi), WITH_WASI),
+    (Level::First, Receiver::Guest, SELF_CONTAINED),
+    (Level::First, Receiver::GuestWithWasi, WITH_WASI),
     (Level::First, Receiver::Syscall, SYSCALLS),
-    (
-        Level::Second,
-        Receiver::Guest(Needs::Nothing),
-        SELF_CONTAINED_2,
-    ),
-    (Level::Second, Receiver::Guest(Needs::Wasi), WITH_WASI_2),
+    (Level::Second, Receiver::Guest, SELF_CONTAINED_2),
+    (Level::Second, Receiver::GuestWithWasi, WITH_WASI_2),
     (Level::Second, Receiver::Syscall, SYSCALLS_2),
 ];
 

@@ -9,7 +9,7 @@ use self::imports::{COMMON, HELPERS, LIFE_CYCLE, MAIN, STACK_CHECKS, TELLTALES};
 use super::{Host, Hosting, wasi};
 use crate::abi::{ExternType, FuncType};
 use crate::bindings::from::{Declared, Export, Import, Level};
-use crate::bindings::model::{Builtin, Command, Constant, Expr, Needs, Standing, Support};
+use crate::bindings::model::{Builtin, Command, Constant, Expr, Needs, Support};
 
 const LAYOUT: &str = "EMSCRIPTEN";
 
@@ -18,31 +18,14 @@ pub struct Emscripten;
 impl Host for Emscripten {
     fn offers(&self, module: &Declared, imports: &[&Import]) -> Vec<Option<(Level, Builtin)>> {
         let found = Vec::from_iter(imports.iter().map(|import| find(module, import)));
-        let telling = found
-            .iter()
-            .flatten()
-            .filter(|it| !COMMON.contains(&it.name));
+        let is_telling = |found: &&Found| !COMMON.contains(&found.name);
+        let by_imports = found.iter().flatten().filter(is_telling).map(|it| it.level);
         let by_exports = has_telltale(module).then_some(Level::Second);
         // The level since which the module is known to be Emscripten's.
-        let recognised = telling.map(|found| found.level).chain(by_exports).min();
-        let offer = |(found, import): (Option<Found>, &&Import)| {
-            let Found {
-                level, needs, call, ..
-            } = found?;
-            let level = if import.is_renamed() {
-                level
-            } else {
-                level.max(recognised?)
-            };
-            let standing = Standing::Default;
-            Some((
-                level,
-                Builtin {
-                    call,
-                    needs,
-                    standing,
-                },
-            ))
+        let recognised = by_imports.chain(by_exports).min();
+        let offer = |(found, import): (Option<Found>, &&Import)| match import.is_renamed() {
+            true => found.map(|found| (found.level, found.builtin)),
+            false => found.and_then(|found| Some((found.level.max(recognised?), found.builtin))),
         };
         found.into_iter().zip(imports).map(offer).collect()
     }
@@ -62,19 +45,18 @@ impl Host for Emscripten {
 
         let mut helpers = helpers(module, &found, hosting);
         helpers.extend(main.map(|main| (MAIN.0[0], main)));
-        let libc = libc::of(&found, module).map_err(|error| hosting.mistakes.push(error));
         let services = &mut hosting.services;
-        services
-            .constants
-            .extend(libc.map(|libc| layout(module, libc, &helpers)));
-        let uses_wasi = main.is_some() || found.iter().any(|it| it.needs >= Needs::Wasi);
+        match libc::of(&found, module) {
+            Ok(libc) => services.constants.push(layout(module, libc, &helpers)),
+            Err(mistake) => hosting.mistakes.push(mistake),
+        }
+        let uses_wasi = main.is_some() || found.iter().any(|it| it.builtin.needs >= Needs::Wasi);
         let features = Vec::from_iter(uses_wasi.then_some("files"));
         services.crates.insert(Support::Emscripten, features);
         if checks_stack {
-            services
-                .before_start
-                .push(guest().method("prepare_stack", []));
-            services.after_start.push(guest().method("check_stack", []));
+            let step = |method| guest().method(method, []);
+            services.before_start.push(step("prepare_stack"));
+            services.after_start.push(step("check_stack"));
         }
         if main.is_some() {
             services.command = Some(Command {
@@ -85,8 +67,8 @@ impl Host for Emscripten {
     }
 
     fn names(&self, ty: &FuncType) -> Vec<(String, bool)> {
-        let fits = |name: String| (Found::new(&name, ty).is_some(), name);
-        (calls::names(ty).map(fits).map(|(fits, name)| (name, fits))).collect()
+        let with_fit = |name: String| (name.clone(), calls::find(&name, ty).is_some());
+        calls::names(ty).map(with_fit).collect()
     }
 }
 
@@ -104,7 +86,7 @@ fn find(module: &Declared, import: &Import) -> Option<Found> {
     let ty = import.func().filter(|_| has_first_memory(module))?;
     // Emscripten has forms of its own for some of WASI's functions.
     let modules = ["env", wasi::MODULE].into_iter();
-    (modules.filter_map(|it| import.name_in(it))).find_map(|name| Found::new(name, ty))
+    (modules.filter_map(|it| import.name_in(it))).find_map(|name| calls::find(name, ty))
 }
 
 /// The WASI function that the module needs Emscripten's form of, whatever its type: one that lists
@@ -137,10 +119,8 @@ fn helpers<'a, 'b>(
     let export = |name: &str| module.names.export(name);
     let mut helpers = Vec::new();
     // Arguments go to the heap if there is one, so `main` too has a use for `malloc`.
-    for names in HELPERS
-        .iter()
-        .filter(|names| !found.is_empty() || names[0] == "malloc")
-    {
+    let is_used = |names: &&&[&str]| !found.is_empty() || names[0] == "malloc";
+    for names in HELPERS.iter().filter(is_used) {
         let exports = Vec::from_iter(names.iter().filter_map(|name| export(name)));
         helpers.extend(exports.first().map(|first| (names[0], *first)));
         hosting.kept.extend(exports);
@@ -165,23 +145,15 @@ fn helpers<'a, 'b>(
 }
 
 fn layout(module: &Declared, libc: &'static str, helpers: &[(&str, Export)]) -> Constant {
-    let helper = |(name, export): &(&str, Export)| {
-        Expr::Values(vec![
-            Expr::Text((*name).into()),
-            Expr::Number(export.position),
-        ])
-    };
-    let has_table = if module.roles.table == Some(0) {
-        "true"
-    } else {
-        "false"
+    let helper = |&(name, export): &(&str, Export)| {
+        Expr::Values([Expr::Text(name.into()), Expr::Number(export.position)].into())
     };
     Constant {
         name: LAYOUT,
         ty: "emscripten::raw::Layout",
         fields: vec![
             ("libc", Expr::Name(libc)),
-            ("has_table", Expr::Name(has_table)),
+            ("has_table", Expr::Bool(module.roles.table == Some(0))),
             ("helpers", Expr::List(helpers.iter().map(helper).collect())),
         ],
     }
