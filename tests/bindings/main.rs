@@ -3,4 +3,3 @@
 mod builtins;
 mod declarations;
 mod generated;
-mod layers;
