@@ -237,6 +237,12 @@ pub fn an_emscripten_command_runs_too() {
     let run = "cargo wasm-native exec em.wat hello you";
     assert_eq!(outcome(&scratch, run), (3, "hello\nbye\n".into()));
 
+    scratch.write("checked.wat", include_str!("wasi/checked.wat"));
+    assert_eq!(
+        outcome(&scratch, "cargo wasm-native exec checked.wat").0,
+        64
+    );
+
     // Its standalone mode has a `_start`, and adds little to WASI.
     let growth = r#"(module (import "env" "emscripten_notify_memory_growth" (func (param i32)))"#;
     scratch.replace("echo.wat", "(module", growth);

@@ -35,10 +35,13 @@ impl Command {
     /// Also narrows the module's exports to those that running it takes.
     pub fn of(file: &mut ModuleFile, config: Config, cache: &Cache) -> Result<Self> {
         let (interface, path) = (&file.facts.interface, shown(&file.path));
-        let has_start = interface.exports.iter().any(is_start);
-        if has_start && interface.imports.iter().all(runner_provides) {
+        let exports = || interface.exports.iter();
+        // Such a module overflows in its first frame, unless a binding has started it.
+        let checks_stack = exports().any(|export| export.name == "__set_stack_limits");
+        if exports().any(is_start) && !checks_stack && interface.imports.iter().all(runner_provides)
+        {
             let is_kept = |it: &&Export| is_memory(&it.ty) || ENTRIES.contains(&&*it.name);
-            let kept = interface.exports.iter().filter(is_kept);
+            let kept = exports().filter(is_kept);
             file.options.exports = Some(kept.map(|it| it.name.clone()).collect());
             let memory = main_memory(interface);
             return Ok(Self::Wasi { memory });
@@ -72,7 +75,7 @@ impl Command {
             return Err(with_imports(refusal, &missing).into());
         }
 
-        let listed = interface.exports.iter().map(|export| export.name.clone());
+        let listed = exports().map(|export| export.name.clone());
         let listed = BTreeSet::from_iter(listed.filter(|name| ENTRIES.contains(&&**name)));
         let kept = bindings::kept_exports(interface, &listed, &config).map_err(refusal)?;
         file.options.exports = Some(kept);
