@@ -87,7 +87,7 @@ impl Liveness {
         let mut at_exit = filled(ssa.values.len(), 0.0);
         for left in (0..if graph.has_loops() { SWEEPS } else { 1 }).rev() {
             for block in graph.nodes().rev() {
-                (liveness.exits(ssa, graph, block)).for_each(|(value, it)| at_exit[value] += it);
+                liveness.exits(ssa, graph, block, |value, it| at_exit[value] += it);
                 let kept = (-lengths[block]).exp();
                 for entry in liveness.entries.range(block) {
                     if scan.after_entries[entry] == Next::LaterBlock {
@@ -96,28 +96,30 @@ impl Liveness {
                     }
                 }
                 let ops = ssa.ops[ssa.blocks[block].clone()].iter();
-                for operand in ops.take_while(|_| left == 0).flat_map(Op::operands) {
-                    let chance = at_exit[ssa.operands[operand].value];
-                    liveness.next_use[operand] = match scan.after_operands[operand] {
-                        Next::Never => f32::INFINITY,
-                        Next::Op(op) => liveness.clock[op as usize],
-                        Next::LaterBlock => lengths[block] + distance(chance),
-                    };
+                for op in ops.take_while(|_| left == 0) {
+                    for operand in op.operands() {
+                        let chance = at_exit[ssa.operands[operand].value];
+                        liveness.next_use[operand] = match scan.after_operands[operand] {
+                            Next::Never => f32::INFINITY,
+                            Next::Op(op) => liveness.clock[op as usize],
+                            Next::LaterBlock => lengths[block] + distance(chance),
+                        };
+                    }
                 }
-                (liveness.exits(ssa, graph, block)).for_each(|(value, _)| at_exit[value] = 0.0);
+                liveness.exits(ssa, graph, block, |value, _| at_exit[value] = 0.0);
             }
         }
         Ok(liveness)
     }
 
-    /// What is live along each edge out of `block`, with that edge's share of its chance.
-    fn exits(&self, ssa: &Ssa, graph: &Graph, block: Node) -> impl Iterator<Item = (Value, f32)> {
-        graph.edges[block].iter().flat_map(move |edge| {
-            self.entries.range(edge.to).map(move |entry| {
+    /// Visits what is live along each edge out of `block`, with that edge's share of its chance.
+    fn exits(&self, ssa: &Ssa, graph: &Graph, block: Node, mut visit: impl FnMut(Value, f32)) {
+        for edge in &graph.edges[block] {
+            for entry in self.entries.range(edge.to) {
                 let source = ssa.source(self.entries.items[entry], edge);
-                (source, edge.probability * self.chances[entry])
-            })
-        })
+                visit(source, edge.probability * self.chances[entry]);
+            }
+        }
     }
 
     /// `None` if it is not live on entry to `block`.
