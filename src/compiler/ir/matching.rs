@@ -150,7 +150,9 @@ pub fn operands<const N: usize>(
     value: Value,
     operation: impl Into<Operation>,
 ) -> Option<[Value; N]> {
-    let (Operation(opcode, wanted), value) = (operation.into(), source(func, value));
+    let Operation(opcode, wanted) = operation.into();
+    // Most questions are about scalars, and are answered by the opcode alone.
+    let value = wanted.map_or(value, |_| source(func, value));
     let (inst, _) = definition(func, value).filter(|(_, data)| data.opcode() == opcode)?;
     let ty = func.dfg.value_type(value);
     let operands: [Value; N] = func.dfg.inst_args(inst).try_into().ok()?;
