@@ -65,6 +65,10 @@ pub fn prepare(session: &Session, update: &mut Update, forwarded: &Forwarded) ->
             cargo.args([flag, &package_meant(update, spec)]);
         }
     }
+    // To Cargo the generated crates are members.
+    for package in update.left_out.iter().filter(|_| flags.workspace) {
+        cargo.args(["--exclude", package]);
+    }
     if session.is_through_link {
         cargo
             .arg("--manifest-path")
@@ -77,6 +81,9 @@ pub fn prepare(session: &Session, update: &mut Update, forwarded: &Forwarded) ->
     for module in update.plans.iter().flat_map(|plan| &plan.modules) {
         let variables = freshness::to_set(&module.package, &module.state);
         cargo.envs(variables.into_iter().map(|name| (name, "1")));
+    }
+    for package in &update.left_out {
+        cargo.envs(freshness::all(package).into_iter().map(|name| (name, "1")));
     }
     if toolchain.offline {
         cargo.env("CARGO_NET_OFFLINE", "true");

@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::CommandFactory;
+use clap::parser::ValueSource;
 
 use super::args::{Cli, refuse};
 use super::session::Environment;
@@ -53,43 +54,56 @@ pub struct Exec {
 
 /// Ends the process if a word of the command line might be meant for the guest as well as for us.
 pub fn refuse_ambiguity(line: &[OsString]) {
-    if line.iter().any(|word| word == "--") {
-        return;
-    }
-    // Read this way, all that follows the guest's first argument is the guest's.
-    let greedy = |exec: clap::Command| exec.mut_arg("args", |args| args.trailing_var_arg(true));
-    let matches = Cli::command()
-        .mut_subcommand("exec", greedy)
-        .try_get_matches_from(line);
-    let Some(exec) = matches
-        .as_ref()
-        .ok()
-        .and_then(|it| it.subcommand_matches("exec"))
-    else {
-        return;
-    };
-    let args = Vec::from_iter(exec.get_many::<OsString>("args").into_iter().flatten());
-    let flag = args
-        .iter()
-        .find(|it| it.len() > 1 && it.as_encoded_bytes()[0] == b'-');
-    // Most commands have an `-o` of their own, and ours would replace the file.
-    let path = |name| exec.get_one::<Utf8PathBuf>(name);
-    let is_at_stake = |output: &Utf8Path| {
-        files::holds_data(output) && path("file").is_some_and(|file| !files::are_same(output, file))
-    };
-    let output = path("output").filter(|output| {
-        exec.index_of("output") > exec.index_of("file") && (!args.is_empty() || is_at_stake(output))
-    });
-    if let Some(flag) = flag
-        .map(|it| it.to_string_lossy())
-        .or(output.map(|_| "-o".into()))
-    {
+    if let Some(flag) = ambiguous_flag(line) {
         refuse(&format!(
             "`{}` could be meant for `exec` or for the module: write the options of `exec` before \
              the module's file, and `--` before the module's own arguments",
             printable(&flag)
         ));
     }
+}
+
+fn ambiguous_flag(whole_line: &[OsString]) -> Option<String> {
+    // Read this way, all that follows the guest's first argument is the guest's.
+    let greedy = |exec: clap::Command| exec.mut_arg("args", |args| args.trailing_var_arg(true));
+    let cli = Cli::command().mut_subcommand("exec", greedy);
+    let parse = |line: &[OsString]| {
+        let (name, matches) = cli
+            .clone()
+            .try_get_matches_from(line)
+            .ok()?
+            .remove_subcommand()?;
+        (name == "exec").then_some(matches)
+    };
+    let line = whole_line.split(|word| word == "--").next()?;
+    let file: Utf8PathBuf = parse(line)?.remove_one("file")?;
+    // What stands before the module is ours beyond doubt.
+    let rest = &line[line.iter().position(|word| word == file.as_str())?..];
+    let rest = parse(&[&[line[0].clone(), "exec".into()], rest].concat())?;
+
+    let args = Vec::from_iter(rest.get_many::<OsString>("args").into_iter().flatten());
+    let is_flag = |arg: &&&OsString| arg.len() > 1 && arg.as_encoded_bytes()[0] == b'-';
+    if let Some(flag) = args.iter().find(is_flag) {
+        return Some(flag.to_string_lossy().into_owned());
+    }
+    // Most commands have an `-o` of their own, and ours would replace the file.
+    let is_at_stake = |output: &Utf8Path| {
+        line == whole_line && files::holds_data(output) && !files::are_same(output, &file)
+    };
+    let output = rest.get_one::<Utf8PathBuf>("output");
+    if output.is_some_and(|output| !args.is_empty() || is_at_stake(output)) {
+        return Some("-o".to_owned());
+    }
+    let cargos = cli
+        .get_arguments()
+        .filter(|flag| flag.is_global_set() && !args.is_empty());
+    let mut unlikely = cargos.filter(|flag| !flag.get_id().as_str().starts_with("target"));
+    let is_given = |flag: &&clap::Arg| {
+        rest.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
+    };
+    let flag = unlikely.find(is_given)?;
+    let short = flag.get_short().map(|letter| format!("-{letter}"));
+    short.or(flag.get_long().map(|name| format!("--{name}")))
 }
 
 #[derive(Clone)]

@@ -12,7 +12,7 @@ use crate::workspace::cargo::toolchain::{self, Role};
 use crate::workspace::diagnostic::Result;
 use crate::workspace::generate::plan::Plan;
 use crate::workspace::manifest::Manifest;
-use crate::workspace::manifest::members::Workspace;
+use crate::workspace::manifest::members::{self, Workspace};
 use crate::workspace::project::{Module, Project};
 
 pub struct Need {
@@ -59,9 +59,34 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(session: &'a Session<'a>, plans: &[Plan]) -> Self {
+    /// From the root, that is every crate.
+    fn new(session: &'a Session<'a>, plans: &[Plan]) -> Self {
+        Self::of(
+            session,
+            plans,
+            selected(session, &plans[0].project.workspace),
+        )
+    }
+
+    /// From the root, that is only what Cargo builds there.
+    pub fn for_cargo(session: &'a Session<'a>, plans: &[Plan]) -> Result<Self> {
+        let workspace = &plans[0].project.workspace;
+        let root = workspace.root_manifest();
+        let mut defaults = members::listed_folders(root, "default-members")?;
+        if defaults.is_empty() && root.package_name().is_some() {
+            defaults.push(root.folder().to_owned());
+        }
+        let applies = !defaults.is_empty() && !session.environment.flags.workspace;
+        let defaults = applies.then(|| defaults.iter().map(Utf8PathBuf::as_path).collect());
+        Ok(Self::of(
+            session,
+            plans,
+            selected(session, workspace).or(defaults),
+        ))
+    }
+
+    fn of(session: &'a Session<'a>, plans: &[Plan], selected: Option<Vec<&Utf8Path>>) -> Self {
         let workspaces: Vec<_> = plans.iter().map(|plan| &plan.project.workspace).collect();
-        let selected = selected(session, workspaces[0]);
         let everything = || workspaces[0].manifests().map(Manifest::folder).collect();
         Self {
             session,
@@ -78,7 +103,8 @@ impl<'a> Selection<'a> {
         let is_named = (is_ours && self.is_whole_workspace)
             || self.session.start == folder
             || specs.any(|spec| {
-                *spec == project.package(name) || (is_ours && spec == name && !is_member)
+                selection::spec_matches(spec, &project.package(name))
+                    || (is_ours && spec == name && !is_member)
             });
         self.reached.contains(&(folder, side)) || (side == Side::Target && is_named)
     }

@@ -7,13 +7,14 @@ use super::progress;
 use super::shell::Shell;
 use crate::target::Target;
 use crate::workspace::cache::{self, Access, Cache};
+use crate::workspace::cargo::lockfile::Lockfile;
 use crate::workspace::cargo::toolchain::{self, Toolchain};
 use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::files;
 use crate::workspace::library::Compiler;
-use crate::workspace::manifest::MANIFEST;
 use crate::workspace::manifest::members::{self, Workspace};
 use crate::workspace::manifest::ownership::GeneratedCrate;
+use crate::workspace::manifest::{MANIFEST, Manifest};
 use crate::workspace::project::{Context, Project};
 use crate::workspace::threads::Threads;
 
@@ -136,7 +137,16 @@ impl Session<'_> {
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        let workspace = Workspace::load(&self.root)?;
+        let mut workspace = Workspace::load(&self.root)?;
+        // A user's own configuration may override packages that this workspace has never used.
+        for folder in self.environment.toolchain.config.overriding_folders() {
+            let is_used = |name| Lockfile::read(&self.root).has(name);
+            if let Ok(manifest) = Manifest::read(&folder)
+                && manifest.package_name().is_some_and(is_used)
+            {
+                workspace.link(&folder)?;
+            }
+        }
         if workspace.manifest(&self.start).is_none() && GeneratedCrate::at(&self.start).is_none() {
             return Err(Diagnostic::new(
                 "this package lies inside a workspace without being a member of it",

@@ -23,6 +23,8 @@ pub struct Update<'a> {
     /// The session's workspace, then those that its path dependencies belong to.
     pub plans: Vec<Plan>,
     pub changes: Changes,
+    /// The packages of the unusable modules that the command can do without.
+    pub left_out: Vec<String>,
     lock: Option<File>,
 }
 
@@ -39,7 +41,7 @@ impl<'a> Update<'a> {
     /// Plans for one of Cargo's commands, which can do without the modules that it does not build.
     pub fn plan_for_cargo(session: &'a Session<'a>) -> Result<Self> {
         let update = Self::draft(session, &Vendoring::Keep, |_| Ok(()))?;
-        let selection = Selection::new(session, &update.plans);
+        let selection = Selection::for_cargo(session, &update.plans)?;
         let sides = [Side::Target, Side::Host];
         update.require(|project, name| sides.iter().any(|&side| selection.has(project, name, side)))
     }
@@ -51,6 +53,7 @@ impl<'a> Update<'a> {
             for Unusable { name, why } in plan.unusable.drain(..) {
                 let aside =
                     |it: Diagnostic| it.note(format!("this command does not need `{name}`"));
+                self.left_out.push(plan.project.package(&name));
                 match is_needed(&plan.project, &name) {
                     true => why.0.into_iter().for_each(|it| mistakes.push(it)),
                     false => warnings.extend(why.0.into_iter().map(aside)),
@@ -95,6 +98,7 @@ impl<'a> Update<'a> {
             session,
             plans,
             changes,
+            left_out: Vec::new(),
             lock,
         })
     }

@@ -1,7 +1,7 @@
 //! Paths, and writing a file so that no reader ever sees a part of it.
 
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
@@ -60,10 +60,14 @@ pub fn are_same(first: &Utf8Path, second: &Utf8Path) -> bool {
     matches!((first.canonicalize(), second.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }
 
-/// Whether a file is there that is neither empty nor an executable.
+/// Whether a regular file is there that is neither empty nor a native executable.
 pub fn holds_data(path: &Utf8Path) -> bool {
-    let is_data = |it: fs::Metadata| it.len() > 0 && it.permissions().mode() & 0o111 == 0;
-    fs::metadata(path).is_ok_and(is_data)
+    const ELF_OR_MACH_O: [&[u8]; 2] = [b"\x7fELF", b"\xcf\xfa\xed\xfe"];
+    let mut head = Vec::new();
+    let read = |file: fs::File| file.take(4).read_to_end(&mut head);
+    path.is_file()
+        && fs::File::open(path).and_then(read).ok() != Some(0)
+        && !ELF_OR_MACH_O.contains(&&*head)
 }
 
 pub fn write_atomically(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {

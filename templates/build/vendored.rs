@@ -35,10 +35,16 @@ fn main() {
         return do_without_library(&lacks(&target), &advice);
     };
     let name = field("link").expect("the index names the library");
-    let libraries = folder.join("lib").join(&target);
+    // A copy, since Cargo may use this answer for another checkout once this one is gone.
+    let out_dir = env::var("OUT_DIR").expect("Cargo sets it");
+    let library = format!("lib/{target}/lib{name}.a");
+    let copy = |bytes| std::fs::write(format!("{out_dir}/lib{name}.a"), bytes);
+    if let Err(error) = std::fs::read(&library).and_then(copy) {
+        fail(&format!("cannot copy the vendored `{library}`: {error}"));
+    }
     println!("cargo::rerun-if-changed=lib");
     println!("cargo::rustc-env=WASM_NATIVE_SYMBOL={symbol}");
-    println!("cargo::rustc-link-search=native={}", libraries.display());
+    println!("cargo::rustc-link-search=native={out_dir}");
     println!("cargo::rustc-link-lib=static={name}");
 }
 

@@ -175,10 +175,14 @@ pub fn mistakes_are_refused_before_compiling() {
 pub fn a_flag_that_may_be_the_guests_is_refused() {
     let scratch = scratch();
     scratch.write("out.txt", "my notes");
+    scratch.succeeds("chmod +x out.txt");
     for (args, flag) in [
         ("echo.wat in.txt -o out.txt", "-o"),
         ("echo.wat -o new.txt in.txt", "-o"),
         ("echo.wat --output=out.txt", "-o"),
+        ("echo.wat in.txt -o out.txt -- more", "-o"),
+        ("echo.wat -p synth top.v", "-p"),
+        ("echo.wat --color always in.txt", "--color"),
         ("echo.wat in.txt -v", "-v"),
         ("--dir . echo.wat build --help", "--help"),
         ("echo.wat x --dir x", "--dir"),
@@ -222,6 +226,10 @@ pub fn the_guests_own_project_does_not_get_in_the_way() {
     let written = "mkdir vendor; cargo wasm-native exec echo.wat -o app; ./app";
     assert_eq!(outcome(&scratch, written), (1, "echo.wat|".into()));
     scratch.succeeds("cargo wasm-native inspect echo.wat");
+
+    // A folder that seems to have what the runtime needs is used, so that no network is.
+    let vendored = "mkdir vendor/cap-fs-ext; cargo wasm-native exec echo.wat -o app";
+    scratch.fails(vendored, "no matching package");
 }
 
 pub fn the_wasi_before_preview_1_is_built_in() {

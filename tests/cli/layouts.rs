@@ -5,7 +5,7 @@ use crate::scratch::{Scratch, answering, package, printing, shared_target_dir};
 pub fn checkouts_that_share_a_target_folder_get_their_own_libraries() {
     let scratch = Scratch::building();
     scratch.write_program("twin");
-    scratch.succeeds("cargo wasm-native; cp -R . ../other; cp -R . ../wider");
+    scratch.succeeds("cargo wasm-native build; cp -R . ../other; cp -R . ../wider");
     scratch.write("../other/módule 1.wat", answering(2));
     let wider = answering(3).replace("(module", "(module (func (export \"more\"))");
     scratch.write("../wider/módule 1.wat", wider);
@@ -78,6 +78,15 @@ pub fn a_member_can_make_the_module_of_another() {
     scratch.write("made.wat", "(module)");
     scratch.prints(make_and_use, "8");
     assert!(scratch.files("wasm-native") == crates);
+
+    let others = "cargo wasm-native check --workspace --exclude made-user";
+    scratch.succeeds(&format!("rm -r made.wat wasm-native; {others}"));
+    scratch.replace(
+        "Cargo.toml",
+        "members =",
+        "default-members = [\"maker\"]\nmembers =",
+    );
+    scratch.succeeds("cargo wasm-native run; test -f made.wat");
 }
 
 pub fn a_member_may_be_a_link_to_a_folder_elsewhere() {
@@ -111,4 +120,35 @@ pub fn a_module_stands_for_its_package() {
     scratch
         .succeeds("cargo wasm-native doc --no-deps -p named_wasm")
         .says("Documenting named-wasm-named_wasm");
+}
+
+pub fn a_module_behind_a_patch_is_never_stale() {
+    let scratch = Scratch::building();
+    let declaration =
+        "[workspace]\n[package.metadata.wasm-native.dependencies]\nbehind = \"m.wat\"\n";
+    scratch.write("library/Cargo.toml", package("patched-in", declaration));
+    scratch.write("library/src/lib.rs", "pub use behind::Instance;\n");
+    scratch.write(
+        "app/Cargo.toml",
+        package("patcher", "[dependencies]\npatched-in = \"0.1\"\n"),
+    );
+    scratch.write("app/src/main.rs", printing("patched_in"));
+    let patch =
+        "patch.crates-io.patched-in.path = '../library'\npatch.crates-io.unused.path = 'absent'\n";
+    scratch.write("app/.cargo/config.toml", patch.lines().next().unwrap());
+    let run = |module: &str| {
+        scratch.write("library/m.wat", module);
+        "touch -t 200001010000 library/m.wat; cd app; cargo wasm-native run"
+    };
+    run(&answering(1));
+    scratch.succeeds("cd library; cargo wasm-native");
+    scratch.prints(run(&answering(1)), "1");
+    scratch.prints(run(&answering(2)), "2");
+    // We cannot see that the program reaches it, so its build script has to refuse it.
+    scratch.fails(
+        run("(module (func (result i32)))"),
+        "failed to run custom build command",
+    );
+    scratch.write("app/.cargo/config.toml", patch);
+    scratch.succeeds("cd app; cargo wasm-native list");
 }

@@ -93,6 +93,7 @@ fn main() {
         layouts::a_member_can_make_the_module_of_another,
         layouts::a_member_may_be_a_link_to_a_folder_elsewhere,
         layouts::a_module_stands_for_its_package,
+        layouts::a_module_behind_a_patch_is_never_stale,
         manifests::every_form_is_preserved,
         manifests::a_linked_manifest_keeps_its_link_and_mode,
         profile::a_profile_is_saved_used_and_outdated,

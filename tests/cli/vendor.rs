@@ -16,6 +16,10 @@ pub fn vendored_crates_build_and_package_without_the_tool() {
 
     scratch.succeeds("clippy-driver --edition 2024 --emit metadata -D warnings wasm-native/vendored_wasm/build.rs");
 
+    // Another checkout shares the target folder, and is gone before the library is linked.
+    scratch.succeeds("cp -pR . ../gone; (cd ../gone; cargo clean -p vendored-wasm-vendored_wasm; cargo wasm-native check); rm -r ../gone");
+    scratch.prints("cargo wasm-native run", "1");
+
     scratch.use_programs(&[]);
     scratch.prints("cargo run", "1");
     scratch.write("módule 1.wat", answering(2));

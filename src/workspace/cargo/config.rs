@@ -53,6 +53,7 @@ impl Config {
                 Diagnostic::new(format!("`--config {flag}` is neither a file nor a setting"))
                     .help("write a setting in TOML, such as `--config build.jobs=2`")
             })?;
+            read_includes(&table, folder, &[], &mut config.flags)?;
             let base = folder.to_owned();
             config.flags.push(Layer { table, base });
         }
@@ -105,13 +106,30 @@ impl Config {
         self.values(keys).into_iter().flat_map(words).collect()
     }
 
-    /// A list that an array adds to, and that a single string replaces.
+    /// One string, which each layer replaces; or else an array, which each adds to.
     pub fn one_or_many(&self, keys: &[&str]) -> Vec<String> {
-        let add = |earlier, (value, _)| match value {
-            Value::String(one) => vec![one],
-            many => [earlier, strings(&many)].concat(),
-        };
-        self.values(keys).into_iter().fold(Vec::new(), add)
+        match self.values(keys).iter().any(|(value, _)| value.is_array()) {
+            true => self.words(keys),
+            false => Vec::from_iter(self.text(keys)),
+        }
+    }
+
+    /// The folders that `patch` and `paths` put in place of packages from elsewhere.
+    pub fn overriding_folders(&self) -> Vec<Utf8PathBuf> {
+        let mut folders = Vec::new();
+        for (patch, base) in self.values(&["patch"]) {
+            let sources = patch.as_table().into_iter().flat_map(Table::values);
+            let entries = sources.filter_map(Value::as_table).flat_map(Table::values);
+            folders
+                .extend(entries.filter_map(|entry| Some(base.join(entry.get("path")?.as_str()?))));
+        }
+        for (paths, base) in self.values(&["paths"]) {
+            folders.extend(strings(&paths).iter().map(|path| base.join(path)));
+        }
+        folders
+            .iter()
+            .map(|folder| files::normalize(folder))
+            .collect()
     }
 
     /// The keys of a table, in order and each once.
@@ -168,16 +186,27 @@ fn read_file(path: &Utf8Path, includers: &[&Utf8Path], layers: &mut Vec<Layer>) 
             .at(place)
             .help("Cargo's configuration must be valid TOML")
     })?;
-    let included = table.get("include").and_then(Value::as_array);
-    for entry in included.into_iter().flatten() {
-        let relative = entry.get("path").unwrap_or(entry).as_str();
-        let included = relative.map(|relative| files::parent(path).join(relative));
-        if let Some(included) = included.filter(|it| it.is_file()) {
-            let includers = [includers, &[&real]].concat();
-            read_file(&files::normalize(&included), &includers, layers)?;
-        }
-    }
+    let includers = [includers, &[&real]].concat();
+    read_includes(&table, files::parent(path), &includers, layers)?;
     let base = files::parent(files::parent(path)).to_owned();
     layers.push(Layer { table, base });
     Ok(())
+}
+
+fn read_includes(
+    table: &Table,
+    folder: &Utf8Path,
+    includers: &[&Utf8Path],
+    layers: &mut Vec<Layer>,
+) -> Result<()> {
+    let entries = table
+        .get("include")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten();
+    let paths = entries.filter_map(|entry| entry.get("path").unwrap_or(entry).as_str());
+    let paths = paths.map(|path| files::normalize(&folder.join(path)));
+    paths
+        .filter(|path| path.is_file())
+        .try_for_each(|path| read_file(&path, includers, layers))
 }

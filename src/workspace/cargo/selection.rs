@@ -1,7 +1,7 @@
 //! Which generated crates a Cargo command will build, and whether for the target or the host.
 //!
-//! The answer only decides what is compiled ahead of Cargo, with progress shown. It ignores
-//! features and platforms, and a build script compiles whatever it misses.
+//! The answer decides what is compiled ahead of Cargo, and which faulty modules stop a command at
+//! once. It ignores features and platforms. For a crate that it misses, the build script does both.
 
 use std::collections::BTreeSet;
 
@@ -19,13 +19,22 @@ pub enum Side {
 
 /// Whether a `-p` or `--exclude` argument names the package `name`.
 pub fn spec_matches(spec: &str, name: &str) -> bool {
-    let spec = spec.rsplit_once('#').map_or(spec, |(_, fragment)| fragment);
+    // `cargo pkgid` leaves the name out of the fragment where the path ends with it.
+    let spec = match spec.rsplit_once('#') {
+        Some((url, version)) if version.starts_with(|first: char| first.is_ascii_digit()) => {
+            url.rsplit('/').next().unwrap_or(url)
+        }
+        Some((_, fragment)) => fragment,
+        None => spec,
+    };
     let spec = spec.split_once(['@', ':']).map_or(spec, |(name, _)| name);
     glob::Pattern::new(spec).is_ok_and(|pattern| pattern.matches(name))
 }
 
 /// The folders of the packages that `starts` reach through path dependencies, themselves included.
 pub fn reach(workspaces: &[&Workspace], starts: &[&Utf8Path]) -> BTreeSet<(Utf8PathBuf, Side)> {
+    let mut patches = workspaces[0].root_manifest().dependencies();
+    patches.retain(|entry| entry.section == Section::Patch);
     let mut reached = BTreeSet::new();
     let mut pending: Vec<_> = starts
         .iter()
@@ -53,11 +62,30 @@ pub fn reach(workspaces: &[&Workspace], starts: &[&Utf8Path]) -> BTreeSet<(Utf8P
                 Section::Build => Side::Host,
                 Section::Dev | Section::Workspace | Section::Patch => continue,
             };
-            let folder = workspace
-                .origin(&dependency)
-                .and_then(|origin| origin.folder());
+            let Some(origin) = workspace.origin(&dependency) else {
+                continue;
+            };
+            let patch = || patches.iter().find(|it| it.package() == origin.package());
+            let folder = origin.folder().or_else(|| patch()?.folder());
             pending.extend(folder.map(|folder| (folder, side)));
         }
     }
     reached
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_form_of_spec_names_its_package() {
+        for spec in [
+            "app",
+            "a*",
+            "app@0.1.0",
+            "path+file:///w/app#0.1.0",
+            "path+file:///w/x#app@0.1.0",
+        ] {
+            assert!(super::spec_matches(spec, "app"), "{spec}");
+            assert!(!super::spec_matches(spec, "x"), "{spec}");
+        }
+    }
 }

@@ -79,12 +79,6 @@ fn cargo_in(folder: &Utf8Path, command: &str) -> Command {
     cargo
 }
 
-fn setting(keys: &[&str], value: &str) -> String {
-    let keys = Vec::from_iter(keys.iter().map(|&key| toml_edit::Key::new(key).to_string()));
-    let value = toml_edit::Value::from(value);
-    format!("--config={}={value}", keys.join("."))
-}
-
 impl Toolchain {
     /// As Cargo would be configured if it ran in `folder`, with these values of `--config`.
     pub fn load(folder: &Utf8Path, config_flags: &[String], offline: bool) -> Result<Self> {
@@ -103,31 +97,25 @@ impl Toolchain {
         cargo
     }
 
-    /// Cargo for a package of ours, out of reach of the project that we happen to be in. Of that
-    /// project's settings it gets only the target's own, and the address of a registry's mirror.
-    pub fn detached_cargo(&self, command: &str, target: &Target) -> Result<Command> {
-        let top = self.folder.ancestors().last().unwrap_or(&self.folder);
-        let mut cargo = cargo_in(top, command);
-        let flags = self
-            .rustflags(target, Role::Detached)?
-            .join(ENCODED_SEPARATOR);
+    /// Cargo for a package of ours that depends on `needed`. The project that we happen to be in
+    /// may have vendored only its own dependencies, and then Cargo runs out of its reach.
+    pub fn detached_cargo(&self, command: &str, target: &Target, needed: &str) -> Result<Command> {
+        let mut cargo = self.cargo(command);
+        let source = self.config.text(&["source", "crates-io", "replace-with"]);
+        let vendor = source.and_then(|name| self.config.path(&["source", &name, "directory"]));
+        let is_needed =
+            |path: &Utf8PathBuf| path.file_name().is_some_and(|it| it.starts_with(needed));
+        if vendor.is_some_and(|vendor| !files::children(&vendor).iter().any(is_needed)) {
+            let top = self.folder.ancestors().last().unwrap_or(&self.folder);
+            cargo = cargo_in(top, command);
+        }
+        let flags = self.rustflags(target, Role::Detached)?;
         let linker = self.linker(target)?;
         cargo
             .args(self.offline.then_some("--offline"))
-            .env("CARGO_ENCODED_RUSTFLAGS", flags)
+            .env("CARGO_ENCODED_RUSTFLAGS", flags.join(ENCODED_SEPARATOR))
             .env("RUSTC", self.rustc().get_program())
             .envs(linker.map(|path| (linker_variable(target), path)));
-        let replacement = ["source", "crates-io", "replace-with"];
-        if let Some(mirror) = self.config.text(&replacement) {
-            for address in [
-                ["source", &mirror, "registry"],
-                ["registries", &mirror, "index"],
-            ] {
-                if let Some(url) = self.config.text(&address) {
-                    cargo.args([setting(&replacement, &mirror), setting(&address, &url)]);
-                }
-            }
-        }
         Ok(cargo)
     }
 

@@ -70,7 +70,9 @@ impl Command {
         let mut missing = Vec::from_iter(imports.filter(|(_, is)| !is).map(|(import, _)| import));
         if !missing.is_empty() {
             // Those of `wasi_unstable` are not the cause, unless there is no other.
-            missing.sort_by_key(|import| runner_provides(import));
+            if !missing.iter().all(|import| runner_provides(import)) {
+                missing.retain(|import| !runner_provides(import));
+            }
             let refusal = Diagnostic::new(format!("`{path}` has imports that are not built in"));
             return Err(with_imports(refusal, &missing).into());
         }

@@ -91,7 +91,7 @@ impl Linker<'_> {
         }
         (self.status)("Linking", job.name);
         let identity = Digest::of_value(&(&library.path, &settings));
-        let mut cargo = toolchain.detached_cargo("rustc", target)?;
+        let mut cargo = toolchain.detached_cargo("rustc", target, "cap-fs-ext")?;
         cargo
             .args(["--quiet", "--release", "--bin", program])
             .arg(format!("--package={PREFIX}-{program}"))

@@ -87,9 +87,14 @@ impl Changes {
     /// Deletes the generated files under `crates` that nothing has asked for.
     pub fn delete_the_rest(&mut self, crates: &Utf8Path) {
         for path in ownership::candidates(crates) {
+            let is_source = matches!(path.extension(), Some("rs" | "toml"));
+            let is_emptied =
+                || is_source && files::parent(&path) != crates && ownership::is_vacant(&path);
             if files::is_abandoned(&path) {
                 self.leftovers.push(path);
-            } else if !self.wanted.contains(&path) && ownership::is_generated(&path) {
+            } else if !self.wanted.contains(&path)
+                && (ownership::is_generated(&path) || is_emptied())
+            {
                 self.files.insert(path, Change::Delete);
             }
         }

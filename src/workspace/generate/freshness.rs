@@ -20,6 +20,11 @@ pub fn to_set(package: &str, state: &Digest) -> Vec<String> {
     spell(package, !state.bits())
 }
 
+/// The variables to set while the module of `package` is unusable, so that no library will do.
+pub fn all(package: &str) -> Vec<String> {
+    [spell(package, 0), spell(package, !0)].concat()
+}
+
 fn spell(package: &str, bits: u64) -> Vec<String> {
     let owner = Digest::of_bytes(package.as_bytes()).bits() as u32;
     let name = |index| format!("WASM_NATIVE_{owner:08X}_{index}_{}", bits >> index & 1);

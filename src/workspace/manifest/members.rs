@@ -157,6 +157,12 @@ impl Workspace {
         Ok(workspace)
     }
 
+    /// Counts the package in `folder` among the path dependencies.
+    pub fn link(&mut self, folder: &Utf8Path) -> Result<()> {
+        self.linked.insert(find_root(folder)?);
+        Ok(())
+    }
+
     /// The workspaces that this one reaches through path dependencies, however indirectly.
     pub fn load_linked(&self) -> Result<Vec<Self>> {
         let mut seen = BTreeSet::from([self.root.clone()]);
