@@ -1,23 +1,12 @@
 //! Libraries carried inside the binding crates, for users without the tool.
-//!
-//! `lib/index.txt` describes them to the crate's build script and to later runs of ours:
-//!
-//! ```text
-//! format 1
-//! tool VERSION                   the release that wrote it
-//! source DIGEST                  of all that the libraries were made from
-//! module CHECKSUM PATH           absent for a module inside another package
-//! library TRIPLE SYMBOL DIGEST   for lib/TRIPLE/libNAME.a, where NAME follows `link`
-//! link NAME
-//! ```
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::fs;
 
 use camino::Utf8Path;
 
 use super::changes::Changes;
+use super::index::{FORMAT, Index, Library, ModuleFile};
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::Digest;
 use crate::workspace::cargo::toolchain;
@@ -31,8 +20,7 @@ use crate::workspace::project::Module;
 use crate::workspace::sources::module_file::checksum;
 
 const INDEX: &str = "lib/index.txt";
-const FORMAT: &str = "format 1";
-const TOOL: &str = concat!("tool ", env!("CARGO_PKG_VERSION"));
+const TOOL: &str = env!("CARGO_PKG_VERSION");
 
 pub enum Vendoring {
     /// Keep the crates as vendored as they are, and their libraries current.
@@ -60,8 +48,9 @@ impl Vendoring {
                     );
                 }
                 for path in indexes.filter(|path| ownership::is_generated(path)) {
-                    let index = fs::read_to_string(&path).doing("read", &path)?;
-                    if !index.lines().any(|line| line == FORMAT) {
+                    let text = fs::read_to_string(&path).doing("read", &path)?;
+                    let index = Index::parse(&text);
+                    if index.format != FORMAT {
                         return Err(Diagnostic::new(format!(
                             "`{}` has a format that this version does not know",
                             shown(&path)
@@ -71,14 +60,7 @@ impl Vendoring {
                         ))
                         .into());
                     }
-                    let libraries = index
-                        .lines()
-                        .filter_map(|line| line.strip_prefix("library "));
-                    triples.extend(
-                        libraries
-                            .filter_map(|rest| rest.split(' ').next())
-                            .map(str::to_owned),
-                    );
+                    triples.extend(index.libraries.into_iter().map(|library| library.triple));
                 }
             }
         }
@@ -92,19 +74,16 @@ pub fn leave_as_carried(folder: &Utf8Path) -> Option<Vec<String>> {
     if GeneratedCrate::at(folder).is_none() {
         return Some(Vec::new());
     }
-    let index = fs::read_to_string(folder.join(INDEX)).ok()?;
-    if index.lines().any(|line| line == TOOL) {
+    let index = Index::parse(&fs::read_to_string(folder.join(INDEX)).ok()?);
+    if index.tool == TOOL {
         return None;
     }
-    let module = index.lines().find_map(|line| {
-        let (vendored, path) = line.strip_prefix("module ")?.split_once(' ')?;
-        Some((vendored, path, fs::read(folder.join(path)).ok()?))
-    });
-    let Some((vendored, path, file)) = module else {
+    let module = (index.module).and_then(|it| Some((fs::read(folder.join(&it.path)).ok()?, it)));
+    let Some((file, vendored)) = module else {
         return Some(Vec::new());
     };
-    (u64::from_str_radix(vendored, 16) == Ok(checksum(&file)))
-        .then(|| vec![format!("cargo::rerun-if-changed={path}")])
+    (vendored.checksum == Some(checksum(&file)))
+        .then(|| vec![format!("cargo::rerun-if-changed={}", vendored.path)])
 }
 
 pub fn source(module: &Module, bindings: &Digest) -> Digest {
@@ -133,26 +112,35 @@ pub fn carry(
     changes: &mut Changes,
 ) -> Result<()> {
     let index_path = module.folder.join(INDEX);
-    let old_index = fs::read_to_string(&index_path).unwrap_or_default();
+    let old_text = fs::read_to_string(&index_path).unwrap_or_default();
+    let old_libraries = Index::parse(&old_text).libraries;
     let link_name = module.link_name();
-    let mut index = format!(
-        "{FORMAT}\n{TOOL}\nsource {}\nlink {link_name}\n",
-        source(module, bindings).short()
-    );
-    if module.declaration.package.is_none() {
-        let path = files::relative(&module.file.path, &module.folder);
-        _ = writeln!(index, "module {:016x} {path}", module.file.facts.checksum);
-    }
+    let mut index = Index {
+        format: FORMAT.to_owned(),
+        tool: TOOL.to_owned(),
+        source: source(module, bindings).short().to_owned(),
+        link: link_name.to_string(),
+        module: module.declaration.package.is_none().then(|| ModuleFile {
+            checksum: Some(module.file.facts.checksum),
+            path: files::relative(&module.file.path, &module.folder).into(),
+        }),
+        libraries: Vec::new(),
+    };
     for target in targets {
         // Its users' flags are unknown, so every variant goes in.
         let cpus = Cpu::all(target.arch());
         let path = module.folder.join(format!("lib/{target}/lib{link_name}.a"));
         let symbol = module.job(target, &cpus).symbol();
-        let line = |digest: &Digest| format!("library {target} {symbol} {}", digest.short());
+        let triple = target.to_string();
+        let entry = |digest: &Digest| Library {
+            triple: triple.clone(),
+            symbol: symbol.clone(),
+            digest: digest.short().to_owned(),
+        };
         let present = compiler.cache.digest(&path).ok();
         let is_current = present
             .as_ref()
-            .is_some_and(|digest| old_index.lines().any(|old| old == line(digest)));
+            .is_some_and(|digest| old_libraries.contains(&entry(digest)));
 
         let bytes = match vendoring {
             Vendoring::Keep if is_current => None,
@@ -167,15 +155,15 @@ pub fn carry(
             .map(Digest::of_bytes)
             .or(present.clone())
             .expect("one of the two");
-        _ = writeln!(index, "{}", line(&digest));
+        index.libraries.push(entry(&digest));
         match bytes.filter(|_| present != Some(digest)) {
             None => changes.keep(path),
             // The index vouches for a library that is too damaged to look like one.
-            Some(bytes) if old_index.contains(&format!("library {target} ")) => {
+            Some(bytes) if old_libraries.iter().any(|old| old.triple == triple) => {
                 changes.claim(path, bytes)
             }
             Some(bytes) => changes.overwrite(path, bytes)?,
         }
     }
-    changes.generate(index_path, &index)
+    changes.generate(index_path, &index.to_string())
 }
