@@ -90,7 +90,7 @@ fn main() -> Result<()> {
         None => {
             let workloads = select(&arguments.speed.rows)?;
             let table = speed::measure(&arguments.speed, &workloads, &tool()?, &clang)?;
-            print!("{}", table.markdown());
+            print!("{}", table.markdown(arguments.speed.digits));
             if let Some(path) = &arguments.speed.chart {
                 store::write(path, chart::svg(&table))?;
             }

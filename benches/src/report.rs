@@ -14,7 +14,7 @@ pub struct Row {
     pub seconds: Vec<Option<f64>>,
 }
 
-/// Column 0 is Wasmtime and column 1 is ours, both with default settings.
+/// It starts with Wasmtime, unless that is left out, and then ours, both with default settings.
 pub struct Table {
     pub headings: Vec<Heading>,
     pub rows: Vec<Row>,
@@ -56,13 +56,17 @@ impl Table {
         Some((logarithms.sum::<Option<f64>>()? / rows.len() as f64).exp())
     }
 
-    pub fn markdown(&self) -> String {
+    pub fn markdown(&self, digits: usize) -> String {
         let columns = 1..self.headings.len();
-        let ratio =
-            |ratio: Option<f64>| ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
-        let mut lines = vec![Vec::from(
-            ["workload", "Wasmtime, time", "ours, time"].map(String::from),
-        )];
+        let ratio = |ratio: Option<f64>| {
+            ratio
+                .map(|ratio| format!("{ratio:.digits$}"))
+                .unwrap_or_default()
+        };
+        let times = self.headings.len().min(2);
+        let timed = self.headings[..times].iter();
+        let mut lines = vec![vec!["workload".to_owned()]];
+        lines[0].extend(timed.map(|heading| format!("{}, time", heading.title)));
         lines[0].extend(
             self.headings[1..]
                 .iter()
@@ -74,7 +78,7 @@ impl Table {
         let row_line = |row: &Row| {
             let mut line = vec![row.workload.name.to_owned()];
             line.extend(
-                row.seconds[..2]
+                row.seconds[..times]
                     .iter()
                     .map(|time| time.map(duration).unwrap_or_default()),
             );
@@ -86,11 +90,8 @@ impl Table {
             for (title, groups) in means {
                 let rows = self.rows_in(groups);
                 if rows.len() > 1 {
-                    let mut line = vec![
-                        format!("**{title} ({})**", rows.len()),
-                        "".into(),
-                        "".into(),
-                    ];
+                    let mut line = vec![format!("**{title} ({})**", rows.len())];
+                    line.resize(1 + times, String::new());
                     line.extend(
                         columns
                             .clone()

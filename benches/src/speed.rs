@@ -26,6 +26,12 @@ pub struct Options {
     /// Leave out the native column
     #[arg(long)]
     no_native: bool,
+    /// Leave out Wasmtime, which is slow to build, and divide by our own time
+    #[arg(long, conflicts_with = "chart")]
+    no_wasmtime: bool,
+    /// Add a column for this other executable of ours (repeatable)
+    #[arg(long, value_name = "FILE")]
+    beside: Vec<PathBuf>,
     /// Add a column without these passes, separated by commas (repeatable)
     #[arg(long, value_name = "PASSES")]
     disable: Vec<String>,
@@ -44,6 +50,9 @@ pub struct Options {
     /// Add a column for wasm2c with Segue, from the WABT installed under this prefix
     #[arg(long, value_name = "PREFIX")]
     wasm2c: Option<PathBuf>,
+    /// The decimal places of a ratio
+    #[arg(long, default_value_t = 2)]
+    pub digits: usize,
     /// Also draw the table as an SVG chart
     #[arg(long, value_name = "FILE")]
     pub chart: Option<PathBuf>,
@@ -59,15 +68,17 @@ enum Engine<'a> {
 fn columns<'a>(
     options: &'a Options,
     tool: &'a Tool,
+    other_tools: &'a [Tool],
     members: &[Member],
 ) -> Result<Vec<(Heading, Engine<'a>)>> {
-    const WASMTIME: usize = 0;
-    const OURS: usize = 1;
+    /// Wasmtime's, or ours without it.
+    const FIRST: usize = 0;
+    let our_column = usize::from(!options.no_wasmtime);
     let heading = |title: &str, against| Heading {
         title: title.to_owned(),
         against,
     };
-    let ours = |name: &str, key: &str| -> Result<Engine<'a>> {
+    let built_by = |tool: &'a Tool, name: &str, key: &str| -> Result<Engine<'a>> {
         let workspace = tool.workspace(name, &[ONE_VARIANT, key], members)?;
         if name == "profile" {
             for member in members {
@@ -77,24 +88,24 @@ fn columns<'a>(
         workspace.build()?;
         Ok(Engine::Ours(workspace))
     };
-    let mut columns = vec![
-        (
-            heading("Wasmtime", WASMTIME),
-            Engine::Wasmtime(Mode::Default),
-        ),
-        (heading("ours", WASMTIME), ours("default", "")?),
-    ];
+    let ours = |name: &str, key: &str| built_by(tool, name, key);
+    let mut columns = Vec::new();
+    if !options.no_wasmtime {
+        columns.push((heading("Wasmtime", FIRST), Engine::Wasmtime(Mode::Default)));
+    }
+    columns.push((heading("ours", FIRST), ours("default", "")?));
+    for (path, other) in options.beside.iter().zip(other_tools) {
+        let title = path.display().to_string();
+        columns.push((heading(&title, our_column), built_by(other, "default", "")?));
+    }
     if !options.no_native {
-        columns.push((heading("native", WASMTIME), Engine::Native));
+        columns.push((heading("native", FIRST), Engine::Native));
     }
     if let Some(wabt) = &options.wasm2c {
-        columns.push((heading("wasm2c, Segue", WASMTIME), Engine::Wasm2c(wabt)));
+        columns.push((heading("wasm2c, Segue", FIRST), Engine::Wasm2c(wabt)));
     }
     if options.profile {
-        columns.push((
-            heading("ours with a profile", WASMTIME),
-            ours("profile", "")?,
-        ));
+        columns.push((heading("ours with a profile", FIRST), ours("profile", "")?));
     }
     let disabled = options.disable.iter().map(|passes| {
         let key = format!("disable = {:?}", Vec::from_iter(passes.split(',')));
@@ -110,16 +121,19 @@ fn columns<'a>(
         .chain(options.interruptible.then_some(interruptible));
     for (index, (title, key)) in settings.enumerate() {
         columns.push((
-            heading(&title, OURS),
+            heading(&title, our_column),
             ours(&format!("setting-{index}"), &key)?,
         ));
     }
     if options.explicit {
-        let theirs = columns.len();
-        let engine = Engine::Wasmtime(Mode::Explicit);
-        columns.push((heading("Wasmtime explicit", WASMTIME), engine));
+        let mut against = our_column;
+        if !options.no_wasmtime {
+            against = columns.len();
+            let engine = Engine::Wasmtime(Mode::Explicit);
+            columns.push((heading("Wasmtime explicit", FIRST), engine));
+        }
         let engine = ours("explicit", r#"bounds = "explicit""#)?;
-        columns.push((heading("ours explicit", theirs), engine));
+        columns.push((heading("ours explicit", against), engine));
     }
     Ok(columns)
 }
@@ -130,20 +144,24 @@ pub fn measure(
     tool: &Tool,
     clang: &Clang,
 ) -> Result<Table> {
-    let wasmtime = Wasmtime::with_compiler()?;
+    let wasmtime = (!options.no_wasmtime).then(Wasmtime::with_compiler);
+    let wasmtime = wasmtime.transpose()?;
+    let other_tools = options.beside.iter().map(|path| Tool::new(Some(path)));
+    let other_tools = other_tools.collect::<Result<Vec<_>>>()?;
     let modules = workloads.iter().map(|workload| clang.module(workload));
     let modules = modules.collect::<Result<Vec<_>>>()?;
     let members = workloads.iter().zip(&modules);
     let members: Vec<_> = members
         .map(|(workload, module)| Member::new(workload, module))
         .collect();
-    let columns = columns(options, tool, &members)?;
+    let columns = columns(options, tool, &other_tools, &members)?;
 
     let start = |workload: &Workload, module: &Path, (heading, engine): &(Heading, Engine)| {
         let name = workload.name;
         let mut agreement = Agreement::Exact;
         let command = match (engine, &workload.source) {
             (&Engine::Wasmtime(mode), _) => {
+                let wasmtime = wasmtime.as_ref().expect("it has a column");
                 wasmtime.worker(mode, workload, &wasmtime.precompile(mode, name, module)?)
             }
             (Engine::Ours(workspace), _) => Command::new(workspace.worker(name)),
@@ -169,7 +187,7 @@ pub fn measure(
     // Every round visits every row, so that a noisy spell spoils few runs of any one cell.
     for _ in 0..options.rounds {
         for row in &mut workers {
-            let expected = row[0].as_ref().expect("Wasmtime runs every row").checksum;
+            let expected = row[0].as_ref().expect("it runs every row").checksum;
             for worker in row.iter_mut().flatten() {
                 worker.run(expected)?;
             }
