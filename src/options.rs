@@ -27,13 +27,15 @@ pub struct Options {
     pub bounds: Bounds,
     /// Poll for interruption in loops and calls.
     pub interruptible: bool,
+    /// Keep every access inside its memory or table, even under a mispredicted branch.
+    pub mask_addresses: bool,
     /// The exports to keep, or all of them. Code that only the others reach is dropped.
     pub exports: Option<BTreeSet<String>>,
     /// Count branches and calls for a profile.
     pub instrument: bool,
     /// One that was made from this module's bytes.
     pub profile: Option<Profile>,
-    /// Run Cranelift's verifier after every pass. Slow, and never changes the output.
+    /// Run Cranelift's verifier after every pass, and check the masks. Slow, and never changes the output.
     #[serde(skip)]
     pub verify: bool,
     /// Let `outline` work on functions and loops of any size, so that small tests reach it.

@@ -253,8 +253,11 @@ fn describe(options: &Options) -> String {
         bounds,
         exact,
         interruptible,
+        mask_addresses,
         ..
     } = options;
     let disabled = options.disable.len();
-    format!("{bounds:?}, {disabled} passes off, exact {exact}, interruptible {interruptible}")
+    format!(
+        "{bounds:?}, {disabled} passes off, exact {exact}, interruptible {interruptible}, masked {mask_addresses}"
+    )
 }

@@ -64,6 +64,7 @@ pub fn case(seed: u64, oracle: Oracle) -> Case {
         ignored: 0..0,
         configurations: configurations(&Options {
             outline_eagerly: !seed.is_multiple_of(3),
+            mask_addresses: seed % 4 == 1,
             ..Options::default()
         }),
         oracle,

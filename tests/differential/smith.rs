@@ -41,6 +41,7 @@ pub fn case(seed: u64, oracle: Oracle) -> Case {
         // The others may leave a dead stack frame unwritten, and relaxed SIMD to the CPU.
         exact: oracle == Oracle::FirstConfiguration || rng.bool(),
         interruptible: rng.u8(..4) == 0,
+        mask_addresses: seed % 5 == 2,
         exports: hides.then(|| kept.into_iter().collect()),
         ..Options::default()
     };

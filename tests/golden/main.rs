@@ -14,7 +14,7 @@
 //!
 //! | line | meaning |
 //! | --- | --- |
-//! | `;; with: WORD...` | `exact`, `explicit`, `interruptible`, `eager` (for `outline`), `aarch64`, `baseline`, or `-PASS` to disable one |
+//! | `;; with: WORD...` | `exact`, `explicit`, `interruptible`, `masked`, `eager` (for `outline`), `aarch64`, `baseline`, or `-PASS` to disable one |
 //! | `;; counts: {..}` | the counters of a profile |
 //! | `;; module: PATH` | the module is that of another case |
 //! | `;; emits: TEXT`, `;; lacks: TEXT` | what `f` must hold or not, even as expectations are overwritten |
@@ -103,6 +103,7 @@ fn check(step: &str, file: &Path, text: &str) -> Result<(), Failed> {
             ("exact", _) => options.exact = true,
             ("explicit", _) => options.bounds = Bounds::Explicit,
             ("interruptible", _) => options.interruptible = true,
+            ("masked", _) => options.mask_addresses = true,
             ("eager", _) => options.outline_eagerly = true,
             ("aarch64", _) => target = "aarch64-unknown-linux-gnu",
             ("baseline", _) => variant = 1,

@@ -36,12 +36,13 @@ impl Settings {
                 "no-passes" => self.options = native::without_passes(self.options),
                 "explicit" => self.options.bounds = Bounds::Explicit,
                 "interruptible" => self.options.interruptible = true,
+                "masked" => self.options.mask_addresses = true,
                 "outline" => self.options.outline_eagerly = true,
                 "exact" => self.options.exact = true,
                 "profile" => self.makes_up_profile = true,
                 _ => bail!(
                     "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible, \
-                     outline, exact and profile, with commas between"
+                     masked, outline, exact and profile, with commas between"
                 ),
             }
         }

@@ -197,6 +197,12 @@ impl Pipeline<'_> {
     fn lower(&mut self, symbol: Symbol) -> CodegenResult<()> {
         self.watch.switch(LOWER);
         let (env, context) = (self.env, &mut self.context);
+        if env.options.verify
+            && env.options.mask_addresses
+            && let Some(access) = lower::masks::first_unmasked(env, symbol, &context.func)
+        {
+            panic!("{access} has lost its mask in\n{}", context.func);
+        }
         let unchecked = stack::insert_checks(env, symbol, &mut context.func);
         if !env.uses_signals() {
             traps::replace_with_calls(&mut context.func);

@@ -25,6 +25,8 @@ pub struct Pass {
     /// The first kind of function, if any, on which it is not worth its time.
     skips: Option<Glue>,
     pub leaves: Mess,
+    /// Whether it makes addresses that only an earlier branch keeps in bounds.
+    trusts_branches: bool,
 }
 
 /// What the pipeline must tidy up after a pass's rewrites. Each includes the ones before.
@@ -56,6 +58,7 @@ const fn pass(name: &'static str, stage: Stage) -> Pass {
         stage,
         skips: None,
         leaves: Mess::UnreachableBlocks,
+        trusts_branches: false,
     }
 }
 
@@ -85,13 +88,13 @@ pub const PASSES: &[Pass] = &[
     pass("switches", Early(switches::run)),
     pass(simplify::NAME, Late(simplify::run)).skipping(Glue::Long),
     pass("merge-checks", Late(merge_checks::run)),
-    pass("scalar-chain", Late(scalar_chain::run)).skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("scalar-chain", Late(scalar_chain::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases),
     pass("cold-paths", Late(cold_paths::run)).leaving(Mess::Nothing),
-    pass("vectorize", Late(versions::vectorize)).skipping(Glue::Long).leaving(Mess::Aliases),
-    pass("loop-pointers", Late(versions::use_pointers)).skipping(Glue::Long).leaving(Mess::Aliases),
+    pass("vectorize", Late(versions::vectorize)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases),
+    pass("loop-pointers", Late(versions::use_pointers)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases),
     pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).leaving(Mess::Nothing),
     pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).leaving(Mess::Nothing),
-    pass("scaled-index", Late(scaled_index::run)).skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases),
     pass("outline", Late(outline::run)),
     pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long),
     pass("arrange", Machine(x86::arrange)).skipping(Glue::Long),
@@ -148,6 +151,11 @@ impl Pass {
         self
     }
 
+    const fn trusting_branches(mut self) -> Self {
+        self.trusts_branches = true;
+        self
+    }
+
     pub fn runs_on(&self, env: &Env<'_>, symbol: Symbol) -> bool {
         let glue = match symbol {
             Symbol::Function(it) | Symbol::Part { parent: it, .. } => env.plan.glue.get(&it),
@@ -161,7 +169,7 @@ impl Pass {
     }
 
     pub fn is_enabled(&self, options: &Options) -> bool {
-        !options.disable.contains(self.name)
+        !(options.disable.contains(self.name) || self.trusts_branches && options.mask_addresses)
     }
 }
 

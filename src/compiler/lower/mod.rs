@@ -7,6 +7,7 @@ pub mod conversions;
 pub mod disassemble;
 mod fallback;
 pub mod helpers;
+pub mod masks;
 mod polls;
 pub mod splice;
 pub mod stack;

@@ -63,10 +63,8 @@ impl Translator<'_> {
             return self.store_pieces(to, loaded);
         }
         let length = self.widen(length);
-        let (to, from) = (
-            self.checked_start(target, to, length),
-            self.checked_start(source, from, length),
-        );
+        let (to, length) = self.checked_range(target, to, length);
+        let (from, length) = self.checked_range(source, from, length);
         self.run(Builtin::Memmove, Builtin::SlowCopy, [to, from, length]);
     }
 
@@ -88,7 +86,7 @@ impl Translator<'_> {
             return self.store_pieces(to, offsets.map(|at| (at, value)));
         }
         let length = self.widen(length);
-        let to = self.checked_start(memory, to, length);
+        let (to, length) = self.checked_range(memory, to, length);
         self.run(Builtin::Memset, Builtin::SlowFill, [to, byte, length]);
     }
 
@@ -98,11 +96,13 @@ impl Translator<'_> {
         }
     }
 
-    fn checked_start(&mut self, memory: u32, index: Value, length: Value) -> Value {
+    /// The address and the length, which a mask makes 0 where the check fails.
+    fn checked_range(&mut self, memory: u32, index: Value, length: Value) -> (Value, Value) {
         let index = self.widen(index);
-        self.check_range(memory, index, length);
+        let failed = self.check_range(memory, index, length);
+        let length = failed.map_or(length, |failed| self.zero_if(failed, length));
         let base = self.memory_base(memory);
-        self.ins().iadd(base, index)
+        (self.ins().iadd(base, index), length)
     }
 
     fn run(&mut self, fast: Builtin, interruptible: Builtin, arguments: [Value; 3]) {

@@ -31,11 +31,16 @@ impl Translator<'_> {
         }
         let callees = self.env.plan.callees.get(&(table, position));
         self.tally.devirtualized_calls += u64::from(callees.is_some());
+        let only = callees.and_then(|callees| callees.only);
         let checked_entry = match callees.and_then(|callees| callees.run.as_ref()) {
             Some(run) => {
                 let fits = self.is_within(index, run);
                 self.reject_unless(fits, |this| this.tagged_entry(table, index).1);
-                None
+                only.is_none().then(|| {
+                    let index = self.zero_unless(fits, index);
+                    let index = self.widen(index);
+                    self.entry_address(table, index)
+                })
             }
             None => {
                 let (entry, tag) = self.tagged_entry(table, index);
@@ -45,13 +50,10 @@ impl Translator<'_> {
                 Some(entry)
             }
         };
-        if let Some(function) = callees.and_then(|callees| callees.only) {
+        if let Some(function) = only {
             return Target::Function(function);
         }
-        let entry = checked_entry.unwrap_or_else(|| {
-            let index = self.widen(index);
-            self.entry_address(table, index)
-        });
+        let entry = checked_entry.expect("there are several callees");
         let flags = Region::constant_once_checked();
         Target::Code {
             ty,
@@ -75,6 +77,7 @@ impl Translator<'_> {
         let index = self.widen(index);
         let outside = (self.ins()).icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, index, length);
         self.trap_if(outside, TrapCode::TableOutOfBounds);
+        let index = self.zero_if(outside, index);
         let entry = self.entry_address(table, index);
         let flags = Region::constant_once_checked();
         let tag = self.ins().load(types::I32, flags, entry, TableEntry::TYPE);

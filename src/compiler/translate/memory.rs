@@ -158,12 +158,20 @@ impl Translator<'_> {
         } else {
             0
         };
+        let at = |this: &mut Self, index| this.unchecked_access(memory, index, offset, extent);
         if guarded && extent <= GUARD_BYTES - slack {
-            self.check_reservation(memory, index);
-        } else {
-            let extent = self.word(extent);
-            self.check_range(memory, index, extent);
+            let index = self.check_reservation(memory, index);
+            return at(self, index);
         }
+        let count = self.word(extent);
+        match self.check_range(memory, index, count) {
+            Some(failed) => self.masked_access(memory, failed, index, extent, at),
+            None => at(self, index),
+        }
+    }
+
+    fn unchecked_access(&mut self, memory: u32, index: Value, offset: u64, extent: u64) -> Access {
+        let guarded = self.is_guarded(memory);
         let trap = guarded.then_some(traps::to_ir(TrapCode::MemoryOutOfBounds));
         let flags = Region::of_memory(self.env.module, memory)
             .flags(self.builder.func, MemFlagsData::new().with_trap_code(trap));
@@ -184,14 +192,15 @@ impl Translator<'_> {
         }
     }
 
-    fn check_reservation(&mut self, memory: u32, index: Value) {
+    /// Returns the index to go on with.
+    fn check_reservation(&mut self, memory: u32, index: Value) -> Value {
         let ty = self.env.memory(memory);
         if !ty.is_64
             || self
                 .known(index)
                 .is_some_and(|index| index < RESERVED_BYTES)
         {
-            return;
+            return index;
         }
         let reserved = if ty.maximum_bytes() <= RESERVED_BYTES {
             self.word(RESERVED_BYTES)
@@ -204,10 +213,13 @@ impl Translator<'_> {
             .ins()
             .icmp(IntCC::UnsignedGreaterThanOrEqual, index, reserved);
         self.trap_if(outside, TrapCode::MemoryOutOfBounds);
+        self.mask_to_guard(outside, index, reserved)
     }
 
     /// Traps unless `start..start + count` lies inside the memory. Both have 64 bits.
-    pub(super) fn check_range(&mut self, memory: u32, start: Value, count: Value) {
+    ///
+    /// Returns whether the check fails, if there is one and what it guards must be masked.
+    pub(super) fn check_range(&mut self, memory: u32, start: Value, count: Value) -> Option<Value> {
         let ty = self.env.memory(memory);
         let (known_start, known_count) = (self.known(start), self.known(count));
         let minimum = least_length(&self.env, memory);
@@ -216,9 +228,10 @@ impl Translator<'_> {
             .and_then(|(start, count)| start.checked_add(count))
             .is_some_and(|end| end <= minimum)
         {
-            return;
+            return None;
         }
         let length = self.memory_length(memory);
+        let mut wraps = None;
         let outside = if known_count.is_some_and(|count| count <= minimum) {
             // The memory is never smaller than that, so this cannot wrap, and accesses share it.
             let last = self.ins().isub(length, count);
@@ -228,9 +241,12 @@ impl Translator<'_> {
             if ty.is_64 {
                 let wrapped = self.ins().icmp(IntCC::UnsignedLessThan, end, start);
                 self.trap_if(wrapped, TrapCode::MemoryOutOfBounds);
+                wraps = Some(wrapped);
             }
             self.ins().icmp(IntCC::UnsignedGreaterThan, end, length)
         };
         self.trap_if(outside, TrapCode::MemoryOutOfBounds);
+        (self.env.options.mask_addresses)
+            .then(|| wraps.map_or(outside, |wraps| self.ins().bor(wraps, outside)))
     }
 }

@@ -18,6 +18,7 @@ pub mod glue;
 mod half_tables;
 mod lanes;
 mod locals;
+mod masks;
 mod memory;
 mod numeric;
 mod operands;

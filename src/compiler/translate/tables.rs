@@ -111,6 +111,7 @@ impl Translator<'_> {
             .ins()
             .icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
         self.trap_if(outside, TrapCode::TableOutOfBounds);
+        let index = self.zero_if(outside, index);
         let entries = self.table_field(table, offset_of!(TableHeader, entries));
         let offset = self.ins().ishl_imm_u(index, 3);
         (

@@ -31,6 +31,7 @@ const KEYS: &[(&str, &str)] = &[
     ("disable", r#"["NAME"]"#),
     ("bounds", r#""explicit""#),
     ("interruptible", "true"),
+    ("mask-addresses", "true"),
     ("exports", r#"["NAME"]"#),
     ("cpu", r#"["NAME"]"#),
     ("rename", r#"{ OLD = "NEW" }"#),
@@ -244,6 +245,7 @@ impl Declaration {
             "exact" => self.options.exact = field.parse()?,
             "bounds" => self.options.bounds = field.parse()?,
             "interruptible" => self.options.interruptible = field.parse()?,
+            "mask-addresses" => self.options.mask_addresses = field.parse()?,
             "exports" => self.options.exports = Some(field.parse()?),
             "disable" => {
                 self.options.disable =

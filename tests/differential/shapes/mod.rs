@@ -85,6 +85,12 @@ pub fn case(seed: u64) -> Case {
         ..Options::default()
     };
     let mut configurations = vec![with(Bounds::Guard), with(Bounds::Explicit)];
+    if seed.is_multiple_of(3) {
+        configurations.push(Options {
+            mask_addresses: true,
+            ..configurations[seed as usize % 2].clone()
+        });
+    }
     // wasmi has no shared memories.
     if writer.shared {
         configurations.insert(0, without_passes(with(Bounds::Explicit)));

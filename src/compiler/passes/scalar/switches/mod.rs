@@ -28,7 +28,8 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     }
     let (blocks, shared) = (Vec::from_iter(func.layout.blocks()), cases::shared(func));
     let mut rewrites = 0;
-    for block in &blocks {
+    // A merged case adds to an address what only the branch to it keeps small.
+    for block in blocks.iter().filter(|_| !env.options.mask_addresses) {
         if let Some(switch) = Switch::ending(func, *block) {
             rewrites += cases::merge(func, &switch, &shared);
         }
