@@ -185,10 +185,12 @@ pub fn measure(
     }
 
     // Every round visits every row, so that a noisy spell spoils few runs of any one cell.
-    for _ in 0..options.rounds {
+    for round in 0..options.rounds as usize {
         for row in &mut workers {
             let expected = row[0].as_ref().expect("it runs every row").checksum;
-            for worker in row.iter_mut().flatten() {
+            // The first to run after another row is slower, so the columns take turns at that.
+            let (later, sooner) = row.split_at_mut(round % columns.len());
+            for worker in sooner.iter_mut().chain(later).flatten() {
                 worker.run(expected)?;
             }
         }
