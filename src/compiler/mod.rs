@@ -7,4 +7,5 @@ pub mod lower;
 pub mod object;
 pub mod passes;
 pub mod translate;
+pub mod verify;
 pub mod x86;

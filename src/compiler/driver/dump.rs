@@ -1,10 +1,13 @@
 //! Shows one function on its way through the compiler.
 
-use super::table::{DECODE, ENCODE, LOWER, OPTIMIZE, TRANSLATE, machine_passes, pass_names};
-use super::{Error, Prepared, Request, pipeline};
+use super::table::{
+    DECODE, ENCODE, Effort, LOWER, OPTIMIZE, TRANSLATE, machine_passes, pass_names,
+};
+use super::{Error, Prepared, Request, pipeline, proof};
 use crate::abi::info::Item;
 use crate::compiler::ir::Symbol;
 use crate::compiler::lower::{Backend, disassemble::disassemble};
+use crate::compiler::verify::Sandbox;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
@@ -39,8 +42,12 @@ pub fn dump(
         .ok_or_else(|| Error::UnknownFunction(function.to_owned()))?;
     let backend = Backend::new(request.target, request.cpus[0], request.options.verify);
     let (env, symbol) = (prepared.env(request, &backend), Symbol::Function(index));
+    // A step is shown as it first went, and so is a function that cannot be proved at all.
+    let prove = || proof::compile(&env, &backend, &Sandbox::new(&env, backend.cpu), symbol).ok();
+    let proved = after.is_none().then(prove).flatten();
+    let effort = proved.map_or(Effort::Full, |it| it.effort);
     let mut listings = Vec::new();
-    let compiled = pipeline::compile(&env, &backend, symbol, &mut |name, symbol, code| {
+    let compiled = pipeline::compile(&env, &backend, symbol, effort, &mut |name, symbol, code| {
         listings.extend((name == step).then(|| (symbol, code.to_string())))
     })?;
     for (code, _) in compiled.code.iter().filter(|_| emit == Emit::Asm) {

@@ -2,6 +2,7 @@
 
 mod dump;
 mod pipeline;
+mod proof;
 mod schedule;
 mod table;
 mod timings;
@@ -9,6 +10,7 @@ mod timings;
 use std::collections::BTreeMap;
 
 pub use dump::{Emit, dump, machine_steps};
+pub use proof::{Verified, examine};
 use table::Stage;
 pub use table::{PASSES, Pass, pass_names};
 pub use timings::Lap;
@@ -19,6 +21,7 @@ use super::lower::{Backend, Fallback};
 use super::object::{self, data, info};
 use super::passes::Program;
 use super::passes::vector::half_gather;
+use super::verify::Refusal;
 use crate::abi::context::Layout;
 use crate::abi::wire::Wire;
 use crate::options::Options;
@@ -53,7 +56,7 @@ pub struct Library {
     pub timings: Vec<Lap>,
 }
 
-/// Describes the best variant.
+/// Describes the best variant, unless it says otherwise.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Report {
     /// Each pass's number of rewrites.
@@ -64,6 +67,9 @@ pub struct Report {
     pub code_bytes: usize,
     /// How many functions took each.
     pub fallbacks: BTreeMap<Fallback, u64>,
+    /// Over all variants.
+    #[serde(default)]
+    pub verified: Verified,
 }
 
 impl Default for Report {
@@ -74,6 +80,7 @@ impl Default for Report {
             dropped_functions: 0,
             code_bytes: 0,
             fallbacks: Fallback::ALL.iter().map(|it| (*it, 0)).collect(),
+            verified: Verified::default(),
         }
     }
 }
@@ -96,6 +103,8 @@ pub enum Error {
     UnknownPass(String),
     #[error("{function} is too large for the code generator: {cause}")]
     TooLarge { function: String, cause: String },
+    #[error("the code for {function} cannot be proved to stay in its sandbox: {refusal}")]
+    Unproved { function: String, refusal: Refusal },
     #[error("the compiler failed in `{step}` on {function}: {cause}")]
     Internal {
         function: String,
@@ -116,6 +125,7 @@ impl Error {
                 "name a pass that `inspect` lists, `translate`, `optimize`, `lower`, `decode` or `encode`"
             }
             Self::TooLarge { .. } => "build the module with less inlining",
+            Self::Unproved { .. } => "this is a bug in the compiler, please report it",
             Self::Internal { .. } => {
                 "this is a bug, please report it; if the step is a pass, `disable` avoids it"
             }
@@ -132,6 +142,7 @@ pub fn compile(
     let mut timings = Timings::default();
     timings.add(prepared.laps.iter().copied());
     let (mut variants, mut best) = (Vec::new(), None);
+    let mut verified = Verified::default();
     let per_variant = request.module.bodies.len();
     for (position, cpu) in cpus.iter().enumerate() {
         let backend = Backend::new(target, *cpu, request.options.verify);
@@ -144,6 +155,7 @@ pub fn compile(
         let env = prepared.env(request, &backend);
         let (variant, report) = schedule::compile_variant(&env, &backend, &progress, &mut timings)?;
         variants.push(variant);
+        verified += report.verified;
         best.get_or_insert((report, backend.lowering.clone()));
     }
     let (report, isa) = best.expect("a request names a CPU");
@@ -165,7 +177,7 @@ pub fn compile(
     timings.add(watch.stop());
     Ok(Library {
         archive,
-        report,
+        report: Report { verified, ..report },
         timings: timings.sorted(),
     })
 }

@@ -1,17 +1,19 @@
 //! Takes one function from WebAssembly to machine code.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::Function;
+use cranelift_codegen::ir::{AbiParam, Function, Signature, types};
 use cranelift_codegen::print_errors::pretty_error;
 use cranelift_codegen::{CodegenError, CodegenResult, CompiledCode, Context};
 
 use super::Error;
 use super::table::*;
 use super::timings::{Lap, Stopwatch};
+use crate::abi::{FuncType, ValType};
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::lower::{self, Backend, Code, Fallback, stack};
 use crate::compiler::passes::scalar::simplify;
@@ -24,6 +26,8 @@ use crate::target::Arch;
 #[derive(Default)]
 pub struct Compiled {
     pub code: Vec<(Code, stack::Unchecked)>,
+    /// For the verifier, which holds both a part and its caller to them.
+    pub part_types: BTreeMap<Symbol, FuncType>,
     /// With the passes' names.
     pub rewrites: Vec<(&'static str, u64)>,
     pub fallbacks: Vec<Fallback>,
@@ -37,21 +41,19 @@ pub fn compile(
     env: &Env<'_>,
     backend: &Backend,
     symbol: Symbol,
+    effort: Effort,
     observe: Observer<'_>,
 ) -> Result<Compiled, Error> {
     thread_local!(static CONTEXT: RefCell<Option<Context>> = const { RefCell::new(None) });
     let mut pipeline = Pipeline {
         env,
         backend,
+        effort,
         observe,
         watch: Stopwatch::start(TRANSLATE),
         context: CONTEXT.take().unwrap_or_else(Context::new),
         parts: Parts::default(),
         compiled: Compiled::default(),
-    };
-    let function = || match symbol {
-        Symbol::Function(index) => format!("function {index}"),
-        other => format!("{other:?}"),
     };
     let cause = match catch_unwind(AssertUnwindSafe(|| pipeline.run(symbol))) {
         Ok(Ok(())) => {
@@ -60,7 +62,7 @@ pub fn compile(
             return Ok(pipeline.compiled);
         }
         Ok(Err(error @ (CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge))) => {
-            let (function, cause) = (function(), error.to_string());
+            let (function, cause) = (describe(symbol), error.to_string());
             return Err(Error::TooLarge { function, cause });
         }
         Ok(Err(error)) => pretty_error(&pipeline.context.func, error),
@@ -70,15 +72,36 @@ pub fn compile(
             .to_owned(),
     };
     Err(Error::Internal {
-        function: function(),
+        function: describe(symbol),
         step: pipeline.watch.step,
         cause,
     })
 }
 
+pub fn describe(symbol: Symbol) -> String {
+    match symbol {
+        Symbol::Function(index) => format!("function {index}"),
+        other => format!("{other:?}"),
+    }
+}
+
+/// A part's type, with a number for whatever it takes or gives.
+fn type_of_part(signature: &Signature) -> FuncType {
+    let number = |value: &AbiParam| match value.value_type {
+        types::F32 | types::F64 => ValType::F64,
+        ty if ty.is_vector() => ValType::V128,
+        _ => ValType::I64,
+    };
+    FuncType {
+        params: signature.params[1..].iter().map(number).collect(),
+        results: signature.returns.iter().map(number).collect(),
+    }
+}
+
 struct Pipeline<'a> {
     env: &'a Env<'a>,
     backend: &'a Backend,
+    effort: Effort,
     observe: Observer<'a>,
     watch: Stopwatch,
     context: Context,
@@ -107,6 +130,10 @@ impl Pipeline<'_> {
         self.compiled.fallbacks.truncate(1);
         self.compiled.fallbacks.fill(Fallback::Trampoline);
         Ok(())
+    }
+
+    fn runs(&self, pass: &Pass, symbol: Symbol) -> bool {
+        pass.effort <= self.effort && pass.runs_on(self.env, symbol)
     }
 
     fn start(&mut self, func: Function) {
@@ -140,7 +167,7 @@ impl Pipeline<'_> {
                 }
                 match pass.stage {
                     Stage::Machine(_) => break,
-                    Stage::Early(run) | Stage::Late(run) if pass.runs_on(self.env, symbol) => {
+                    Stage::Early(run) | Stage::Late(run) if self.runs(pass, symbol) => {
                         self.watch.switch(pass.name);
                         let rewrites = run(&mut Unit {
                             env: self.env,
@@ -162,6 +189,7 @@ impl Pipeline<'_> {
                 (self.observe)(pass.name, symbol, &self.context.func);
                 for (symbol, func) in self.parts.pending.drain(..) {
                     (self.observe)(pass.name, symbol, &func);
+                    (self.compiled.part_types).insert(symbol, type_of_part(&func.signature));
                     pending.push((symbol, func, position + 1));
                 }
             }
@@ -182,7 +210,8 @@ impl Pipeline<'_> {
     fn optimize(&mut self, index: u32) -> CodegenResult<bool> {
         self.watch.switch(OPTIMIZE);
         let (env, context) = (self.env, &mut self.context);
-        let optimizes = simplify::leaves_to_cranelift(env, index, &context.func);
+        let optimizes =
+            self.effort > Effort::Least && simplify::leaves_to_cranelift(env, index, &context.func);
         if optimizes {
             context.loop_analysis.clear();
             context.optimize(env.isa, &mut ControlPlane::default())?;
@@ -217,7 +246,7 @@ impl Pipeline<'_> {
         context.domtree.clear();
         let fallbacks = &mut self.compiled.fallbacks;
         let (mut code, compiled) = Code::lower(env, self.backend, symbol, context, fallbacks)?;
-        if is_x86 && machine_passes().any(|(pass, _)| pass.runs_on(env, symbol)) {
+        if is_x86 && machine_passes().any(|(pass, _)| self.runs(pass, symbol)) {
             self.rewrite(&mut code, &compiled);
         }
         self.compiled.code.push((code, unchecked));
@@ -232,7 +261,7 @@ impl Pipeline<'_> {
         };
         (self.observe)(DECODE, code.symbol, &body.display(code));
         for (pass, run) in machine_passes() {
-            if pass.runs_on(self.env, code.symbol) {
+            if self.runs(pass, code.symbol) {
                 self.watch.switch(pass.name);
                 self.compiled.rewrites.push((pass.name, run(&mut body)));
             }

@@ -5,15 +5,17 @@ use std::sync::Mutex;
 
 use super::table::planned_rewrites;
 use super::timings::Timings;
-use super::{Error, Report, pipeline};
+use super::{Error, Report, proof};
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::lower::{Backend, Code, stack};
 use crate::compiler::object::Variant;
 use crate::compiler::translate::Tally;
+use crate::compiler::verify::Sandbox;
 
 struct Work<'a> {
     env: &'a Env<'a>,
     backend: &'a Backend,
+    sandbox: Sandbox<'a>,
     progress: &'a (dyn Fn(usize) + Sync),
     state: Mutex<State>,
 }
@@ -42,6 +44,7 @@ pub fn compile_variant(
     let work = Work {
         env,
         backend,
+        sandbox: Sandbox::new(env, backend.cpu),
         progress,
         state: Mutex::default(),
     };
@@ -95,10 +98,11 @@ impl Work<'_> {
     }
 
     fn compile<'s>(&'s self, scope: &rayon::Scope<'s>, symbol: Symbol) {
-        let compiled = match pipeline::compile(self.env, self.backend, symbol, &mut |_, _, _| {}) {
-            Ok(compiled) => compiled,
-            Err(error) => return drop(self.state().errors.insert(symbol, error)),
-        };
+        let (compiled, refusal) =
+            match proof::compile(self.env, self.backend, &self.sandbox, symbol) {
+                Ok(proved) => (proved.compiled, proved.refusal),
+                Err(error) => return drop(self.state().errors.insert(symbol, error)),
+            };
         let relocations = compiled.code.iter().flat_map(|(code, _)| &code.relocations);
         self.claim(scope, relocations.map(|it| it.target).collect());
         let mut state = self.state();
@@ -110,6 +114,10 @@ impl Work<'_> {
         state.timings.add(compiled.laps);
         if matches!(symbol, Symbol::Function(index) if self.env.module.body(index).is_some()) {
             state.report.functions += 1;
+            match refusal {
+                None => state.report.verified.proved += 1,
+                Some(_) => state.report.verified.recompiled += 1,
+            }
             (self.progress)(state.report.functions);
         }
     }

@@ -18,6 +18,21 @@ pub const OPTIMIZE: &str = "optimize";
 pub const LOWER: &str = "lower";
 pub const DECODE: &str = "decode";
 pub const ENCODE: &str = "encode";
+pub const VERIFY: &str = "verify";
+
+/// Which passes a function gets. It gets fewer each time that the verifier refuses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effort {
+    /// None, and no optimiser.
+    Least,
+    /// None of those that leave code whose safety takes a long argument.
+    Plain,
+    Full,
+}
+
+impl Effort {
+    pub const ALL: [Self; 3] = [Self::Full, Self::Plain, Self::Least];
+}
 
 pub struct Pass {
     pub name: &'static str,
@@ -27,6 +42,8 @@ pub struct Pass {
     pub leaves: Mess,
     /// Whether it makes addresses that only an earlier branch keeps in bounds.
     trusts_branches: bool,
+    /// The least at which it runs.
+    pub effort: Effort,
 }
 
 /// What the pipeline must tidy up after a pass's rewrites. Each includes the ones before.
@@ -59,6 +76,7 @@ const fn pass(name: &'static str, stage: Stage) -> Pass {
         skips: None,
         leaves: Mess::UnreachableBlocks,
         trusts_branches: false,
+        effort: Effort::Plain,
     }
 }
 
@@ -87,15 +105,15 @@ pub const PASSES: &[Pass] = &[
     pass("thread-jumps", Early(thread_jumps::run)),
     pass("switches", Early(switches::run)),
     pass(simplify::NAME, Late(simplify::run)).skipping(Glue::Long),
-    pass("merge-checks", Late(merge_checks::run)),
-    pass("scalar-chain", Late(scalar_chain::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases),
+    pass("merge-checks", Late(merge_checks::run)).subtle(),
+    pass("scalar-chain", Late(scalar_chain::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle(),
     pass("cold-paths", Late(cold_paths::run)).leaving(Mess::Nothing),
-    pass("vectorize", Late(versions::vectorize)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases),
-    pass("loop-pointers", Late(versions::use_pointers)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases),
+    pass("vectorize", Late(versions::vectorize)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle(),
+    pass("loop-pointers", Late(versions::use_pointers)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle(),
     pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).leaving(Mess::Nothing),
     pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).leaving(Mess::Nothing),
-    pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases),
-    pass("outline", Late(outline::run)),
+    pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle(),
+    pass("outline", Late(outline::run)).subtle(),
     pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long),
     pass("arrange", Machine(x86::arrange)).skipping(Glue::Long),
     pass("polish", Machine(x86::polish)),
@@ -143,6 +161,11 @@ pub fn machine_passes() -> impl Iterator<Item = (&'static Pass, MachinePass)> {
 impl Pass {
     const fn skipping(mut self, glue: Glue) -> Self {
         self.skips = Some(glue);
+        self
+    }
+
+    const fn subtle(mut self) -> Self {
+        self.effort = Effort::Full;
         self
     }
 

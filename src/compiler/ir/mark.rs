@@ -17,7 +17,8 @@ pub enum Mark {
     At(u32),
     /// A call from a function to a part of itself, which a backtrace leaves out.
     PartCall,
-    /// The branch of a loop that is sure to end soon, and so needs no poll of its own.
+    /// The branch of a loop's fast version. In interruptible code that is sure to end soon, and so
+    /// needs no poll of its own.
     BatchedLoop,
     /// The stand-in of this number, whose opcode is changed after lowering.
     StandIn(u32),

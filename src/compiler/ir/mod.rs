@@ -9,6 +9,7 @@ pub mod halves;
 mod mark;
 pub mod matching;
 mod plan;
+pub mod planted;
 mod region;
 mod symbol;
 

@@ -34,7 +34,7 @@ pub enum Unchecked {
 }
 
 impl Unchecked {
-    fn includes(&self, callee: Symbol) -> bool {
+    pub fn includes(&self, callee: Symbol) -> bool {
         match (self, callee) {
             // Calls of stubs and helpers are still added after the checks.
             (Self::All, _) | (_, Symbol::Stub(_) | Symbol::Helper(_)) => true,

@@ -7,6 +7,7 @@ use cranelift_codegen::entity::PrimaryMap;
 
 use super::fields;
 use super::ssa::{Kind, Origin, Ssa, UNDEFINED, Value};
+use crate::compiler::ir::planted::Bug;
 use crate::compiler::lower::Fallback;
 use crate::compiler::x86::mir::{Graph, Lists, Node, R15, filled};
 
@@ -209,7 +210,9 @@ impl Draft {
                 wide.extend(&users[value]);
             }
         }
-        extensions.retain(|(_, input)| !is_wide[self.resolve(*input)]);
+        extensions.retain(|(_, input)| {
+            !is_wide[self.resolve(*input)] || Bug::ExtensionsAreIdle.is_planted()
+        });
         early.retain(|(value, _)| !is_extended[*value]);
         for (value, input) in extensions.iter().chain(&early) {
             self.replace(*value, *input);

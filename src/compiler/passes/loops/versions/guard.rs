@@ -8,6 +8,7 @@ use super::streams::Walk;
 use crate::compiler::ir::analysis::{Carried, Linear};
 use crate::compiler::ir::build::{Build, Copier, block_args};
 use crate::compiler::ir::matching::definition;
+use crate::compiler::ir::planted::Bug;
 use crate::compiler::ir::{Env, Mark, context_of};
 
 /// The guard costs about as much as this many instructions of the body.
@@ -211,6 +212,7 @@ impl Builder<'_> {
             let travel = self.cursor.multiply(last, stream.stride.abs());
             let (lowest, highest) = match stream.stride {
                 0 => (first, first),
+                _ if Bug::OnlyTheStartIsChecked.is_planted() => (first, first),
                 1.. => (first, self.cursor.ins().iadd(first, travel)),
                 _ => {
                     self.require_at_most(travel, first);
@@ -298,6 +300,8 @@ impl Builder<'_> {
         let repeats = self.cursor.ins().icmp(IntCC::NotEqual, next[0], end);
         let latch = (self.cursor.ins()).brif(repeats, body, &block_args(&next), done, &[]);
 
+        Mark::BatchedLoop.put(self.cursor.func, latch);
+
         self.start_block(done);
         let resumed = walk
             .counted
@@ -318,7 +322,6 @@ impl Builder<'_> {
             self.cursor.ins().jump(walk.counted.block, &resumed);
             return;
         };
-        Mark::BatchedLoop.put(self.cursor.func, latch);
         let was_full = (self.cursor.ins()).icmp_imm_u(IntCC::Equal, iterations, BATCH);
         (self.cursor.ins()).brif(was_full, restart, &resumed, walk.counted.block, &resumed);
     }

@@ -23,7 +23,8 @@ mod vector;
 
 use cranelift_codegen::ir::{Block, Function, Inst, Opcode};
 
-use crate::compiler::ir::analysis::{Flow, successors};
+use crate::compiler::ir::Mark;
+use crate::compiler::ir::analysis::{Flow, successors, terminator};
 use crate::compiler::ir::matching::with_constant;
 use crate::compiler::passes::Unit;
 use guard::Version;
@@ -51,7 +52,11 @@ pub fn use_pointers(unit: &mut Unit<'_>) -> u64 {
 fn version_loops<V: Version>(unit: &mut Unit<'_>, plan: fn(&Function, &Walk) -> Option<V>) -> u64 {
     let func = &mut *unit.func;
     let is_loop = |block: &Block| {
-        !func.layout.is_cold(*block) && successors(func, *block).any(|next| next == *block)
+        // A fast loop gets no version of its own, whose indices the verifier could not follow.
+        let is_fast = Mark::of(func, terminator(func, *block)) == Mark::BatchedLoop;
+        !is_fast
+            && !func.layout.is_cold(*block)
+            && successors(func, *block).any(|next| next == *block)
     };
     let mut candidates: Vec<Block> = func.layout.blocks().filter(is_loop).collect();
     let (mut flow, mut versioned) = (None, 0);

@@ -8,6 +8,7 @@ use crate::abi::context::RESERVED_BYTES;
 use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::{Flow, Limit, Ranges, least_length};
 use crate::compiler::ir::matching::{either_order, home, is_pure};
+use crate::compiler::ir::planted::Bug;
 use crate::compiler::translate::RESERVATION_SLACK;
 
 /// How far apart the indices of one group may lie.
@@ -182,8 +183,9 @@ impl Planner<'_> {
         {}
         proofs.iter().rev().take(MOST_PROOFS).any(|proof| {
             let distance = check.start.wrapping_sub(proof.start) & mask;
+            let extent = check.extent * u64::from(!Bug::AccessesHaveNoSize.is_planted());
             dominators.block_dominates(proof.block, block)
-                && u128::from(distance) + u128::from(addend) + u128::from(check.extent)
+                && u128::from(distance) + u128::from(addend) + u128::from(extent)
                     <= proof.reach.into()
         })
     }

@@ -7,6 +7,7 @@ use crate::compiler::ir::analysis::{Access, Range};
 use crate::compiler::ir::matching::{
     all_ones, opcode_of, operands, plus_constant, shifted, with_constant,
 };
+use crate::compiler::ir::planted::Bug;
 use crate::target::Arch;
 
 const MOST_STEPS: usize = 5;
@@ -149,7 +150,8 @@ fn signed_bounds(ty: Type) -> [i128; 2] {
 /// The number, equal to `added` modulo 2³², that brings every scaled term into `0..2³²`.
 fn without_wrapping(bounds: [i128; 2], shift: u32, added: u32) -> Option<i64> {
     let [low, high] = bounds.map(|bound| ((bound << shift) + i128::from(added)) >> 32);
-    (low == high).then(|| (i128::from(added) - (low << 32)) as i64)
+    (low == high || Bug::NothingWraps.is_planted())
+        .then(|| (i128::from(added) - (low << 32)) as i64)
 }
 
 fn step(func: &Function, value: Value) -> Option<Layer> {
