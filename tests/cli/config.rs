@@ -58,7 +58,7 @@ pub fn layers_override_each_other_as_for_cargo() {
     scratch.write(".cargo/config.toml", building(&format!("['{arm}']")));
     scratch.write("../.cargo/config.toml", building(&format!("['{intel}']")));
     assert_eq!(targets(&scratch, "", ""), [intel, arm]);
-    assert_eq!(targets(&scratch, &variable, ""), [intel, arm, musl]);
+    assert_eq!(targets(&scratch, &variable, ""), [musl]);
     scratch.write("extra.toml", building(&format!("['{musl}']")));
     let flag = "--config 'include=[\"extra.toml\"]'";
     assert_eq!(targets(&scratch, "", flag), [intel, arm, musl]);

@@ -106,12 +106,13 @@ impl Config {
         self.values(keys).into_iter().flat_map(words).collect()
     }
 
-    /// One string, which each layer replaces; or else an array, which each adds to.
+    /// A list that an array adds to, and that a single string or a variable replaces.
     pub fn one_or_many(&self, keys: &[&str]) -> Vec<String> {
-        match self.values(keys).iter().any(|(value, _)| value.is_array()) {
-            true => self.words(keys),
-            false => Vec::from_iter(self.text(keys)),
-        }
+        let add = |earlier, (value, _)| match value {
+            Value::String(one) => vec![one],
+            many => [earlier, strings(&many)].concat(),
+        };
+        self.values(keys).into_iter().fold(Vec::new(), add)
     }
 
     /// The folders that `patch` and `paths` put in place of packages from elsewhere.
