@@ -38,6 +38,9 @@ pub struct Options {
     /// Run Cranelift's verifier after every pass, and check the masks. Slow, and never changes the output.
     #[serde(skip)]
     pub verify: bool,
+    /// Prove each function's machine code. Only tests do, since some valid code is still refused.
+    #[serde(skip)]
+    pub prove: bool,
     /// Let `outline` work on functions and loops of any size, so that small tests reach it.
     #[serde(skip)]
     pub outline_eagerly: bool,

@@ -202,7 +202,6 @@ fn as_json(
         "code_bytes": report.code_bytes,
         "passes": report.passes,
         "fallbacks": report.fallbacks,
-        "verified": report.verified,
     });
     if let Some(laps) = timings {
         message["timings"] = laps
@@ -251,11 +250,6 @@ fn print_summary(
         false => (it, report.passes[it].to_string()),
     });
     print_section(shell, "\nRewrites by pass", rewrites);
-    let verified = [
-        ("proved", report.verified.proved),
-        ("recompiled", report.verified.recompiled),
-    ];
-    print_section(shell, "\nVerified, over all CPUs", verified);
     let taken = report.fallbacks.iter().filter(|(_, count)| **count > 0);
     print_section(
         shell,

@@ -78,6 +78,7 @@ pub fn with_request<T>(
     job: impl FnOnce(&Request<'_>) -> T,
 ) -> Result<T> {
     let (mut options, mut triple) = (Options::default(), "x86_64-unknown-linux-gnu");
+    options.prove = true;
     let mut variants = usize::MAX;
     for word in configuration.split(',') {
         match word {

@@ -1,4 +1,4 @@
-//! Lets no function out of the compiler that the verifier has not proved.
+//! With `Options::prove`, lets no function out of the compiler that the verifier has not proved.
 
 use std::ops::AddAssign;
 
@@ -45,6 +45,14 @@ pub fn compile(
     let mut first_rewrites = None;
     for effort in Effort::ALL {
         let mut compiled = pipeline::compile(env, backend, symbol, effort, &mut |_, _, _| {})?;
+        if !env.options.prove {
+            let refusal = None;
+            return Ok(Proved {
+                compiled,
+                effort,
+                refusal,
+            });
+        }
         let watch = Stopwatch::start(VERIFY);
         let verdict = subjects(&compiled).try_for_each(|subject| verify(sandbox, subject));
         laps.extend(compiled.laps.drain(..).chain(watch.stop()));
@@ -124,6 +132,7 @@ mod tests {
             (triple.parse().unwrap(), Module::parse(&bytes).unwrap());
         let [compiled, verified] = bounds.map(|bounds| Options {
             bounds,
+            prove: true,
             ..Options::default()
         });
         let request = Request {

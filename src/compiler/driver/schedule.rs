@@ -115,7 +115,7 @@ impl Work<'_> {
         if matches!(symbol, Symbol::Function(index) if self.env.module.body(index).is_some()) {
             state.report.functions += 1;
             match refusal {
-                None => state.report.verified.proved += 1,
+                None => state.report.verified.proved += usize::from(self.env.options.prove),
                 Some(_) => state.report.verified.recompiled += 1,
             }
             (self.progress)(state.report.functions);

@@ -50,13 +50,12 @@ pub fn use_pointers(unit: &mut Unit<'_>) -> u64 {
 }
 
 fn version_loops<V: Version>(unit: &mut Unit<'_>, plan: fn(&Function, &Walk) -> Option<V>) -> u64 {
-    let func = &mut *unit.func;
+    let (func, is_to_be_proved) = (&mut *unit.func, unit.env.options.prove);
     let is_loop = |block: &Block| {
-        // A fast loop gets no version of its own, whose indices the verifier could not follow.
+        // The verifier cannot follow the indices of a fast loop's own version.
         let is_fast = Mark::of(func, terminator(func, *block)) == Mark::BatchedLoop;
-        !is_fast
-            && !func.layout.is_cold(*block)
-            && successors(func, *block).any(|next| next == *block)
+        let is_skipped = func.layout.is_cold(*block) || (is_fast && is_to_be_proved);
+        !is_skipped && successors(func, *block).any(|next| next == *block)
     };
     let mut candidates: Vec<Block> = func.layout.blocks().filter(is_loop).collect();
     let (mut flow, mut versioned) = (None, 0);
