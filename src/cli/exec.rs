@@ -64,6 +64,9 @@ pub fn refuse_ambiguity(line: &[OsString]) {
 }
 
 fn ambiguous_flag(whole_line: &[OsString]) -> Option<String> {
+    if !whole_line.iter().any(|word| word == "exec") {
+        return None;
+    }
     // Read this way, all that follows the guest's first argument is the guest's.
     let greedy = |exec: clap::Command| exec.mut_arg("args", |args| args.trailing_var_arg(true));
     let cli = Cli::command().mut_subcommand("exec", greedy);

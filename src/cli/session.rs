@@ -1,5 +1,7 @@
 //! What every command starts from: [`Environment`] anywhere, and [`Session`] in a workspace.
 
+use std::cell::LazyCell;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::args::{Flags, Jobs};
@@ -138,11 +140,13 @@ impl Session<'_> {
 
     pub fn workspace(&self) -> Result<Workspace> {
         let mut workspace = Workspace::load(&self.root)?;
+        let lockfile = LazyCell::new(|| Lockfile::read(&self.root));
         // A user's own configuration may override packages that this workspace has never used.
         for folder in self.environment.toolchain.config.overriding_folders() {
-            let is_used = |name| Lockfile::read(&self.root).has(name);
             if let Ok(manifest) = Manifest::read(&folder)
-                && manifest.package_name().is_some_and(is_used)
+                && manifest
+                    .package_name()
+                    .is_some_and(|name| lockfile.has(name))
             {
                 workspace.link(&folder)?;
             }

@@ -35,24 +35,25 @@ pub struct Proved {
     pub refusal: Option<Refusal>,
 }
 
+/// Without a `sandbox` to prove it against, the first attempt is kept.
 pub fn compile(
     env: &Env<'_>,
     backend: &Backend,
-    sandbox: &Sandbox<'_>,
+    sandbox: Option<&Sandbox<'_>>,
     symbol: Symbol,
 ) -> Result<Proved, Error> {
     let (mut refusals, mut laps) = (Vec::new(), Vec::new());
     let mut first_rewrites = None;
     for effort in Effort::ALL {
         let mut compiled = pipeline::compile(env, backend, symbol, effort, &mut |_, _, _| {})?;
-        if !env.options.prove {
+        let Some(sandbox) = sandbox else {
             let refusal = None;
             return Ok(Proved {
                 compiled,
                 effort,
                 refusal,
             });
-        }
+        };
         let watch = Stopwatch::start(VERIFY);
         let verdict = subjects(&compiled).try_for_each(|subject| verify(sandbox, subject));
         laps.extend(compiled.laps.drain(..).chain(watch.stop()));
@@ -147,7 +148,7 @@ mod tests {
         let env = prepared.env(&request, &backend);
         let options = &verified;
         let sandbox = Sandbox::new(&Env { options, ..env }, cpu);
-        compile(&env, &backend, &sandbox, Symbol::Function(0))
+        compile(&env, &backend, Some(&sandbox), Symbol::Function(0))
     }
 
     /// The function is proved at once without the bug, and with it only at this effort.

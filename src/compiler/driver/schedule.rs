@@ -15,7 +15,7 @@ use crate::compiler::verify::Sandbox;
 struct Work<'a> {
     env: &'a Env<'a>,
     backend: &'a Backend,
-    sandbox: Sandbox<'a>,
+    sandbox: Option<Sandbox<'a>>,
     progress: &'a (dyn Fn(usize) + Sync),
     state: Mutex<State>,
 }
@@ -44,7 +44,7 @@ pub fn compile_variant(
     let work = Work {
         env,
         backend,
-        sandbox: Sandbox::new(env, backend.cpu),
+        sandbox: env.options.prove.then(|| Sandbox::new(env, backend.cpu)),
         progress,
         state: Mutex::default(),
     };
@@ -99,7 +99,7 @@ impl Work<'_> {
 
     fn compile<'s>(&'s self, scope: &rayon::Scope<'s>, symbol: Symbol) {
         let (compiled, refusal) =
-            match proof::compile(self.env, self.backend, &self.sandbox, symbol) {
+            match proof::compile(self.env, self.backend, self.sandbox.as_ref(), symbol) {
                 Ok(proved) => (proved.compiled, proved.refusal),
                 Err(error) => return drop(self.state().errors.insert(symbol, error)),
             };

@@ -121,10 +121,7 @@ impl<'a> Crates<'a> {
             manifest += &format!(
                 "{folder} = {{ path = \"../{folder}\", package = \"{dependency}\", features = [{features}] }}\n"
             );
-            self.support.insert(support);
-            // Cargo reads the manifest of an optional dependency too.
-            self.support
-                .extend((support == Support::Emscripten).then_some(Support::Wasi));
+            self.support.extend(support.with_neighbours());
         }
         let library = format!(
             "//! {PLACEHOLDER}.\n\n\
