@@ -10,6 +10,7 @@ mod render;
 
 use std::collections::BTreeSet;
 
+pub use from::glue::{GLUE_BYTES, Glue};
 pub use from::{Config, ConfigError, Version};
 pub use hosts::is_wasi;
 pub use model::Support;

@@ -98,7 +98,13 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
         cpus,
         ..module.job(&target, &[])
     };
-    show(shell, args, &session.compiler, &job, &declaration.config)
+    show(
+        shell,
+        args,
+        &session.compiler,
+        &job,
+        &module.declaration.config,
+    )
 }
 
 fn variants(

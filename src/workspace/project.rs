@@ -15,6 +15,7 @@ use super::manifest::members::Workspace;
 use super::manifest::ownership::SYMBOL_PREFIX;
 use super::manifest::settings::Settings;
 use super::manifest::{Manifest, editor, names};
+use super::sources::glue_files::GlueFiles;
 use super::sources::module_file::ModuleFile;
 use super::sources::profile_file;
 use crate::target::{Cpu, Target};
@@ -41,6 +42,7 @@ pub struct Project {
 pub struct Module {
     pub declaration: Declaration,
     pub file: ModuleFile,
+    pub glue: Option<GlueFiles>,
     pub interface: wasm::Interface,
     /// The binding crate's package name.
     pub package: String,
@@ -49,7 +51,7 @@ pub struct Module {
     /// Where its profile is, or would be.
     pub profile: Utf8PathBuf,
     pub warning: Option<Diagnostic>,
-    /// Changes with the module, its declaration, its profile and the tool.
+    /// Changes with the module, its declaration, its glue, its profile and the tool.
     pub state: Digest,
 }
 
@@ -152,12 +154,18 @@ impl Project {
             .open(&path)
             .map_err(|error| error.or_at(&declaration.value_place("path")))?;
         check_sha256(declaration, &file)?;
+        let cache = &context.compiler.cache;
+        let glue = (declaration.glue.as_ref())
+            .map(|glue| GlueFiles::open(cache, &files::normalize(&base.join(glue)), &file))
+            .transpose()
+            .map_err(|error| error.or_at(&declaration.value_place("glue")))?;
+        let mut declaration = declaration.clone();
+        declaration.config.glue = glue.as_ref().map(|it| it.glue.clone());
         file.options = declaration.options.clone();
         if let Some(listed) = &declaration.options.exports {
             let kept = bindings::kept_exports(&file.facts.interface, listed, &declaration.config);
             file.options.exports = Some(kept.map_err(|errors| declaration.locate(errors))?);
         }
-        let cache = &context.compiler.cache;
         let interface = file.interface(cache)?;
         let profile = match declaration.package {
             // Another package's folder is not ours to write to.
@@ -171,14 +179,20 @@ impl Project {
         };
         let warning = profile_file::load(&profile, &mut file, cache)?;
         Ok(Module {
-            declaration: declaration.clone(),
-            state: cache.key(&(&file.facts.binary, &file.options, declaration.text()))?,
+            state: cache.key(&(
+                &file.facts.binary,
+                &file.options,
+                declaration.text(),
+                glue.as_ref().map(|it| &it.digest),
+            ))?,
+            glue,
             interface,
             file,
             profile,
             warning,
             package: self.package(&declaration.name),
             folder: self.workspace.crates_folder().join(&declaration.name),
+            declaration,
         })
     }
 }

@@ -1,9 +1,11 @@
 //! The keys of a declaration that shape its crate.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::glue::Glue;
 use crate::bindings::model::names::quoted;
 use crate::spelling;
 
@@ -18,6 +20,9 @@ pub struct Config {
     pub(in crate::bindings) builtins: Level,
     #[serde(skip)]
     pub(in crate::bindings) always_takes_wasi: bool,
+    /// What the `glue` key led to.
+    #[serde(skip)]
+    pub glue: Option<Arc<Glue>>,
 }
 
 impl Config {

@@ -2,6 +2,7 @@
 
 mod allocator;
 mod config;
+pub mod glue;
 mod renamed;
 mod roles;
 mod signatures;

@@ -153,6 +153,7 @@ fn watched(
         module.declaration.manifest.path().to_owned(),
         module.profile.clone(),
     ];
+    inputs.extend(module.glue.iter().flat_map(|glue| glue.paths.clone()));
     inputs.extend(
         module
             .declaration

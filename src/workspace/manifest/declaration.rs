@@ -26,6 +26,7 @@ const KEYS: &[(&str, &str)] = &[
     ("path", r#""wasm/NAME.wasm""#),
     ("package", r#""NAME""#),
     ("sha256", r#""HASH""#),
+    ("glue", r#""wasm/NAME.js""#),
     ("license", r#""MIT""#),
     ("exact", "true"),
     ("disable", r#"["NAME"]"#),
@@ -68,6 +69,8 @@ pub struct Declaration {
     pub level: Level,
     /// Relative to `package` if there is one, or else to the manifest.
     pub path: Utf8PathBuf,
+    /// Relative to the same.
+    pub glue: Option<Utf8PathBuf>,
     pub package: Option<String>,
     pub sha256: Option<String>,
     pub license: Option<String>,
@@ -169,6 +172,7 @@ impl Declaration {
             manifest: manifest.clone(),
             level,
             path: Utf8PathBuf::new(),
+            glue: None,
             package: None,
             sha256: None,
             license: None,
@@ -224,10 +228,14 @@ impl Declaration {
         };
         field.check_type()?;
         match key {
-            "path" => {
+            "path" | "glue" => {
                 let is_path = |path: &str| !path.is_empty() && !path.contains(char::is_control);
                 let help = "give the file's path, with `/` between folders";
-                self.path = field.text(is_path, "this is not a path", help)?.into();
+                let path = field.text(is_path, "this is not a path", help)?.into();
+                match key {
+                    "glue" => self.glue = Some(path),
+                    _ => self.path = path,
+                }
             }
             "package" => {
                 let is_name = |name: &str| !name.is_empty();

@@ -1,4 +1,5 @@
 //! The files that a library is made from.
 
+pub mod glue_files;
 pub mod module_file;
 pub mod profile_file;
