@@ -19,7 +19,7 @@ const ORDER: &[(&str, &str)] = &[
     ("crate::compiler::x86", "pin mir < decode < regalloc < passes < encode"),
     ("crate::compiler::verify", "op < convention < sandbox < contract < read < flow < values < rules"),
     ("crate::bindings", "model < from < hosts < render"),
-    ("crate::workspace", "diagnostic < files < threads < cache < manifest < cargo < sources < library < project < generate < exec"),
+    ("crate::workspace", "diagnostic < files < threads < cache < manifest < cargo < sources < library < opened < project < generate < exec"),
 ];
 
 #[test]

@@ -3,6 +3,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use toml_edit::{InlineTable, Value};
 
+use super::args::refuse;
+use super::fetch::Argument;
 use super::session::{Environment, Session};
 use super::update::Update;
 use crate::workspace::cache::Access;
@@ -10,17 +12,19 @@ use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::files;
 use crate::workspace::generate::vendor::Vendoring;
 use crate::workspace::manifest::Manifest;
-use crate::workspace::manifest::declaration::Level;
+use crate::workspace::manifest::declaration::{Declaration, Level};
 use crate::workspace::manifest::editor::Editor;
 use crate::workspace::manifest::members::Workspace;
 use crate::workspace::manifest::names;
+use crate::workspace::manifest::source::{Remote, Source};
 use crate::workspace::project::Project;
 
 #[derive(clap::Args)]
 pub struct Add {
-    /// The .wasm or .wat file
-    file: Utf8PathBuf,
-    /// The name of its crate [default: from the file's name]
+    /// A .wasm or .wat file, `npm:NAME[@VERSION][/PATH]` or a URL
+    #[arg(value_name = "FILE|npm:NAME|URL")]
+    module: String,
+    /// The name of its crate [default: from the file's or the package's name]
     #[arg(long)]
     name: Option<String>,
     /// Take FILE from inside this Cargo dependency
@@ -30,15 +34,17 @@ pub struct Add {
 
 pub fn run(environment: &Environment, args: &Add) -> Result<()> {
     let session = environment.session(Access::ReadWrite)?;
-    let name = args
-        .name
-        .clone()
-        .unwrap_or_else(|| names::for_file(&args.file));
-    names::check(&name)?;
-
-    let mut level = Level::Package;
+    if let Some(name) = &args.name {
+        names::check(name)?;
+    }
+    let (mut name, mut level) = (String::new(), Level::Package);
     let planned = Update::plan(&session, &Vendoring::Keep, |editor| {
-        level = declare(&session, editor, &name, args)?;
+        let folder;
+        (folder, level) = destination(&session, &editor.workspace)
+            .map(|(manifest, level)| (manifest.folder().to_owned(), level))?;
+        let new = New::of(&session, args, &folder)?;
+        level = new.declare(editor, &folder, level)?;
+        name = new.name;
         Ok(())
     });
     let mut update = planned.map_err(|mut error| {
@@ -60,37 +66,93 @@ pub fn run(environment: &Environment, args: &Add) -> Result<()> {
     Ok(())
 }
 
-fn declare(session: &Session, editor: &mut Editor, name: &str, args: &Add) -> Result<Level> {
-    let (manifest, level) = destination(session, &editor.workspace)?;
-    let folder = manifest.folder().to_owned();
-    let path = match args.from {
-        Some(_) => args.file.clone(),
-        None => way_to(&session.environment.absolute(&args.file), &folder),
-    };
-    if let Some(existing) = Project::read(editor.workspace.clone())?.declaration(name) {
-        if (
-            existing.manifest.folder(),
-            &existing.path,
-            &existing.package,
-        ) == (&folder, &path, &args.from)
-        {
-            return Ok(existing.level);
-        }
-        return Err(
-            Diagnostic::new(format!("a module named `{name}` is already declared"))
-                .at(existing.place(&[]))
-                .help("pass `--name` to give the new one another name")
-                .into(),
-        );
+/// What is to be declared.
+struct New {
+    name: String,
+    source: Source,
+    path: Option<Utf8PathBuf>,
+    sha256: Option<String>,
+}
+
+impl New {
+    /// For the manifest in `folder`.
+    fn of(session: &Session, args: &Add, folder: &Utf8Path) -> Result<Self> {
+        let name = |file: &str| (args.name.clone()).unwrap_or_else(|| names::for_file(file.into()));
+        let file = Utf8Path::new(&args.module);
+        let (source, path) = match (&args.from, Argument::parse(&args.module)?) {
+            (Some(_), Some(_)) => refuse("`--from` goes only with a file"),
+            (Some(package), None) => (Source::Package(package.clone()), file.to_owned()),
+            (None, None) => {
+                let path = way_to(&session.environment.absolute(file), folder);
+                (Source::Manifest, path)
+            }
+            (None, Some(argument)) => {
+                let download = argument.get(&session.downloads, folder, session.cache())?;
+                return Ok(Self {
+                    name: name(download.remote.last_name()),
+                    sha256: Some(download.sha256().to_owned()),
+                    source: Source::Remote(download.remote),
+                    path: argument.path,
+                });
+            }
+        };
+        Ok(Self {
+            name: name(&args.module),
+            source,
+            path: Some(path),
+            sha256: None,
+        })
     }
-    let value = match &args.from {
-        Some(package) => {
-            InlineTable::from_iter([("package", &**package), ("path", path.as_str())]).into()
+
+    /// Gives the level at which it now stands.
+    fn declare(&self, editor: &mut Editor, folder: &Utf8Path, level: Level) -> Result<Level> {
+        let name = &self.name;
+        let project = Project::read(editor.workspace.clone())?;
+        let Some(existing) = project.declaration(name) else {
+            let value = match (&self.source, &self.path) {
+                (Source::Manifest, Some(path)) => Value::from(path.as_str()),
+                _ => InlineTable::from_iter(self.entries()).into(),
+            };
+            editor.add(folder, &level.keys(&["dependencies", name]), &value)?;
+            return Ok(level);
+        };
+        if existing.manifest.folder() != folder || !self.is_a_version_of(existing) {
+            return Err(
+                Diagnostic::new(format!("a module named `{name}` is already declared"))
+                    .at(existing.place(&[]))
+                    .help("pass `--name` to give the new one another name")
+                    .into(),
+            );
         }
-        None => Value::from(path.as_str()),
-    };
-    editor.add(&folder, &level.keys(&["dependencies", name]), &value)?;
-    Ok(level)
+        // A hash that is already there for this very version must hold, and not be replaced.
+        if self.sha256.is_some() && (existing.source != self.source || existing.sha256.is_none()) {
+            for (key, value) in self.entries() {
+                editor.update(folder, &existing.keys(&[key]), &value.into())?;
+            }
+        }
+        Ok(existing.level)
+    }
+
+    fn is_a_version_of(&self, existing: &Declaration) -> bool {
+        let is_same_source = match (&self.source, &existing.source) {
+            (Source::Remote(Remote::Npm(new)), Source::Remote(Remote::Npm(old))) => {
+                new.name == old.name
+            }
+            (new, old) => new == old,
+        };
+        is_same_source && (self.path.is_none() || self.path == existing.path)
+    }
+
+    fn entries(&self) -> Vec<(&'static str, String)> {
+        let source = match &self.source {
+            Source::Manifest => None,
+            Source::Package(package) => Some(("package", package.clone())),
+            Source::Remote(remote) => Some(remote.entry()),
+        };
+        let path = self.path.as_ref().map(|path| ("path", path.to_string()));
+        let sha256 = self.sha256.clone().map(|hash| ("sha256", hash));
+        [source, path, sha256].into_iter().flatten().collect()
+    }
 }
 
 /// A shell's `$PWD` may lead to `folder` through a link, which other clones would not have.

@@ -49,6 +49,8 @@ pub enum Command {
     Add(add::Add),
     /// Remove modules, their crates and the dependencies on them
     Remove(remove::Remove),
+    /// Download the modules that come from npm or a URL
+    Fetch,
     /// Show the modules and whether their libraries are cached
     List,
     /// Empty the cache of libraries

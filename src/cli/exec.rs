@@ -1,9 +1,9 @@
 //! `exec`: runs a command as a native program, or writes that program out.
 
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::{env, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::CommandFactory;
@@ -183,14 +183,11 @@ pub fn cache_folder(environment: &Environment) -> Result<Utf8PathBuf> {
     if let Some(target_dir) = toolchain.chosen_target_dir(flag.as_deref()) {
         return Ok(target_dir.join(cache::FOLDER));
     }
-    let absolute =
-        |name| Some(Utf8PathBuf::from(env::var(name).ok()?)).filter(|it| it.is_absolute());
-    let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    let caches = caches.ok_or_else(|| {
+    let folder = cache::user_folder().ok_or_else(|| {
         Diagnostic::new("found no place for the cache, since `HOME` is not set")
             .help("name one with `--target-dir`")
     })?;
-    Ok(caches.join(env!("CARGO_PKG_NAME")).join(cache::FOLDER))
+    Ok(folder.join(cache::FOLDER))
 }
 
 impl Exec {

@@ -5,6 +5,7 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::args::refuse;
+use super::fetch::Argument;
 use super::session::Environment;
 use super::shell::{Shell, printable};
 use crate::bindings::{self, Config};
@@ -12,16 +13,16 @@ use crate::compiler::driver::{self, Lap, Report};
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::{self, Access};
 use crate::workspace::cargo::toolchain::{self, Role};
-use crate::workspace::diagnostic::{Result, shown};
+use crate::workspace::diagnostic::Result;
 use crate::workspace::library::{Compiler, Job};
 use crate::workspace::manifest::declaration::Declaration;
 use crate::workspace::manifest::names;
+use crate::workspace::opened::Opened;
 use crate::workspace::sources::module_file::{self};
-use crate::workspace::sources::profile_file;
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A declared module, or any .wasm or .wat file
+    /// A declared module, any .wasm or .wat file, `npm:NAME[@VERSION][/PATH]` or a URL
     #[arg(value_name = "NAME|FILE")]
     module: String,
     /// Print the code of this function: its name, export name, method name or index
@@ -65,24 +66,33 @@ impl Inspect {
 pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
     let shell = environment.shell;
     let path = environment.absolute(args.module.as_str().into());
+    let argument = Argument::parse(&args.module)?;
     if !names::is_well_formed(&args.module) || path.is_file() {
-        // A file may lie outside any workspace, so nothing is stored for it.
+        // It may lie outside any workspace, so nothing is stored for it.
         let compiler = environment.compiler(path.join(cache::FOLDER), Access::ReadOnly);
-        let mut file = compiler.open(&path)?;
-        let warning = profile_file::load(&profile_file::beside(&path), &mut file, &compiler.cache)?;
-        if let Some(warning) = &warning {
+        let (name, opened) = match argument {
+            Some(argument) => {
+                let folder = &environment.current_folder;
+                let download = argument.get(&environment.downloads(), folder, &compiler.cache)?;
+                let opened = Opened::found(&download, argument.path.as_deref(), &compiler)?;
+                (names::for_file(download.remote.last_name().into()), opened)
+            }
+            None => (names::for_file(&path), Opened::file(&path, &compiler)?),
+        };
+        if let Some(warning) = &opened.warning {
             shell.warning_aside(warning);
         }
-        let name = names::for_file(&path);
         let (target, cpus) = variants(environment, args, &compiler, None)?;
         let job = Job {
             name: &name,
             package: &name,
-            module: &file,
+            module: &opened.file,
             target: &target,
             cpus,
         };
-        return show(shell, args, &compiler, &job, &Config::default());
+        let mut config = Config::default();
+        config.glue = opened.glue.map(|it| it.glue);
+        return show(shell, args, &compiler, &job, &config);
     }
     let session = environment.session(Access::ReadWrite)?;
     let project = session.project()?;
@@ -90,7 +100,7 @@ pub fn run(environment: &Environment, args: &Inspect) -> Result<()> {
         .declaration(&args.module)
         .ok_or_else(|| project.not_declared(&args.module))?;
     let module = project.open(declaration, &session.context())?;
-    if let Some(warning) = &module.warning {
+    for warning in &module.warnings {
         shell.warning_aside(warning);
     }
     let (target, cpus) = variants(environment, args, &session.compiler, Some(declaration))?;
@@ -156,7 +166,7 @@ fn show(
         }
         return Ok(());
     }
-    let refusal = |error| module_file::refusal(&job.module.path, &error);
+    let refusal = |error| module_file::refusal(&job.module.label, &error);
     let features = || {
         job.module
             .with_parsed(|it| Ok(it.features().map_err(refusal)?))
@@ -231,7 +241,7 @@ fn print_summary(
         [] => "none".to_owned(),
         _ => features.join(", "),
     };
-    let (path, size) = (shown(&job.module.path), HumanBytes(facts.len));
+    let (path, size) = (&job.module.label, HumanBytes(facts.len));
     let (kept, dropped) = (report.functions, report.dropped_functions);
     let overview = [
         ("file", format!("{path} ({size})")),

@@ -13,6 +13,7 @@ use crate::workspace::generate::vendor;
 use crate::workspace::manifest::members::Workspace;
 use crate::workspace::manifest::ownership::GeneratedCrate;
 use crate::workspace::project::{Context, Project};
+use crate::workspace::sources::download::{Downloads, Network};
 
 #[derive(clap::Args)]
 pub struct Link {
@@ -62,6 +63,10 @@ fn answer(environment: &Environment, args: &Link, folder: &Utf8Path) -> Result<V
     let context = Context {
         toolchain,
         compiler: &environment.compiler(cache, Access::ReadWrite),
+        downloads: &Downloads {
+            network: Network::InBuildScript,
+            ..environment.downloads()
+        },
     };
     let request = Request {
         name: &name,

@@ -9,8 +9,9 @@ use super::shell::printable;
 use crate::target::Target;
 use crate::workspace::cache::{Access, Stored};
 use crate::workspace::cargo::toolchain::Role;
-use crate::workspace::diagnostic::{Mistakes, Result, shown};
+use crate::workspace::diagnostic::{Mistakes, Result};
 use crate::workspace::generate::vendor::Vendoring;
+use crate::workspace::manifest::source::Source;
 use crate::workspace::project::Module;
 
 pub fn run(environment: &Environment) -> Result<()> {
@@ -28,9 +29,9 @@ pub fn run(environment: &Environment) -> Result<()> {
         let Some(module) = mistakes.keep(project.open(declaration, &session.context())) else {
             continue;
         };
-        let source = match &declaration.package {
-            Some(package) => format!("{} in {package}", declaration.path),
-            None => shown(&module.file.path).to_string(),
+        let source = match (&declaration.source, &declaration.path) {
+            (Source::Package(package), Some(path)) => format!("{path} in {package}"),
+            _ => module.file.label.clone(),
         };
         for target in &targets {
             let state = if vendored.contains(target) {

@@ -6,6 +6,7 @@ mod candidates;
 mod cargo;
 mod clean;
 mod exec;
+mod fetch;
 mod forward;
 mod inspect;
 mod link;
@@ -73,6 +74,7 @@ fn run(cli: &Cli, environment: &Environment) -> Result<ExitCode> {
         None => sync::run(environment),
         Some(Command::Add(args)) => add::run(environment, args),
         Some(Command::Remove(args)) => remove::run(environment, args),
+        Some(Command::Fetch) => fetch::run(environment),
         Some(Command::List) => list::run(environment),
         Some(Command::Clean(args)) => clean::run(environment, args),
         Some(Command::Exec(args)) => exec::run(environment, args),

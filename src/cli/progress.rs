@@ -1,14 +1,15 @@
-//! Shows a library being compiled: a bar on a terminal, and elsewhere a line now and then.
+//! Shows a compilation or a download: a bar on a terminal, and elsewhere a line now and then.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::shell::Shell;
 use crate::compiler::driver::Progress;
-use crate::workspace::diagnostic::{Diagnostic, shown};
+use crate::workspace::diagnostic::Diagnostic;
 use crate::workspace::library::{Event, Job, Observer};
+use crate::workspace::sources::download::{Transfer, Watcher};
 
 const BETWEEN_LINES: Duration = Duration::from_secs(10);
 
@@ -30,22 +31,22 @@ impl<'a> Display<'a> {
         }
     }
 
-    fn new_meter(&self, name: &str) -> Meter {
+    /// `amount` is a template for how far it has come.
+    fn new_meter(&self, verb: &'static str, amount: &str, name: &str) -> Meter {
         if !self.shell.shows_bar() {
             return Meter::Lines {
                 last: Instant::now(),
             };
         }
-        let template = match anstream::AutoStream::choice(&std::io::stderr()) {
-            anstream::ColorChoice::Never => {
-                "{prefix:>12} [{bar:27}] {pos}/{len} functions: {wide_msg}"
-            }
-            _ => "{prefix:>12.cyan.bold} [{bar:27}] {pos}/{len} functions: {wide_msg}",
+        let color = match anstream::AutoStream::choice(&std::io::stderr()) {
+            anstream::ColorChoice::Never => "",
+            _ => ".cyan.bold",
         };
-        let style = ProgressStyle::with_template(template).expect("a valid template");
+        let template = format!("{{prefix:>12{color}}} [{{bar:27}}] {amount}: {{wide_msg}}");
+        let style = ProgressStyle::with_template(&template).expect("a valid template");
         let bar = ProgressBar::no_length().with_style(style.progress_chars("=> "));
         Meter::Bar(
-            bar.with_prefix("Building")
+            bar.with_prefix(verb)
                 .with_message(name.to_owned())
                 .with_finish(ProgressFinish::AndClear),
         )
@@ -66,9 +67,9 @@ impl Observer for Display<'_> {
             Event::Started => {
                 self.shell.status(
                     "Compiling",
-                    format!("{name} ({}) for {target}", shown(&job.module.path)),
+                    format!("{name} ({}) for {target}", job.module.label),
                 );
-                *meter = Some(self.new_meter(name));
+                *meter = Some(self.new_meter("Building", "{pos}/{len} functions", name));
             }
             Event::Progress(Progress { done, total }) => match &mut *meter {
                 Some(Meter::Bar(bar)) => {
@@ -85,6 +86,35 @@ impl Observer for Display<'_> {
             },
             Event::Stopped => *meter = None,
             Event::Cached => self.shell.verbose("Fresh", format!("{name} for {target}")),
+        }
+    }
+}
+
+impl Watcher for Display<'_> {
+    fn watch(&self, subject: &str, event: Transfer) {
+        let mut meter = self.meter.lock().expect("no holder panics");
+        let warn = |message: String| self.shell.warning_aside(&Diagnostic::new(message));
+        match event {
+            Transfer::Asking => self.shell.status("Finding", subject),
+            Transfer::Started => self.shell.status("Downloading", subject),
+            Transfer::Received { done, total } => {
+                let new = || self.new_meter("Downloading", "{bytes}", subject);
+                match meter.get_or_insert_with(new) {
+                    Meter::Bar(bar) => {
+                        total.inspect(|&total| bar.set_length(total));
+                        bar.set_position(done);
+                    }
+                    Meter::Lines { last } if last.elapsed() > BETWEEN_LINES => {
+                        *last = Instant::now();
+                        let amount = format!("{subject}: {} so far", HumanBytes(done));
+                        self.shell.status("Downloading", amount);
+                    }
+                    Meter::Lines { .. } => {}
+                }
+            }
+            Transfer::Stopped => *meter = None,
+            Transfer::Retrying { why } => warn(format!("trying `{subject}` again, since {why}")),
+            Transfer::Damaged => warn(format!("the cached copy of `{subject}` is damaged")),
         }
     }
 }

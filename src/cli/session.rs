@@ -18,6 +18,7 @@ use crate::workspace::manifest::members::{self, Workspace};
 use crate::workspace::manifest::ownership::GeneratedCrate;
 use crate::workspace::manifest::{MANIFEST, Manifest};
 use crate::workspace::project::{Context, Project};
+use crate::workspace::sources::download::{Downloads, Network};
 use crate::workspace::threads::Threads;
 
 pub struct Environment<'a> {
@@ -36,6 +37,7 @@ pub struct Session<'a> {
     pub is_through_link: bool,
     pub root: Utf8PathBuf,
     pub compiler: Compiler<'a>,
+    pub downloads: Downloads<'a>,
 }
 
 impl<'a> Environment<'a> {
@@ -75,6 +77,17 @@ impl<'a> Environment<'a> {
             cache: Cache::new(folder, access),
             threads: Threads::new(jobs, self.jobserver.clone()),
             observer: Box::new(progress::Display::new(self.shell)),
+        }
+    }
+
+    pub fn downloads(&'a self) -> Downloads<'a> {
+        Downloads {
+            network: match self.toolchain.offline {
+                true => Network::Offline,
+                false => Network::Allowed,
+            },
+            config: &self.toolchain.config,
+            watcher: Box::new(progress::Display::new(self.shell)),
         }
     }
 
@@ -119,6 +132,7 @@ impl<'a> Environment<'a> {
         Ok(Session {
             environment: self,
             compiler: self.compiler(target_dir.join(cache::FOLDER), access),
+            downloads: self.downloads(),
             start,
             is_through_link: link.is_some(),
             root,
@@ -131,6 +145,7 @@ impl Session<'_> {
         Context {
             toolchain: &self.environment.toolchain,
             compiler: &self.compiler,
+            downloads: &self.downloads,
         }
     }
 

@@ -62,7 +62,7 @@ impl<'a> Update<'a> {
             warnings.extend(
                 plan.modules
                     .iter()
-                    .flat_map(|module| module.warning.clone()),
+                    .flat_map(|module| module.warnings.clone()),
             );
             warnings.append(&mut plan.warnings);
         }

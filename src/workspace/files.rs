@@ -49,6 +49,15 @@ fn create_beside(path: &Utf8Path, mode: u32) -> io::Result<NamedTempFile> {
         .tempfile_in(parent(path))
 }
 
+/// A folder in `parent` that is deleted when the first of the two is dropped, unless it has been renamed.
+pub fn stage_folder(parent: &Utf8Path) -> io::Result<(TempDir, Utf8PathBuf)> {
+    let folder = tempfile::Builder::new()
+        .prefix(UNFINISHED)
+        .tempdir_in(parent)?;
+    let path = Utf8PathBuf::try_from(folder.path().to_owned()).map_err(|it| it.into_io_error())?;
+    Ok((folder, path))
+}
+
 pub fn write_executable(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = create_beside(path, 0o777)?;
     file.as_file_mut().write_all(bytes)?;
@@ -79,6 +88,10 @@ pub fn temporary_folder() -> Result<(TempDir, Utf8PathBuf)> {
     let folder = tempfile::tempdir().doing("create", "a temporary folder".into())?;
     let path = Utf8PathBuf::try_from(folder.path().to_owned()).map_err(Diagnostic::new)?;
     Ok((folder, path))
+}
+
+pub fn is_script(path: &Utf8Path) -> bool {
+    matches!(path.extension(), Some("js" | "mjs" | "cjs"))
 }
 
 pub fn parent(path: &Utf8Path) -> &Utf8Path {

@@ -108,11 +108,8 @@ impl Job<'_> {
                 symbol: &self.symbol(),
             };
             Ok(work(&request).map_err(|error| {
-                Diagnostic::new(format!(
-                    "cannot compile `{}`: {error}",
-                    shown(&self.module.path)
-                ))
-                .help(error.help())
+                Diagnostic::new(format!("cannot compile `{}`: {error}", self.module.label))
+                    .help(error.help())
             })?)
         })
     }
@@ -120,7 +117,7 @@ impl Job<'_> {
 
 impl Compiler<'_> {
     pub fn open(&self, path: &Utf8Path) -> Result<ModuleFile> {
-        ModuleFile::open(&self.cache, &self.threads, path)
+        ModuleFile::open(&self.cache, &self.threads, path, shown(path).to_string())
     }
 
     /// What the cache holds for `job` now.

@@ -8,6 +8,7 @@ pub mod files;
 pub mod generate;
 pub mod library;
 pub mod manifest;
+pub mod opened;
 pub mod project;
 pub mod sources;
 pub mod threads;

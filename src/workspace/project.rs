@@ -7,14 +7,17 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::cache::{Cache, Digest};
 use super::cargo::packages::Packages;
 use super::cargo::toolchain::Toolchain;
-use super::diagnostic::{Diagnostic, Mistakes, Result, shown};
+use super::diagnostic::{Diagnostic, Mistakes, Result};
 use super::files;
 use super::library::{Compiler, Job, Library};
 use super::manifest::declaration::{self, Declaration};
 use super::manifest::members::Workspace;
 use super::manifest::ownership::SYMBOL_PREFIX;
 use super::manifest::settings::Settings;
+use super::manifest::source::Source;
 use super::manifest::{Manifest, editor, names};
+use super::opened::Opened;
+use super::sources::download::{Download, Downloads, Wanted};
 use super::sources::glue_files::GlueFiles;
 use super::sources::module_file::ModuleFile;
 use super::sources::profile_file;
@@ -27,6 +30,23 @@ const FIRST_VERSION: &str = "0.1.0";
 pub struct Context<'a> {
     pub toolchain: &'a Toolchain,
     pub compiler: &'a Compiler<'a>,
+    pub downloads: &'a Downloads<'a>,
+}
+
+impl Context<'_> {
+    /// Gives `None` for a module that is not in a download.
+    pub fn download(&self, declaration: &Declaration) -> Result<Option<Download>> {
+        let get = |wanted: Wanted| {
+            let download = self.downloads.get(wanted, &self.compiler.cache);
+            download.map_err(|error| error.or_at(&declaration.value_place(wanted.remote.entry().0)))
+        };
+        Wanted::by(declaration).map(get).transpose()
+    }
+
+    pub fn lacks_download(&self, declaration: &Declaration) -> bool {
+        let stored = |wanted| self.downloads.stored(wanted, &self.compiler.cache);
+        Wanted::by(declaration).is_some_and(|wanted| !matches!(stored(wanted), Ok(Some(_))))
+    }
 }
 
 pub struct Project {
@@ -50,7 +70,7 @@ pub struct Module {
     pub folder: Utf8PathBuf,
     /// Where its profile is, or would be.
     pub profile: Utf8PathBuf,
-    pub warning: Option<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
     /// Changes with the module, its declaration, its glue, its profile and the tool.
     pub state: Digest,
 }
@@ -141,24 +161,12 @@ impl Project {
     }
 
     pub fn open(&self, declaration: &Declaration, context: &Context) -> Result<Module> {
-        let base = match &declaration.package {
-            Some(package) => self
-                .packages(context)
-                .locate(package, &declaration.manifest)
-                .map_err(|error| error.or_at(&declaration.value_place("package")))?,
-            None => declaration.manifest.folder().to_owned(),
-        };
-        let path = files::normalize(&base.join(&declaration.path));
-        let mut file = context
-            .compiler
-            .open(&path)
-            .map_err(|error| error.or_at(&declaration.value_place("path")))?;
-        check_sha256(declaration, &file)?;
+        let Opened {
+            mut file,
+            glue,
+            warning,
+        } = self.find(declaration, context)?;
         let cache = &context.compiler.cache;
-        let glue = (declaration.glue.as_ref())
-            .map(|glue| GlueFiles::open(cache, &files::normalize(&base.join(glue)), &file))
-            .transpose()
-            .map_err(|error| error.or_at(&declaration.value_place("glue")))?;
         let mut declaration = declaration.clone();
         declaration.config.glue = glue.as_ref().map(|it| it.glue.clone());
         file.options = declaration.options.clone();
@@ -167,17 +175,15 @@ impl Project {
             file.options.exports = Some(kept.map_err(|errors| declaration.locate(errors))?);
         }
         let interface = file.interface(cache)?;
-        let profile = match declaration.package {
+        let profile = match declaration.source {
+            Source::Manifest => profile_file::beside(&file.path),
             // Another package's folder is not ours to write to.
-            Some(_) => profile_file::beside(
-                &declaration
-                    .manifest
-                    .folder()
-                    .join(format!("{}.wasm", declaration.name)),
-            ),
-            None => profile_file::beside(&path),
+            _ => {
+                let folder = declaration.manifest.folder();
+                profile_file::beside(&folder.join(format!("{}.wasm", declaration.name)))
+            }
         };
-        let warning = profile_file::load(&profile, &mut file, cache)?;
+        let stale = profile_file::load(&profile, &mut file, cache)?;
         Ok(Module {
             state: cache.key(&(
                 &file.facts.binary,
@@ -189,31 +195,25 @@ impl Project {
             interface,
             file,
             profile,
-            warning,
+            warnings: warning.into_iter().chain(stale).collect(),
             package: self.package(&declaration.name),
             folder: self.workspace.crates_folder().join(&declaration.name),
             declaration,
         })
     }
-}
 
-fn check_sha256(declaration: &Declaration, file: &ModuleFile) -> Result<()> {
-    let facts = &file.facts;
-    if declaration
-        .sha256
-        .as_ref()
-        .is_some_and(|pinned| *pinned != facts.sha256)
-    {
-        return Err(Diagnostic::new(format!(
-            "`{}` does not match its `sha256`",
-            shown(&file.path)
-        ))
-        .at(declaration.value_place("sha256"))
-        .note(format!("the file's hash is {}", facts.sha256))
-        .help("restore the file, or put its hash here if you meant to change it")
-        .into());
+    fn find(&self, declaration: &Declaration, context: &Context) -> Result<Opened> {
+        if let Some(download) = context.download(declaration)? {
+            return Opened::in_download(declaration, &download, context.compiler);
+        }
+        let base = match &declaration.source {
+            Source::Package(package) => (self.packages(context))
+                .locate(package, &declaration.manifest)
+                .map_err(|error| error.or_at(&declaration.value_place("package")))?,
+            _ => declaration.manifest.folder().to_owned(),
+        };
+        Opened::in_folder(declaration, &base, context.compiler)
     }
-    Ok(())
 }
 
 impl Module {
@@ -249,7 +249,9 @@ impl Module {
         default_cpus: &[Cpu],
     ) -> Result<Library> {
         let library = compiler.library(&self.job(target, default_cpus));
-        library.map_err(|error| error.or_at(&self.declaration.value_place("path")))
+        library.map_err(|error| {
+            error.or_at(&self.declaration.value_place(self.declaration.module_key()))
+        })
     }
 
     /// A file that follows `state`. Through it plain Cargo learns what any of our commands has

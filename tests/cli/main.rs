@@ -13,6 +13,7 @@ mod cache;
 mod config;
 mod cross;
 mod dependencies;
+mod downloads;
 mod exec;
 mod install;
 mod layouts;
@@ -70,6 +71,21 @@ fn main() {
         dependencies::a_path_dependency_brings_its_modules,
         dependencies::a_git_dependency_brings_its_modules,
         dependencies::a_git_dependency_builds_after_cargo_vendor,
+        downloads::archives::a_bad_archive_leaves_nothing_behind,
+        downloads::archives::a_bad_transfer_leaves_nothing_behind,
+        downloads::commands::a_package_is_added_built_vendored_and_removed,
+        downloads::commands::add_finds_pins_and_changes_the_version,
+        downloads::commands::the_network_is_used_once_and_never_offline,
+        downloads::commands::a_hash_pins_the_download_or_its_module,
+        downloads::commands::a_url_is_pinned_by_its_hash,
+        downloads::contents::builds_for_several_loaders_are_one_module,
+        downloads::contents::a_module_is_found_inside_javascript,
+        downloads::contents::the_likeliest_script_is_taken_for_the_glue,
+        downloads::settings::the_nearest_setting_chooses_the_registry,
+        downloads::settings::a_token_reaches_only_its_own_host,
+        downloads::settings::no_message_shows_a_secret,
+        downloads::settings::certificates_are_checked_and_presented,
+        downloads::settings::a_proxy_carries_requests_without_seeing_the_token,
         exec::a_command_gets_what_its_flags_grant,
         exec::a_command_stays_inside_its_directories,
         exec::a_cached_command_needs_no_compiler,

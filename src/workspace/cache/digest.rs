@@ -38,7 +38,7 @@ impl Digest {
         u64::from_str_radix(&self.0[..16], 16).expect("it is hexadecimal")
     }
 
-    pub(super) fn is_short(text: &str) -> bool {
+    pub fn is_short(text: &str) -> bool {
         text.len() == Self::SHORT && text.bytes().all(|byte| byte.is_ascii_hexdigit())
     }
 }

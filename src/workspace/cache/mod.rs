@@ -58,6 +58,14 @@ pub fn tool_path() -> Result<Utf8PathBuf> {
     Ok(path.map_err(|error| Diagnostic::new(format!("cannot find this program's file: {error}")))?)
 }
 
+/// For what all of a user's workspaces share.
+pub fn user_folder() -> Option<Utf8PathBuf> {
+    let variable = |name| Some(Utf8PathBuf::from(std::env::var(name).ok()?));
+    let absolute = |name| variable(name).filter(|it| it.is_absolute());
+    let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    Some(caches?.join(env!("CARGO_PKG_NAME")))
+}
+
 impl Cache {
     /// Nothing is created until there is something to store.
     pub fn new(folder: Utf8PathBuf, access: Access) -> Self {

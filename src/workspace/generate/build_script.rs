@@ -13,6 +13,7 @@ use crate::workspace::cache::{self, Cache, Digest};
 use crate::workspace::cargo::lockfile::LOCKFILE;
 use crate::workspace::cargo::toolchain::Toolchain;
 use crate::workspace::diagnostic::{Diagnostic, INSTALL, IoContext, Result, shown};
+use crate::workspace::manifest::source::Source;
 use crate::workspace::project::{Context, Module, Project};
 use crate::workspace::{files, library};
 
@@ -79,6 +80,13 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
     let declaration = project
         .declaration(name)
         .ok_or_else(|| stale("it is no longer declared"))?;
+    if request.carried.is_some()
+        && vendor::stands_for_download(request.folder, declaration)
+        && context.lacks_download(declaration)
+    {
+        let manifest = files::relative(declaration.manifest.path(), request.folder);
+        return Ok(vec![format!("cargo::rerun-if-changed={manifest}")]);
+    }
     let mut module = project.open(declaration, context)?;
     if env::var(INSTRUMENT_VARIABLE).is_ok_and(|root| root == project.workspace.root()) {
         module.instrument();
@@ -90,13 +98,9 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
     let watch = |name| format!("cargo::rerun-if-env-changed={name}");
     let mut instructions = Vec::from_iter(variables.iter().map(watch));
     // Under one of our own commands, the user has been told already.
-    if let Some(warning) = &module.warning
-        && env::var_os(CACHE_VARIABLE).is_none()
-    {
-        instructions.push(format!(
-            "cargo::warning={}",
-            warning.message.replace('\n', " ")
-        ));
+    if env::var_os(CACHE_VARIABLE).is_none() {
+        let warn = |it: &Diagnostic| format!("cargo::warning={}", it.message.replace('\n', " "));
+        instructions.extend(module.warnings.iter().map(warn));
     }
     for path in watched(project, context, &module, request.folder)? {
         instructions.push(format!("cargo::rerun-if-changed={path}"));
@@ -154,13 +158,9 @@ fn watched(
         module.profile.clone(),
     ];
     inputs.extend(module.glue.iter().flat_map(|glue| glue.paths.clone()));
-    inputs.extend(
-        module
-            .declaration
-            .package
-            .is_some()
-            .then(|| root.join(LOCKFILE)),
-    );
+    if let Source::Package(_) = module.declaration.source {
+        inputs.push(root.join(LOCKFILE));
+    }
     // Another checkout that shares the target folder then watches its own files.
     let from_crate = |path: Utf8PathBuf| {
         let relative = files::relative(&path, folder);

@@ -51,7 +51,7 @@ impl Bindings {
         let generated = bindings::binding_crate(&BindingCrate {
             name: module.name(),
             prefix: &project.prefix,
-            source: declaration.path.file_name().unwrap_or_default(),
+            source: module.file.path.file_name().unwrap_or_default(),
             interface: &module.interface,
             options: &module.file.options,
             config: &declaration.config,

@@ -6,7 +6,8 @@
 //! tool VERSION                   the release that wrote it
 //! source DIGEST                  of all that the libraries were made from
 //! link NAME
-//! module CHECKSUM PATH           absent for a module inside another package
+//! module CHECKSUM PATH           absent for a module inside another package or a download
+//! download DIGEST                of the declaration, for a module in a download
 //! library TRIPLE SYMBOL DIGEST   for lib/TRIPLE/libNAME.a
 //! ```
 //!
@@ -26,6 +27,7 @@ pub struct Index {
     pub source: String,
     pub link: String,
     pub module: Option<ModuleFile>,
+    pub download: Option<String>,
     pub libraries: Vec<Library>,
 }
 
@@ -58,6 +60,7 @@ impl Index {
             source: first("source"),
             link: first("link"),
             module: all("module").next().and_then(ModuleFile::parse),
+            download: all("download").next().map(str::to_owned),
             libraries: all("library").map(Library::parse).collect(),
         }
     }
@@ -97,6 +100,9 @@ impl fmt::Display for Index {
         {
             let checksum = checksum.map(|it| format!("{it:016x}"));
             writeln!(f, "module {} {path}", checksum.unwrap_or_default())?;
+        }
+        if let Some(digest) = &self.download {
+            writeln!(f, "download {digest}")?;
         }
         for it in &self.libraries {
             writeln!(f, "library {} {} {}", it.triple, it.symbol, it.digest)?;

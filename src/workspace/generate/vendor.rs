@@ -13,9 +13,11 @@ use crate::workspace::cargo::toolchain;
 use crate::workspace::diagnostic::{Diagnostic, INSTALL, IoContext, Result, shown};
 use crate::workspace::files;
 use crate::workspace::library::Compiler;
+use crate::workspace::manifest::declaration::Declaration;
 use crate::workspace::manifest::members::Workspace;
 use crate::workspace::manifest::ownership;
 use crate::workspace::manifest::ownership::GeneratedCrate;
+use crate::workspace::manifest::source::Source;
 use crate::workspace::project::Module;
 use crate::workspace::sources::module_file::checksum;
 
@@ -86,6 +88,19 @@ pub fn leave_as_carried(folder: &Utf8Path) -> Option<Vec<String>> {
         .then(|| vec![format!("cargo::rerun-if-changed={}", vendored.path)])
 }
 
+/// Whether the crate in `folder` was vendored from a download, with this very declaration. Its
+/// library is then right, and a build needs no copy of the download.
+pub fn stands_for_download(folder: &Utf8Path, declaration: &Declaration) -> bool {
+    let index = Index::parse(&fs::read_to_string(folder.join(INDEX)).unwrap_or_default());
+    index.download.is_some() && index.download == download_digest(declaration)
+}
+
+fn download_digest(declaration: &Declaration) -> Option<String> {
+    // Git may change the line ends of a declaration that has several lines.
+    let digest = Digest::of_value(&declaration.text().replace('\r', ""));
+    matches!(declaration.source, Source::Remote(_)).then(|| digest.short().to_owned())
+}
+
 pub fn source(module: &Module, bindings: &Digest) -> Digest {
     let cpus: Vec<_> = module
         .declaration
@@ -120,10 +135,11 @@ pub fn carry(
         tool: TOOL.to_owned(),
         source: source(module, bindings).short().to_owned(),
         link: link_name.to_string(),
-        module: module.declaration.package.is_none().then(|| ModuleFile {
+        module: (module.declaration.source == Source::Manifest).then(|| ModuleFile {
             checksum: Some(module.file.facts.checksum),
             path: files::relative(&module.file.path, &module.folder).into(),
         }),
+        download: download_digest(&module.declaration),
         libraries: Vec::new(),
     };
     for target in targets {

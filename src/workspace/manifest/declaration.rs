@@ -1,6 +1,7 @@
 //! The entries of `[workspace.metadata.wasm-native.dependencies]` and of its package-level twin.
 
 use std::collections::BTreeSet;
+use std::str::FromStr;
 
 use camino::Utf8PathBuf;
 use serde::Deserialize;
@@ -11,6 +12,7 @@ use toml::de::{DeString, DeTable, DeValue};
 use super::Manifest;
 use super::members::Workspace;
 use super::names;
+use super::source::{Remote, Source};
 use crate::bindings;
 use crate::compiler::driver;
 use crate::options::Options;
@@ -25,6 +27,8 @@ pub const TOOL: &str = "wasm-native";
 const KEYS: &[(&str, &str)] = &[
     ("path", r#""wasm/NAME.wasm""#),
     ("package", r#""NAME""#),
+    ("npm", r#""NAME@1.2.3""#),
+    ("url", r#""https://example.org/NAME.wasm""#),
     ("sha256", r#""HASH""#),
     ("glue", r#""wasm/NAME.js""#),
     ("license", r#""MIT""#),
@@ -42,6 +46,9 @@ const KEYS: &[(&str, &str)] = &[
     ("emscripten", r#""3.1.50""#),
     ("builtins", "2"),
 ];
+
+/// Each says where the module is, so a declaration has at most one.
+const SOURCE_KEYS: [&str; 3] = ["package", "npm", "url"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -67,11 +74,11 @@ pub struct Declaration {
     pub name: String,
     pub manifest: Manifest,
     pub level: Level,
-    /// Relative to `package` if there is one, or else to the manifest.
-    pub path: Utf8PathBuf,
+    pub source: Source,
+    /// Relative to `source`. Only a download can do without.
+    pub path: Option<Utf8PathBuf>,
     /// Relative to the same.
     pub glue: Option<Utf8PathBuf>,
-    pub package: Option<String>,
     pub sha256: Option<String>,
     pub license: Option<String>,
     pub options: Options,
@@ -171,9 +178,9 @@ impl Declaration {
             name: name.to_owned(),
             manifest: manifest.clone(),
             level,
-            path: Utf8PathBuf::new(),
+            source: Source::Manifest,
+            path: None,
             glue: None,
-            package: None,
             sha256: None,
             license: None,
             options: Options::default(),
@@ -208,15 +215,46 @@ impl Declaration {
                     }
                     mistakes.push(unknown.suggest(word, known));
                 }
-                if !table.contains_key("path") && !has_unknown_key {
+                let has = |key: &str| table.contains_key(key);
+                if !["path", "npm", "url"].into_iter().any(has) && !has_unknown_key {
                     mistakes.push(no_path);
                 }
+                mistakes.keep(this.check_source(has));
                 // Its mistakes have been found key by key.
                 this.config = config(table.clone()).unwrap_or_default();
             }
             _ => mistakes.push(no_path),
         }
         mistakes.or(this)
+    }
+
+    fn check_source(&self, has: impl Fn(&str) -> bool) -> Result<()> {
+        let name = &self.name;
+        let mut sources = SOURCE_KEYS.into_iter().filter(|key| has(key));
+        let mistake = match (sources.next(), sources.next()) {
+            (Some(first), Some(second)) => {
+                Diagnostic::new(format!("`{name}` has both `{first}` and `{second}`"))
+                    .at(self.place(&[second]))
+                    .help("a module comes from one place; keep one of them")
+            }
+            (Some("url"), None) if !has("sha256") => Diagnostic::new(format!(
+                "`{name}` has a `url` but no `sha256`"
+            ))
+            .at(self.place(&["url"]))
+            .help(
+                "add the file's hash, or declare it with `cargo wasm-native add URL`, which does",
+            ),
+            _ => return Ok(()),
+        };
+        Err(mistake.into())
+    }
+
+    /// The key that leads to the module's file.
+    pub fn module_key(&self) -> &'static str {
+        match (&self.source, &self.path) {
+            (Source::Remote(remote), None) => remote.entry().0,
+            _ => "path",
+        }
     }
 
     fn set(&mut self, key: &str, value: &Spanned<DeValue>) -> Result<()> {
@@ -234,14 +272,17 @@ impl Declaration {
                 let path = field.text(is_path, "this is not a path", help)?.into();
                 match key {
                     "glue" => self.glue = Some(path),
-                    _ => self.path = path,
+                    _ => self.path = Some(path),
                 }
             }
             "package" => {
                 let is_name = |name: &str| !name.is_empty();
                 let help = "give a dependency's name, or `NAME@VERSION`";
-                self.package = Some(field.text(is_name, "this is not a package", help)?);
+                self.source =
+                    Source::Package(field.text(is_name, "this is not a package", help)?);
             }
+            "npm" => self.source = Source::Remote(Remote::Npm(field.convert()?)),
+            "url" => self.source = Source::Remote(Remote::Url(field.convert()?)),
             "sha256" => {
                 let is_hash =
                     |hash: &str| hash.len() == 64 && hash.bytes().all(|b| b.is_ascii_hexdigit());
@@ -357,6 +398,11 @@ impl<'a> Field<'a> {
     fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
         let parsed = T::deserialize(self.value.clone().into_deserializer());
         Ok(parsed.map_err(|error| self.with_example(located(self.manifest, &error)))?)
+    }
+
+    fn convert<T: FromStr<Err = Error>>(&self) -> Result<T> {
+        let converted = self.parse::<String>()?.parse::<T>();
+        converted.map_err(|error| error.or_at(&self.manifest.place(self.value.span())))
     }
 
     fn text(&self, is_valid: impl Fn(&str) -> bool, message: &str, help: &str) -> Result<String> {

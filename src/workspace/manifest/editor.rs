@@ -78,6 +78,12 @@ impl Editor {
         })
     }
 
+    pub fn update(&mut self, folder: &Utf8Path, keys: &[&str], value: &Value) -> Result<()> {
+        self.edit(Action::Update, folder, keys, |manifest| {
+            manifest.with(keys, value)
+        })
+    }
+
     pub fn remove(&mut self, folder: &Utf8Path, keys: &[&str]) -> Result<()> {
         self.edit(Action::Remove, folder, keys, |manifest| {
             manifest.without(keys)

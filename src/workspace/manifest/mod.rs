@@ -7,6 +7,7 @@ pub mod members;
 pub mod names;
 pub mod ownership;
 pub mod settings;
+pub mod source;
 mod splice;
 
 pub use file::{Dependency, MANIFEST, Manifest, Section};

@@ -30,7 +30,7 @@ struct Record {
 
 impl GlueFiles {
     pub fn open(cache: &Cache, path: &Utf8Path, module: &ModuleFile) -> Result<Self> {
-        let (glue, wasm) = (shown(path), shown(&module.path));
+        let (glue, wasm) = (shown(path), &module.label);
         let help = "set `glue` to the `.js` file that was built with the module";
         if !path.is_file() {
             let message = format!("the glue `{glue}` does not exist");

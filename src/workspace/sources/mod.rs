@@ -1,5 +1,8 @@
 //! The files that a library is made from.
 
+pub mod download;
 pub mod glue_files;
+pub mod glue_search;
 pub mod module_file;
+pub mod module_search;
 pub mod profile_file;

@@ -17,6 +17,8 @@ use crate::{profile, wasm};
 /// A file that holds a valid module.
 pub struct ModuleFile {
     pub path: Utf8PathBuf,
+    /// How messages name it.
+    pub label: String,
     /// How it is to be compiled; the defaults at first.
     pub options: Options,
     pub facts: Facts,
@@ -36,17 +38,17 @@ pub struct Facts {
 }
 
 impl ModuleFile {
-    pub fn open(cache: &Cache, threads: &Threads, path: &Utf8Path) -> Result<Self> {
+    pub fn open(cache: &Cache, threads: &Threads, path: &Utf8Path, label: String) -> Result<Self> {
         check_kind(path)?;
         let digest = cache.digest(path).doing("read", path)?;
         let facts = cache.memoize(&("facts", &digest), || {
             let file = read_unchanged(path, &digest)?;
-            let binary = wasm::to_binary(&file).map_err(|error| refusal(path, &error))?;
-            let module = wasm::Module::parse(&binary).map_err(|error| refusal(path, &error))?;
+            let binary = wasm::to_binary(&file).map_err(|error| refusal(&label, &error))?;
+            let module = wasm::Module::parse(&binary).map_err(|error| refusal(&label, &error))?;
             threads.run(|| {
                 Ok(module
                     .validate_bodies()
-                    .map_err(|error| refusal(path, &error))?)
+                    .map_err(|error| refusal(&label, &error))?)
             })?;
             Ok(Facts {
                 binary: Digest::of_bytes(&binary),
@@ -58,6 +60,7 @@ impl ModuleFile {
         })?;
         Ok(Self {
             path: path.to_owned(),
+            label,
             options: Options::default(),
             facts,
             digest,
@@ -77,13 +80,13 @@ impl ModuleFile {
     /// Reads and parses the module, for `work`.
     pub fn with_parsed<T>(&self, work: impl FnOnce(&wasm::Module) -> Result<T>) -> Result<T> {
         self.with_binary(|binary| {
-            work(&wasm::Module::parse(binary).map_err(|error| refusal(&self.path, &error))?)
+            work(&wasm::Module::parse(binary).map_err(|error| refusal(&self.label, &error))?)
         })
     }
 
     pub fn with_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let file = read_unchanged(&self.path, &self.digest)?;
-        work(&wasm::to_binary(&file).map_err(|error| refusal(&self.path, &error))?)
+        work(&wasm::to_binary(&file).map_err(|error| refusal(&self.label, &error))?)
     }
 }
 
@@ -96,8 +99,8 @@ pub fn checksum(file: &[u8]) -> u64 {
     })
 }
 
-pub fn refusal(path: &Utf8Path, error: &wasm::Error) -> Diagnostic {
-    Diagnostic::new(format!("cannot use `{}`: {error}", shown(path))).help(error.help())
+pub fn refusal(label: &str, error: &wasm::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot use `{label}`: {error}")).help(error.help())
 }
 
 fn read_unchanged(path: &Utf8Path, digest: &Digest) -> Result<Vec<u8>> {
