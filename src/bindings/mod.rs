@@ -21,7 +21,7 @@ use crate::options::Options;
 use crate::wasm::Interface;
 use from::{Checked, Declared, Extent};
 use hosts::Hosting;
-use model::Api;
+use model::{Api, Owner, Standing};
 
 /// Everything that decides the text of a binding crate.
 pub struct BindingCrate<'a> {
@@ -87,11 +87,54 @@ pub fn provided_imports(interface: &Interface, config: &Config) -> Checked<Vec<b
     let module = Declared::new(interface, Extent::Kept, config)?;
     let imports = interface.imports.iter().zip(Hosting::new(&module).builtins);
     let provided = imports.map(|(import, builtin)| match &import.ty {
-        ExternType::Func(_) | ExternType::Global(_) => builtin.is_some(),
+        ExternType::Func(_) | ExternType::Global(_) => {
+            builtin.is_some_and(|it| !matches!(it.standing, Standing::Wanting(_)))
+        }
         ExternType::Table(ty) => ty.element.nullable,
         ExternType::Memory(_) | ExternType::Tag(_) => true,
     });
     Ok(provided.collect())
+}
+
+/// What the binding offers beyond WebAssembly's own types.
+#[derive(Default)]
+pub struct Signatures {
+    /// For each export, its typed function's Rust signature, or why its glue gives it none.
+    pub exports: Vec<Option<Result<String, String>>>,
+    /// The same for described functions that have no export to themselves, with their names.
+    pub others: Vec<(String, Result<String, String>)>,
+    /// The imported functions, by index, that trap unless the host implements them, and why.
+    pub wanting_imports: Vec<(u32, String)>,
+}
+
+pub fn signatures(interface: &Interface, config: &Config) -> Checked<Signatures> {
+    let module = Declared::new(interface, Extent::Kept, config)?;
+    let api = describe(&module, Hosting::new(&module))?;
+    let mut found = Signatures::default();
+    found.exports.resize(interface.exports.len(), None);
+    for (position, reason) in &api.typed.untyped_exports {
+        found.exports[*position] = Some(Err(reason.clone()));
+    }
+    for function in &api.typed.functions {
+        let mut text = render::declaration(&api, function);
+        let mut name = function.name.clone();
+        if let Owner::Type(owner, _) = &function.owner {
+            text = text.replacen("fn ", &format!("fn {owner}::"), 1);
+            name = format!("{owner}::{name}");
+        }
+        match function.export.map(|it| &mut found.exports[it]) {
+            Some(slot @ (None | Some(Err(_)))) => *slot = Some(Ok(text)),
+            _ => found.others.push((name, Ok(text))),
+        }
+    }
+    let untyped = api.typed.untyped_functions.iter().cloned();
+    (found.others).extend(untyped.map(|(name, reason)| (name, Err(reason))));
+    for import in &api.imports {
+        if let Some(Standing::Wanting(reason)) = import.builtin.as_ref().map(|it| &it.standing) {
+            found.wanting_imports.push((import.index, reason.clone()));
+        }
+    }
+    Ok(found)
 }
 
 /// Whether the module has a `_start`, or Emscripten's `main`, that `Instance::run` would run.
@@ -104,8 +147,15 @@ pub fn is_command(interface: &Interface, config: &Config) -> Checked<bool> {
 pub fn export_called<'a>(interface: &'a Interface, config: &Config, name: &str) -> Option<&'a str> {
     let module = Declared::new(interface, Extent::Kept, config).ok()?;
     let by_method = || {
-        let mut methods = describe(&module, Hosting::new(&module)).ok()?.methods;
-        methods.drain(..).find(|it| it.name == name)?.export
+        let api = describe(&module, Hosting::new(&module)).ok()?;
+        let typed = api
+            .typed
+            .functions
+            .iter()
+            .filter(|it| it.owner == Owner::Instance);
+        let typed = typed.map(|it| (&it.name, it.export));
+        let mut methods = typed.chain(api.methods.iter().map(|it| (&it.name, it.export)));
+        methods.find(|it| it.0 == name)?.1
     };
     let renamed = module.names.export(name).map(|export| export.position);
     Some(&interface.exports[renamed.or_else(by_method)?].name)

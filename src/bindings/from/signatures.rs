@@ -10,7 +10,9 @@ use syn::{GenericArgument, Ident, PathArguments, Token};
 
 use super::{Checked, ConfigError, Declared, Export, unless};
 use crate::bindings::model::names::{self, quoted};
-use crate::bindings::model::{Mode, Number, Plain, Pointer, Signature, Target, Type};
+use crate::bindings::model::{
+    Block, Builder, Empty, Expr, Mode, Number, Plain, Plan, Pointer, Signature, Step, Target, Type,
+};
 
 /// An error is what is wrong, and what to do about it.
 type Result<T> = std::result::Result<T, (String, &'static str)>;
@@ -39,6 +41,46 @@ pub fn read(module: &Declared) -> Checked<HashMap<usize, Signature>> {
         errors.extend(add().err());
     }
     unless(errors, signatures)
+}
+
+/// Copies the arguments in, calls the export at `position`, and copies the results out.
+pub fn plan(module: &Declared, position: usize, signature: &Signature) -> Plan {
+    let (mut plan, word) = (Builder::default(), module.roles.word());
+    let carrier = |ty: &Type| Type::Wasm(ty.lowered(word)[0]);
+    let (mut args, mut copies_back) = (Vec::new(), Vec::new());
+    for (place, (_, ty)) in signature.params.iter().enumerate() {
+        let &Type::Pointer(pointer) = ty else {
+            args.push(plan.cast(Expr::Param(place), ty, &carrier(ty)));
+            continue;
+        };
+        let (span, words) = plan.copy_in(Expr::Param(place), pointer, Empty::Allocated);
+        args.extend(words);
+        if pointer.mode == Mode::Mutable {
+            copies_back.push(Step::CopyBack(span, Expr::Param(place), pointer));
+        }
+    }
+    let mut words = plan.enter(module.interface, position, args).into_iter();
+    copies_back.into_iter().for_each(|step| plan.run(step));
+    let results = signature.results.iter().map(|ty| {
+        let words = Vec::from_iter(words.by_ref().take(ty.lowered(word).len()));
+        let &Type::Pointer(pointer) = ty else {
+            return plan.cast(words[0].clone(), &carrier(ty), ty);
+        };
+        if !pointer.optional {
+            return plan.add(Step::CopyOut(words, pointer));
+        }
+        let is_null = plan.add(Step::Equals(words[0].clone(), Expr::Number(0)));
+        let outer = plan.begin_block();
+        let none = plan.end_block(Block::default(), vec![Expr::option(None)]);
+        let copy = plan.add(Step::CopyOut(words, pointer));
+        let some = plan.end_block(outer, vec![Expr::option(Some(copy))]);
+        plan.add(Step::If(is_null, none, some))
+    });
+    let results = results.collect();
+    Plan {
+        scope: None,
+        body: plan.finish(results),
+    }
 }
 
 fn fitted(text: &str, export: &Export, Declared { roles, .. }: &Declared) -> Result<Signature> {

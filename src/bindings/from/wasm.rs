@@ -9,7 +9,8 @@ use super::{Checked, Declared, signatures};
 use crate::abi::{ExternType, FuncType};
 use crate::bindings::model::names::{self, Claim, Companion, Scope, quoted};
 use crate::bindings::model::{
-    Action, Allocator, Api, Builtin, Import, Method, Services, Signature, Standing, Trait,
+    Action, Allocator, Api, Builtin, Function, Import, Method, Owner, Services, Signature,
+    Standing, Trait, Typed,
 };
 
 /// `builtins` has an entry for each import.
@@ -20,8 +21,15 @@ pub fn api<'a>(
 ) -> Checked<Api<'a>> {
     let (roles, command) = (&module.roles, services.command.take());
     let reserves_run = command.as_ref().is_some_and(|it| !it.yields_name);
-    let mut methods = methods(module, if reserves_run { "run" } else { "" })?;
-    if let Some(command) = command.filter(|_| methods.iter().all(|it| it.name != "run")) {
+    let mut typed = std::mem::take(&mut services.typed);
+    let mut methods = methods(module, &mut typed, if reserves_run { "run" } else { "" })?;
+    let functions = typed
+        .functions
+        .iter()
+        .filter(|it| it.owner == Owner::Instance);
+    let mut taken = (functions.map(|it| &it.name)).chain(methods.iter().map(|it| &it.name));
+    let is_free = taken.all(|name| name != "run");
+    if let Some(command) = command.filter(|_| is_free) {
         methods.push(Method {
             name: "run".into(),
             title: "the command's `main`".into(),
@@ -29,7 +37,15 @@ pub fn api<'a>(
             action: Action::Run(command.run),
         });
     }
-    let (imports, traits) = imports(module, builtins);
+    let (imports, traits) = imports(module, builtins, &typed);
+    let allocator = roles.allocator.as_ref().map(|allocator| Allocator {
+        alloc: allocator.alloc.position,
+        free: allocator.free.map(|free| free.position),
+    });
+    let described = typed
+        .allocator
+        .filter(|_| module.config.allocator.is_none());
+    let initializers = roles.initializers.iter().map(|it| it.position);
     Ok(Api {
         interface: module.interface,
         methods,
@@ -38,28 +54,42 @@ pub fn api<'a>(
         memory: roles.memory,
         table: roles.table,
         word: roles.word(),
-        allocator: roles.allocator.as_ref().map(|allocator| Allocator {
-            alloc: allocator.alloc.position,
-            free: allocator.free.map(|free| free.position),
-        }),
-        initializers: roles.initializers.iter().map(|it| it.position).collect(),
+        allocator: described.or(allocator),
+        initializers: initializers.chain(typed.initializers.clone()).collect(),
+        typed,
         services,
     })
 }
 
 /// `reserved` names any method that only this module's instances have.
-fn methods(module: &Declared, reserved: &'static str) -> Checked<Vec<Method>> {
+fn methods(module: &Declared, typed: &mut Typed, reserved: &'static str) -> Checked<Vec<Method>> {
     let Declared { names, roles, .. } = module;
-    let mut typed = signatures::read(module)?;
+    let mut signatures = signatures::read(module)?;
+    // The declaration's word goes before the package's.
+    let is_overridden = |it: &Function| {
+        it.owner == Owner::Instance && it.export.is_some_and(|it| signatures.contains_key(&it))
+    };
+    typed.functions.retain(|it| !is_overridden(it));
+    (typed.untyped_exports).retain(|position, _| !signatures.contains_key(position));
     let mut scope = Scope::of_methods(reserved);
+    let taken = name_functions(&mut typed.functions, &mut scope);
     let mut methods = Vec::new();
 
     let exports = Vec::from_iter(names.exports.iter().filter(|export| {
-        !roles.initializes(export) && !roles.has_fixed_methods(export.wasm.index, &export.wasm.ty)
+        !roles.initializes(export)
+            && !typed.initializers.contains(&export.position)
+            && !roles.has_fixed_methods(export.wasm.index, &export.wasm.ty)
     }));
-    let assigned = scope.assign(exports.iter().map(|export| Claim {
-        name: export.name,
-        companion: match typed.contains_key(&export.position) {
+    let wanted = Vec::from_iter(exports.iter().map(|export| {
+        let snake = names::snake_case(export.name);
+        match taken.contains(&snake) {
+            true => Companion::Raw.of(&snake),
+            false => export.name.to_owned(),
+        }
+    }));
+    let assigned = scope.assign(exports.iter().zip(&wanted).map(|(export, name)| Claim {
+        name,
+        companion: match signatures.contains_key(&export.position) {
             true => Some(Companion::Raw),
             false => companion(&export.wasm.ty),
         },
@@ -67,16 +97,24 @@ fn methods(module: &Declared, reserved: &'static str) -> Checked<Vec<Method>> {
     for (export, name) in exports.iter().zip(assigned) {
         let (position, wasm) = (export.position, export.wasm);
         let call = |ty| Action::Call(position, Signature::raw(ty, &wasm.param_names));
-        let actions = match (export.func(), typed.remove(&position)) {
+        let title = format!("the export {}", export.title());
+        let actions = match (export.func(), signatures.remove(&position)) {
             (Some(ty), Some(signature)) => {
                 let raw = Companion::Raw.of(&name);
-                let convert = Action::Convert(raw.clone(), signature);
-                vec![(name, convert), (raw, call(ty))]
+                typed.functions.push(Function {
+                    name,
+                    title: format!("{title}, copying arguments in and results out"),
+                    docs: String::new(),
+                    owner: Owner::Instance,
+                    export: Some(position),
+                    plan: signatures::plan(module, position, &signature),
+                    signature,
+                });
+                vec![(raw, call(ty))]
             }
             (Some(ty), None) => vec![(name, call(ty))],
             (None, _) => accessors(name, wasm.index, &wasm.ty),
         };
-        let title = format!("the export {}", export.title());
         methods.extend(titled(actions, title, Some(position)));
     }
 
@@ -100,6 +138,29 @@ fn methods(module: &Declared, reserved: &'static str) -> Checked<Vec<Method>> {
         methods.extend(titled(actions, title, None));
     }
     Ok(methods)
+}
+
+/// Turns the functions' names into identifiers. Gives those of the instance's, in snake case.
+fn name_functions(functions: &mut [Function], methods: &mut Scope) -> HashSet<String> {
+    let mut groups: BTreeMap<Option<String>, Vec<&mut Function>> = BTreeMap::new();
+    for function in functions {
+        let owner = match &function.owner {
+            Owner::Instance => None,
+            Owner::Type(name, _) => Some(name.clone()),
+        };
+        groups.entry(owner).or_default().push(function);
+    }
+    let own = groups.get(&None).into_iter().flatten();
+    let taken = own.map(|it| names::snake_case(&it.name)).collect();
+    for (owner, group) in groups {
+        let claims = group.iter().map(|it| it.name.as_str());
+        let assigned = match owner {
+            None => methods.assign(claims),
+            Some(_) => Scope::of_members().assign(claims),
+        };
+        (group.into_iter().zip(assigned)).for_each(|(function, name)| function.name = name);
+    }
+    taken
 }
 
 fn titled(actions: Vec<(String, Action)>, title: String, export: Option<usize>) -> Vec<Method> {
@@ -130,7 +191,11 @@ fn accessors(name: String, index: u32, ty: &ExternType) -> Vec<(String, Action)>
 /// For each name and type, the places among the imported functions that have them.
 type Members<'a> = Vec<((&'a str, &'a FuncType), Vec<usize>)>;
 
-fn imports(module: &Declared, builtins: Vec<Option<Builtin>>) -> (Vec<Import>, Vec<Trait>) {
+fn imports(
+    module: &Declared,
+    builtins: Vec<Option<Builtin>>,
+    typed: &Typed,
+) -> (Vec<Import>, Vec<Trait>) {
     let (mut imports, mut places) = (Vec::new(), HashMap::new());
     let mut modules: BTreeMap<&str, Members> = BTreeMap::new();
     for (import, builtin) in module.names.imports.iter().zip(builtins) {
@@ -152,7 +217,9 @@ fn imports(module: &Declared, builtins: Vec<Option<Builtin>>) -> (Vec<Import>, V
             builtin,
         });
     }
-    let assigned = Scope::of_traits().assign(modules.keys().copied());
+    let mut scope = Scope::of_traits();
+    typed.types.iter().for_each(|it| scope.occupy(&it.name));
+    let assigned = scope.assign(modules.keys().copied());
     let traits = (modules.into_iter().zip(assigned)).map(|((own_name, members), name)| Trait {
         name,
         title: quoted(own_name),

@@ -1,10 +1,17 @@
 //! What a binding crate offers, and how each value crosses into the guest. It holds no Rust code.
 
+#![allow(dead_code, unused_imports)]
+
+pub mod js;
 pub mod names;
+mod plan;
 mod services;
+mod typed;
 mod types;
 
+pub use self::plan::{Block, Builder, Empty, Plan, Step};
 pub use self::services::{Builtin, Command, Constant, Expr, Needs, Services, Standing, Support};
+pub use self::typed::{Case, DeclaredType, Field, Function, Kind, Owner, Receiver, Typed};
 pub use self::types::{Mode, Number, Plain, Pointer, Signature, Target, Type};
 use crate::abi::{ExternType, MemoryType, ValType};
 use crate::wasm::Interface;
@@ -15,6 +22,7 @@ pub struct Api<'a> {
     pub interface: &'a Interface,
     /// The instance's methods, beyond those that the templates give it.
     pub methods: Vec<Method>,
+    pub typed: Typed,
     pub imports: Vec<Import>,
     pub traits: Vec<Trait>,
     /// The memory that pointers point into, with its index.
@@ -36,6 +44,10 @@ impl Api<'_> {
         self.services.needs > Needs::Nothing
             || builtins.any(|it| it.is_none_or(|it| it.standing == Standing::Latecomer))
     }
+
+    pub fn has_handles(&self) -> bool {
+        (self.typed.types.iter()).any(|it| matches!(it.kind, Kind::Handle { .. }))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -55,8 +67,6 @@ pub struct Method {
 pub enum Action {
     /// Calls an export with WebAssembly's own types.
     Call(usize, Signature),
-    /// Converts the arguments, calls the method of this name, and converts the results.
-    Convert(String, Signature),
     /// Gives the memory, table, global or tag with this index.
     Read(u32, ExternType),
     Change(u32, ExternType),

@@ -38,6 +38,12 @@ const TYPES: &str = "Abort Address AsRef AsStore Borrowed Bounds Buffer Builder 
     TableMut TableRef TableType Tag Trap TrapKind TypeId Unshared V128 Val ValType Value Values \
     Vec Wasi";
 
+/// What declared types avoid besides. Traits do not, since they had their names first.
+const MORE_TYPES: &str = "Box Debug Drop From ImageData JsError JsHandle JsValue Sync";
+
+/// What every handle type has, and the methods of Rust's traits that would hide another.
+const HANDLE_METHODS: &str = "borrow borrow_mut deref drop free into try_into";
+
 /// A second method that comes with a name's own.
 #[derive(Clone, Copy)]
 pub enum Companion {
@@ -92,6 +98,27 @@ impl Scope {
 
     pub fn of_traits() -> Self {
         Self::new(&[TYPES, FUTURE_TYPES], Self::import_trait)
+    }
+
+    pub fn of_types() -> Self {
+        Self::new(&[TYPES, FUTURE_TYPES, MORE_TYPES], |scope, name, turn| {
+            scope.camel(name, turn, "Type")
+        })
+    }
+
+    pub fn of_cases() -> Self {
+        Self::new(&["ALL Self"], |scope, name, turn| {
+            scope.camel(name, turn, "Case")
+        })
+    }
+
+    pub fn of_members() -> Self {
+        Self::of_functions(&[HANDLE_METHODS])
+    }
+
+    /// Keeps an identifier that comes from elsewhere from every later claim.
+    pub fn occupy(&mut self, identifier: &str) {
+        self.taken.insert(identifier.into());
     }
 
     fn new(reserved: &[&'static str], spell: fn(&Self, &str, usize) -> Option<String>) -> Self {
@@ -155,6 +182,28 @@ impl Scope {
             1 => Some(snake),
             2 => (snake == name.trim_matches('_')).then(|| name.to_owned()),
             _ => Some(format!("{snake}_{}", digest(name, turn))),
+        }
+    }
+
+    /// A name that Rust would take as it is keeps its spelling. `noun` mends one that cannot be used.
+    fn camel(&self, name: &str, turn: usize, noun: &str) -> Option<String> {
+        let is_plain = name.starts_with(|first: char| first.is_ascii_uppercase())
+            && name.chars().all(|c| c.is_ascii_alphanumeric())
+            && name.contains(|c: char| c.is_ascii_lowercase());
+        let mut camel = match is_plain {
+            true => name.to_owned(),
+            false => ascii(name).to_upper_camel_case(),
+        };
+        if !camel.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            camel.insert_str(0, noun);
+        }
+        if camel.len() == 1 && noun == "Type" || self.reserved.contains(camel.as_str()) {
+            camel += noun;
+        }
+        match turn {
+            0 => (camel == name).then_some(camel),
+            1 | 2 => Some(camel),
+            _ => Some(camel + &digest(name, turn)),
         }
     }
 

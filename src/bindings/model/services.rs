@@ -2,28 +2,33 @@
 
 use std::collections::BTreeMap;
 
+use super::{Block, Typed};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Support {
     Runtime,
     Wasi,
+    JsValues,
     Emscripten,
 }
 
 impl Support {
-    pub const ALL: [Self; 3] = [Self::Runtime, Self::Wasi, Self::Emscripten];
+    pub const ALL: [Self; 4] = [Self::Runtime, Self::Wasi, Self::JsValues, Self::Emscripten];
 
     /// Its folder, beside those of the modules. Its package is `{prefix}-{name}`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Runtime => "runtime",
             Self::Wasi => "wasi",
+            Self::JsValues => "js-values",
             Self::Emscripten => "emscripten",
         }
     }
 
     /// Itself and those that its manifest names, which Cargo reads even if they are optional.
     pub fn with_neighbours(self) -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(move |other| *other <= self)
+        let wasi = (self == Self::Emscripten).then_some(Self::Wasi);
+        [self, Self::Runtime].into_iter().chain(wasi)
     }
 }
 
@@ -37,6 +42,7 @@ pub struct Services {
     pub before_start: Vec<Expr>,
     pub after_start: Vec<Expr>,
     pub command: Option<Command>,
+    pub typed: Typed,
 }
 
 /// What is asked of the host's type. Each includes those before it.
@@ -56,7 +62,7 @@ pub struct Builtin {
     pub standing: Standing,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Standing {
     /// The host has no say.
     Fixed,
@@ -65,6 +71,8 @@ pub enum Standing {
     /// Such a method too, but one that the declaration's programs may have had to implement. So
     /// it changes neither the trait's bounds nor how an instance is created.
     Latecomer,
+    /// A method whose default only traps, for this reason.
+    Wanting(String),
 }
 
 pub struct Command {
@@ -81,20 +89,29 @@ pub struct Constant {
 }
 
 /// A call into a support crate, or a part of one. Whatever comes from a module is a `Text`.
+#[derive(Clone)]
 pub enum Expr {
     Instance,
-    /// The import's parameter at this position.
+    /// The function's parameter at this position.
     Param(usize),
+    /// The result of a step.
+    Variable(usize),
     Number(usize),
+    Integer(i64),
+    Float(f64),
     Bool(bool),
     Text(String),
     /// One of [`Services::constants`].
     Constant(&'static str),
-    /// A variant, or a closure's parameter.
+    /// A variant, a closure's parameter, or `self`.
     Name(&'static str),
     Call(String, Vec<Expr>),
     Method(Box<Expr>, &'static str, Vec<Expr>),
+    Field(Box<Expr>, &'static str),
+    Borrow(Box<Expr>),
     Closure(&'static str, Box<Expr>),
+    /// A closure's body, which gives its values as an `Ok`.
+    Block(Block),
     /// A value that is borrowed under this name, on a line of its own.
     Local(&'static str, Box<Expr>),
     /// No value, one, or several.
@@ -105,6 +122,14 @@ pub enum Expr {
 impl Expr {
     pub fn call(path: &str, args: impl IntoIterator<Item = Self>) -> Self {
         Self::Call(path.to_owned(), args.into_iter().collect())
+    }
+
+    pub fn option(value: Option<Self>) -> Self {
+        value.map_or(Self::Name("None"), |value| Self::call("Some", [value]))
+    }
+
+    pub fn borrowed(self) -> Self {
+        Self::Borrow(self.into())
     }
 
     pub fn method(self, name: &'static str, args: impl IntoIterator<Item = Self>) -> Self {

@@ -11,7 +11,7 @@ pub struct Signature {
     pub results: Vec<Type>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Type {
     /// Crosses as it is.
     Wasm(ValType),
@@ -21,6 +21,15 @@ pub enum Type {
     Size,
     /// Something that lies in the guest's memory, and is copied.
     Pointer(Pointer),
+    // The rest have no one way to cross: a function's plan says how they do.
+    Char,
+    /// A declared type, or `JsValue` or `ImageData`. Results and fields are owned, whatever the mode.
+    Declared(String, Mode),
+    Optional(Box<Type>),
+    List(Box<Type>, Mode),
+    Tuple(Vec<Type>),
+    /// Plain data: what serde can write as a parameter, and a `serde_json::Value` as a result.
+    Data,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,8 +94,17 @@ impl Signature {
 }
 
 impl Type {
-    fn lowered(self, word: ValType) -> Vec<ValType> {
-        match self {
+    pub fn optional(self) -> Self {
+        Self::Optional(self.into())
+    }
+
+    pub fn pointer(target: Target, mode: Mode) -> Self {
+        Self::Pointer(Pointer::to(target, mode))
+    }
+
+    /// The values that carry it where no plan says otherwise.
+    pub fn lowered(&self, word: ValType) -> Vec<ValType> {
+        match *self {
             Self::Wasm(ty) => vec![ty],
             Self::Number(Number::Float(32)) => vec![ValType::F32],
             Self::Number(Number::Float(_)) => vec![ValType::F64],
@@ -94,6 +112,7 @@ impl Type {
             Self::Number(_) | Self::Bool => vec![ValType::I32],
             Self::Size => vec![word],
             Self::Pointer(pointer) => vec![word; 1 + usize::from(pointer.has_length())],
+            _ => unreachable!("only a plan can say"),
         }
     }
 }
@@ -116,6 +135,14 @@ impl fmt::Display for Number {
 }
 
 impl Pointer {
+    pub fn to(target: Target, mode: Mode) -> Self {
+        Self {
+            target,
+            mode,
+            optional: false,
+        }
+    }
+
     /// Whether a length follows the address.
     pub fn has_length(self) -> bool {
         matches!(self.target, Target::Slice(_) | Target::Str)

@@ -21,6 +21,8 @@ pub struct Function {
     pub bound: Option<String>,
     /// A statement or comment on each line. A trait's required method has none.
     pub body: Vec<String>,
+    /// Whether its body was written step by step, with no regard to lints or layout.
+    pub is_mechanical: bool,
 }
 
 impl Function {
@@ -35,15 +37,19 @@ impl Function {
     /// Adds the signature's parameters, and its results or a trap.
     pub fn with(mut self, signature: &Signature) -> Self {
         for (name, ty) in &signature.params {
-            self.params.push(format!("{name}: {}", rust_type(*ty)));
+            self.params.push(format!("{name}: {}", rust_type(ty)));
         }
-        let results = signature.results.iter().map(|&ty| match ty {
-            // A result is always a copy.
-            Type::Pointer(pointer) => pointer_type(pointer, Mode::Owned),
-            ty => rust_type(ty),
-        });
+        let results = signature.results.iter().map(owned_type);
         self.result = Some(format!("Result<{}, Trap>", tuple(results)));
         self
+    }
+
+    /// What a caller needs to know of it, on one line.
+    pub fn declaration(&self) -> String {
+        let head = self.head.trim_start_matches("pub ").split('<').next();
+        let params = self.params.join(", ").replace("Instance<H, A>", "Instance");
+        let result: String = self.result.iter().map(|ty| format!(" -> {ty}")).collect();
+        format!("{}({params}){result}", head.unwrap_or_default())
     }
 
     /// The function inside an `impl` or a trait.
@@ -72,7 +78,10 @@ impl Function {
 
         let doc = |line| format!("/// {line}").trim_end().to_owned();
         let mut lines = Vec::from_iter(self.docs.iter().map(doc));
-        if needs_other_rules {
+        if self.is_mechanical {
+            lines.push("#[allow(unused, clippy::all)]".into());
+        }
+        if needs_other_rules || self.is_mechanical {
             lines.push("#[rustfmt::skip]".into());
         }
         if width <= LINE_WIDTH {
@@ -102,7 +111,8 @@ pub fn tuple(items: impl IntoIterator<Item = impl Into<String>>) -> String {
     }
 }
 
-pub fn rust_type(ty: Type) -> String {
+/// The type as a parameter.
+pub fn rust_type(ty: &Type) -> String {
     match ty {
         Type::Wasm(ValType::V128) => "V128".into(),
         Type::Wasm(ValType::Ref(ty)) => match ty.top() {
@@ -114,7 +124,40 @@ pub fn rust_type(ty: Type) -> String {
         Type::Number(number) => number.to_string(),
         Type::Bool => "bool".into(),
         Type::Size => "usize".into(),
-        Type::Pointer(pointer) => pointer_type(pointer, pointer.mode),
+        Type::Pointer(pointer) => pointer_type(*pointer, pointer.mode),
+        Type::Char => "char".into(),
+        Type::Data => "impl serde::Serialize".into(),
+        // Nothing would tell the type of a `None`.
+        Type::Optional(inner) if **inner == Type::Data => "Option<&serde_json::Value>".into(),
+        Type::Optional(inner) => format!("Option<{}>", rust_type(inner)),
+        Type::Declared(name, mode) => format!("{}{name}", reference(*mode)),
+        Type::List(item, mode @ (Mode::Shared | Mode::Mutable)) => match **item {
+            Type::Data => format!("{}[{}]", reference(*mode), owned_type(item)),
+            _ => format!("{}[{}]", reference(*mode), rust_type(item)),
+        },
+        Type::List(..) | Type::Tuple(_) => owned_type(ty),
+    }
+}
+
+/// The type as a result or a field, which is always a copy.
+pub fn owned_type(ty: &Type) -> String {
+    match ty {
+        Type::Pointer(pointer) => pointer_type(*pointer, Mode::Owned),
+        Type::Data => "serde_json::Value".into(),
+        Type::Optional(inner) => format!("Option<{}>", owned_type(inner)),
+        Type::Declared(name, _) => name.clone(),
+        Type::List(item, _) => format!("Vec<{}>", owned_type(item)),
+        Type::Tuple(items) if items.len() == 1 => format!("({},)", owned_type(&items[0])),
+        Type::Tuple(items) => tuple(items.iter().map(owned_type)),
+        _ => rust_type(ty),
+    }
+}
+
+fn reference(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Shared => "&",
+        Mode::Mutable => "&mut ",
+        Mode::Owned => "",
     }
 }
 
@@ -123,7 +166,7 @@ fn pointer_type(pointer: Pointer, mode: Mode) -> String {
         Plain::Number(number) => number.to_string(),
         Plain::Array(number, length) => format!("[{number}; {length}]"),
     };
-    let reference = if mode == Mode::Mutable { "&mut " } else { "&" };
+    let reference = reference(mode);
     let ty = match (pointer.target, mode) {
         (Target::Slice(item), Mode::Owned) => format!("Vec<{}>", plain(item)),
         (Target::Str, Mode::Owned) => "String".into(),

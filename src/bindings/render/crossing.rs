@@ -1,130 +1,259 @@
-//! The code that carries values into the guest and out again, around one call.
+//! Expressions, and the steps that carry values into the guest and out again.
 
-use super::code::tuple;
-use crate::bindings::model::{Mode, Number, Pointer, Signature, Target, Type};
+use super::code::{rust_type, tuple};
+use crate::bindings::model::names::literal;
+use crate::bindings::model::{
+    Action, Api, Block, Empty, Expr, Mode, Plan, Pointer, Signature, Step, Target, Type,
+};
 
-/// The body of a method with this signature, which calls the method `raw`.
-pub fn body(signature: &Signature, raw: &str) -> Vec<String> {
-    let mut crossing = Crossing {
-        signature,
-        lines: Vec::new(),
-        copies_back: Vec::new(),
-        words: Vec::new(),
+const HANDLE: &str = "runtime::raw::Handle";
+
+/// The function that code is written for.
+pub struct Scene<'a> {
+    api: &'a Api<'a>,
+    /// How it borrows its instance.
+    instance: String,
+    /// An import's have no names of their own.
+    params: Vec<&'a str>,
+}
+
+/// The body of a typed function, which reaches the instance as `owner`.
+pub fn body(api: &Api, signature: &Signature, plan: &Plan, owner: &str) -> Vec<String> {
+    let mut scene = Scene::new(api, "");
+    scene.params = Vec::from_iter(signature.params.iter().map(|it| it.0.as_str()));
+    let (call, raw) = (scene.local("call"), scene.local("raw"));
+    scene.instance = format!("{call}.instance()");
+    let borrowed = format!("{owner}.raw.borrow()");
+    let given = plan.scope.map_or(&borrowed, |_| &raw);
+    let mut lines = vec![format!("let mut {call} = crate::sys::HEAP.call({given});")];
+    lines.extend(
+        api.has_handles()
+            .then(|| format!("{call}.free_dropped()?;")),
+    );
+    let results = scene.steps(&plan.body, &mut lines);
+    lines.push(format!("{call}.finish().map(|()| {results})"));
+    let text = match plan.scope {
+        Some((scope, constant)) => {
+            format!(
+                "{scope}({borrowed}, &sys::{constant}, |{raw}| {})",
+                braced(lines)
+            )
+        }
+        None => lines.join("\n"),
     };
-    let [call, context, result] = ["call", "cx", "result"].map(|name| crossing.local(name));
-    let params = signature.params.iter().enumerate();
-    let args = Vec::from_iter(params.map(|(place, (name, ty))| crossing.lower(place, name, *ty)));
-    let values = tuple(signature.results.iter().map(|ty| crossing.lift(*ty)));
+    text.lines().map(String::from).collect()
+}
 
-    let begin = format!("let mut {call} = crate::sys::HEAP.call(self.raw.borrow());");
-    let enter = format!("let mut {context} = crate::instance::wrap({call}.enter());");
-    let mut body = [vec![begin], crossing.lines, vec![enter]].concat();
-    let raw_call = format!("{context}.{raw}({})?;", args.join(", "));
-    if signature.results.is_empty() {
-        body.push(raw_call);
-        body.extend(crossing.copies_back);
-        body.push(format!("{call}.finish()"));
-    } else {
-        body.push(format!("let {} = {raw_call}", tuple(crossing.words)));
-        body.extend(crossing.copies_back);
-        body.push(format!("let {result} = {values};"));
-        body.push(format!("{call}.finish().map(|()| {result})"));
+fn braced(lines: Vec<String>) -> String {
+    let text = lines.join("\n");
+    let indented: String = text.lines().map(|line| format!("    {line}\n")).collect();
+    format!("{{\n{indented}}}")
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(api: &'a Api<'a>, instance: &str) -> Self {
+        Self {
+            api,
+            instance: instance.into(),
+            params: Vec::new(),
+        }
     }
-    body
-}
 
-struct Crossing<'a> {
-    signature: &'a Signature,
-    /// The statements before the call.
-    lines: Vec<String>,
-    copies_back: Vec<String>,
-    /// The locals that take the guest's results.
-    words: Vec<String>,
-}
+    /// The lines that compute `expr`.
+    pub fn lines(&self, expr: &Expr) -> Vec<String> {
+        let mut lines = Vec::new();
+        let last = self.text(expr, &mut lines);
+        lines.extend(last.lines().map(String::from));
+        lines
+    }
 
-impl Crossing<'_> {
     /// A name for a local that hides no parameter.
     fn local(&self, wanted: &str) -> String {
         let mut name = wanted.to_owned();
-        while self.signature.params.iter().any(|param| param.0 == name) {
+        while self.params.contains(&name.as_str()) {
             name += "_local";
         }
         name
     }
 
-    /// The guest's arguments for one parameter.
-    fn lower(&mut self, place: usize, name: &str, ty: Type) -> String {
-        let call = self.local("call");
-        let pointer = match ty {
-            Type::Pointer(pointer) => pointer,
-            _ if crosses_as_it_is(ty) => return name.into(),
-            Type::Number(Number::Unsigned(bits @ 32..)) => return format!("{name} as i{bits}"),
-            Type::Size => {
-                self.lines
-                    .push(format!("let {name} = {call}.word({name})?;"));
-                return name.into();
+    fn variable(&self, number: usize) -> String {
+        self.local(&format!("v{number}"))
+    }
+
+    fn each(&self, items: &[Expr], before: &mut Vec<String>) -> Vec<String> {
+        items.iter().map(|it| self.text(it, before)).collect()
+    }
+
+    fn text(&self, expr: &Expr, before: &mut Vec<String>) -> String {
+        match expr {
+            Expr::Instance => self.instance.clone(),
+            Expr::Param(position) => match self.params.get(*position) {
+                Some(name) => (*name).into(),
+                None => format!("arg{position}"),
+            },
+            Expr::Variable(number) => self.variable(*number),
+            Expr::Number(number) => number.to_string(),
+            Expr::Integer(number) => number.to_string(),
+            Expr::Float(number) if number.is_finite() => format!("{number:?}"),
+            Expr::Float(number) => format!("f64::from_bits({:#x})", number.to_bits()),
+            Expr::Bool(value) => value.to_string(),
+            Expr::Text(text) => literal(text),
+            Expr::Constant(name) => format!("&sys::{name}"),
+            Expr::Name(name) => (*name).into(),
+            Expr::Call(path, args) => format!("{path}({})", self.each(args, before).join(", ")),
+            Expr::Method(receiver, name, args) => {
+                let args = self.each(args, before).join(", ");
+                format!("{}.{name}({args})", self.text(receiver, before))
             }
-            _ => return format!("{name}.into()"),
-        };
-        let span = self.local(&format!("span{place}"));
-        let pass = match (pointer.mode, pointer.optional) {
-            (Mode::Shared, false) => format!("lend(Some({name}))"),
-            (Mode::Shared, true) => format!("lend({name})"),
-            (Mode::Mutable, false) => format!("lend(Some(&*{name}))"),
-            (Mode::Mutable, true) => format!("lend({name}.as_deref())"),
-            (Mode::Owned, false) => format!("give(Some(&*{name}))"),
-            (Mode::Owned, true) => format!("give({name}.as_deref())"),
-        };
-        self.lines.push(format!("let {span} = {call}.{pass}?;"));
-        self.copies_back.extend(match pointer.optional {
-            _ if pointer.mode != Mode::Mutable => None,
-            true => Some(format!("{call}.copy_back({span}, {name})?;")),
-            false => Some(format!("{call}.copy_back({span}, Some({name}))?;")),
-        });
-        match pointer.has_length() {
-            true => format!("{span}.address, {span}.len"),
-            false => format!("{span}.address"),
-        }
-    }
-
-    fn next_word(&mut self) -> String {
-        let word = self.local(&format!("result{}", self.words.len()));
-        self.words.push(word.clone());
-        word
-    }
-
-    /// The expression that makes a `ty` of the next of the guest's results.
-    fn lift(&mut self, ty: Type) -> String {
-        let word = self.next_word();
-        match ty {
-            Type::Number(number) if !crosses_as_it_is(ty) => format!("{word} as {number}"),
-            Type::Wasm(_) | Type::Number(_) => word,
-            Type::Bool => format!("{word} != 0"),
-            Type::Size => format!("{word}.to_u64() as usize"),
-            Type::Pointer(pointer) if pointer.optional => {
-                let copy = self.copy_out(pointer, &word);
-                format!("if {word} == 0 {{ None }} else {{ Some({copy}) }}")
+            Expr::Field(value, name) => format!("{}.{name}", self.text(value, before)),
+            Expr::Borrow(value) => format!("&{}", self.text(value, before)),
+            Expr::Closure(name, body) => format!("|{name}| {}", self.text(body, before)),
+            Expr::Block(block) => {
+                let mut lines = Vec::new();
+                let values = self.steps(block, &mut lines);
+                braced([lines, vec![format!("Ok({values})")]].concat())
             }
-            Type::Pointer(pointer) => self.copy_out(pointer, &word),
+            Expr::Local(name, value) => {
+                let name = self.local(name);
+                let line = format!("let {name} = &mut {};", self.text(value, before));
+                before.push(line);
+                name
+            }
+            Expr::Values(items) => tuple(self.each(items, before)),
+            Expr::List(items) => format!("&[{}]", self.each(items, before).join(", ")),
         }
     }
 
-    fn copy_out(&mut self, pointer: Pointer, address: &str) -> String {
-        let call = self.local("call");
-        let owner = match pointer.mode {
-            Mode::Owned => "runtime::raw::Owner::Host",
-            Mode::Shared | Mode::Mutable => "runtime::raw::Owner::Guest",
-        };
-        match pointer.target {
-            Target::Slice(_) => format!("{call}.vec({address}, {}, {owner})?", self.next_word()),
-            Target::Str => format!("{call}.string({address}, {}, {owner})?", self.next_word()),
-            Target::CStr => format!("{call}.c_string({address}, {owner})?"),
-            Target::Value(_) => format!("{call}.value({address})?"),
+    /// Adds the block's statements, and gives its values.
+    fn steps(&self, block: &Block, lines: &mut Vec<String>) -> String {
+        for (results, step) in &block.steps {
+            let value = self.step(step, lines);
+            let names = tuple(results.iter().map(|it| self.variable(*it)));
+            lines.push(match step {
+                Step::Variable(_) => format!("let mut {names} = {value};"),
+                _ if results.is_empty() => format!("{value};"),
+                _ => format!("let {names} = {value};"),
+            });
         }
+        tuple(self.each(&block.values, lines))
+    }
+
+    fn block(&self, block: &Block) -> String {
+        let mut lines = Vec::new();
+        let values = self.steps(block, &mut lines);
+        lines.extend((!block.values.is_empty()).then_some(values));
+        braced(lines)
+    }
+
+    fn step(&self, step: &Step, before: &mut Vec<String>) -> String {
+        let (call, instance) = (self.local("call"), &self.instance);
+        let mut of = |expr: &Expr| self.text(expr, before);
+        match step {
+            Step::Value(value) | Step::Variable(value) => of(value),
+            Step::Service(value) => of(value) + "?",
+            Step::Assign(variable, value) => format!("{} = {}", of(variable), of(value)),
+            Step::Cast(value, from, to) => cast(&call, &of(value), from, to),
+            Step::Equals(left, right) => format!("{} == {}", of(left), of(right)),
+            Step::Enter(export, args) | Step::Call(export, args) => {
+                let borrowed = match step {
+                    Step::Enter(..) => format!("{call}.enter()"),
+                    _ => format!("runtime::raw::Access::borrow({instance})"),
+                };
+                let (method, args) = (self.raw_method(*export), self.each(args, before).join(", "));
+                format!("crate::instance::wrap({borrowed}).{method}({args})?")
+            }
+            Step::Finally(export, argument) => {
+                format!("{call}.finally({export}, {})?", *argument as u64)
+            }
+            Step::CopyIn(value, pointer, empty) => {
+                let contents = match pointer.optional {
+                    true => format!("{}.as_deref()", of(value)),
+                    false => format!("Some(&*{})", of(value)),
+                };
+                let how = match (pointer.mode, empty) {
+                    (Mode::Shared | Mode::Mutable, _) => "lend",
+                    (Mode::Owned, Empty::Allocated) => "give",
+                    (Mode::Owned, Empty::Dangling) => "give_or_dangle",
+                };
+                format!("{call}.{how}({contents})?")
+            }
+            Step::CopyBack(span, value, pointer) => match pointer.optional {
+                true => format!("{call}.copy_back({}, {})?", of(span), of(value)),
+                false => format!("{call}.copy_back({}, Some({}))?", of(span), of(value)),
+            },
+            Step::CopyOut(words, pointer) => {
+                copy_out(&call, &self.each(words, before).join(", "), *pointer)
+            }
+            Step::Load(number, address, offset) => {
+                format!("{call}.load::<{number}>({}, {offset})?", of(address))
+            }
+            Step::Address(handle) => format!(
+                "{HANDLE}::resource({}).address(runtime::raw::Keeper::of({instance}))? as {}",
+                of(handle),
+                self.api.word,
+            ),
+            Step::Release(handle, Type::Declared(..)) => {
+                format!("{HANDLE}::into_resource({}).release()", of(handle))
+            }
+            Step::Release(handles, _) => format!(
+                "{}.into_iter().for_each(|it| {HANDLE}::into_resource(it).release())",
+                of(handles)
+            ),
+            Step::Adopt(name, address, destructor) => format!(
+                "{call}.adopt_object::<{name}>({}, {destructor})?",
+                of(address)
+            ),
+            Step::If(test, then, otherwise) => {
+                format!(
+                    "if {} {} else {}",
+                    of(test),
+                    self.block(then),
+                    self.block(otherwise)
+                )
+            }
+            Step::IfSome(option, variable, some, none) => {
+                let (name, option) = (self.variable(*variable), of(option));
+                let (some, none) = (self.block(some), self.block(none));
+                format!("if let Some({name}) = {option} {some} else {none}")
+            }
+            Step::Fail(error) => format!("return Err({})", of(error)),
+        }
+    }
+
+    fn raw_method(&self, export: usize) -> &str {
+        let mut methods = self.api.methods.iter();
+        let raw = methods.find(|it| matches!(it.action, Action::Call(own, _) if own == export));
+        &raw.expect("a plan calls only exports that have methods")
+            .name
     }
 }
 
-fn crosses_as_it_is(ty: Type) -> bool {
-    use Number::{Float, Signed};
-    matches!(ty, Type::Wasm(_) | Type::Number(Signed(32..) | Float(_)))
+fn cast(call: &str, value: &str, from: &Type, to: &Type) -> String {
+    let case = |name: &str| {
+        let number = rust_type(from);
+        format!("{name}::ALL.into_iter().find(|it| *it as i64 as {number} == {value})")
+    };
+    match (from, to) {
+        (Type::Size, _) => format!("{call}.word({value})?"),
+        (_, Type::Size) => format!("{value}.to_u64() as usize"),
+        (_, Type::Bool) => format!("{value} != 0"),
+        (_, Type::Char) => format!("char::from_u32({value} as u32).ok_or(TrapKind::TypeMismatch)?"),
+        (_, Type::Declared(name, _)) => case(name) + ".ok_or(TrapKind::TypeMismatch)?",
+        (_, Type::Optional(inner)) => case(&rust_type(inner)),
+        (Type::Declared(..) | Type::Bool, _) => format!("{value} as i64 as {}", rust_type(to)),
+        _ => format!("{value} as {}", rust_type(to)),
+    }
+}
+
+fn copy_out(call: &str, words: &str, pointer: Pointer) -> String {
+    let owner = match pointer.mode {
+        Mode::Owned => "runtime::raw::Owner::Host",
+        Mode::Shared | Mode::Mutable => "runtime::raw::Owner::Guest",
+    };
+    match pointer.target {
+        Target::Slice(_) => format!("{call}.vec({words}, {owner})?"),
+        Target::Str => format!("{call}.string({words}, {owner})?"),
+        Target::CStr => format!("{call}.c_string({words}, {owner})?"),
+        Target::Value(_) => format!("{call}.value({words})?"),
+    }
 }

@@ -3,7 +3,7 @@
 use minijinja::{Value, context};
 
 use super::code::Function;
-use super::services;
+use super::crossing::Scene;
 use crate::abi::ExternType;
 use crate::bindings::model::names::{literal, quoted};
 use crate::bindings::model::{Api, Import, Needs, Standing, Trait};
@@ -31,7 +31,7 @@ pub fn view(api: &Api) -> Value {
         all_provided => all_built_in || api.traits.iter().all(|it| it.traps_by_default),
         rows,
         builtin_rows,
-        adapters => Vec::from_iter(api.imports.iter().filter_map(adapter)),
+        adapters => Vec::from_iter(api.imports.iter().filter_map(|it| adapter(api, it))),
         others => Vec::from_iter(items.map(|it| {
             format!("{} {}: `{}`", quoted(&it.module), quoted(&it.name), it.ty)
         })),
@@ -75,7 +75,10 @@ fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> St
         let args: String = params.map(|(name, _)| format!(", {name}")).collect();
         function.body = vec![format!("{}(cx{args})", adapter_path(import))];
         function.bound = bounded("Self", builtin.needs).filter(|_| builtin.needs > given);
-        summary += " By default it does what the built-in does.";
+        summary += &match &builtin.standing {
+            Standing::Wanting(reason) => format!(" By default it traps, because {reason}."),
+            _ => " By default it does what the built-in does.".to_owned(),
+        };
     } else if traps {
         let title = literal(&import.title);
         function.body = vec![format!("Err(runtime::raw::missing_import({title}))")];
@@ -86,12 +89,13 @@ fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> St
 }
 
 /// The function that stands for a built-in import, in the shape of a trait's method.
-fn adapter(import: &Import) -> Option<String> {
+fn adapter(api: &Api, import: &Import) -> Option<String> {
     let builtin = import.builtin.as_ref()?;
     let generics = bounded("H", builtin.needs).unwrap_or("H".into());
     let head = format!("pub fn {}<{generics}>", import.name);
     let mut function = Function::new(head, "cx: &mut Context<'_, H>").with(&import.signature);
-    function.body = services::lines(&builtin.call, "&mut cx.raw");
+    function.body = Scene::new(api, "&mut cx.raw").lines(&builtin.call);
+    function.is_mechanical = function.body.iter().any(|line| line.ends_with('{'));
     Some(function.free())
 }
 

@@ -3,27 +3,27 @@
 use std::iter::once;
 
 use super::code::{Function, rust_type, tuple};
-use super::{crossing, services};
+use super::crossing::Scene;
 use crate::abi::{ExternType, ValType};
-use crate::bindings::model::{Action, Method, Signature, Type};
+use crate::bindings::model::{Action, Api, Method, Signature, Type};
 
 /// The most parameters or results that the runtime takes as one tuple.
 const LONGEST_TUPLE: usize = 16;
 
-pub fn method(method: &Method) -> Function {
+pub fn method(api: &Api, method: &Method) -> Function {
     let (title, traps) = (&method.title, Some("If the module traps."));
     let mut function = Function::new(format!("pub fn {}", method.name), "&mut self");
     let (summary, errors) = match &method.action {
         Action::Call(position, signature) => {
             function = function.with(signature);
             function.body = raw_call(*position, signature);
-            (format!("Calls {title}."), traps)
-        }
-        Action::Convert(raw, signature) => {
-            function = function.with(signature);
-            function.body = crossing::body(signature, raw);
-            let summary = format!("Calls {title}, copying arguments in and results out.");
-            (summary, traps)
+            let reason = api.typed.untyped_exports.get(position);
+            let reason =
+                reason.map(|it| format!(" It has only WebAssembly's types, because {it}."));
+            (
+                format!("Calls {title}.{}", reason.unwrap_or_default()),
+                traps,
+            )
         }
         Action::Read(index, ty) => {
             let (view, access) = view(ty);
@@ -51,7 +51,7 @@ pub fn method(method: &Method) -> Function {
         Action::Run(run) => {
             function.result = Some("Result<ExitStatus, Trap>".into());
             function.bound = Some("H: AsRef<Wasi>".into());
-            function.body = services::lines(run, "&mut self.raw");
+            function.body = Scene::new(api, "&mut self.raw").lines(run);
             let errors = "If the module traps. Exiting, with any status, is no error.";
             (format!("Runs {title} to its end."), Some(errors))
         }
@@ -67,7 +67,7 @@ fn view(ty: &ExternType) -> (String, &'static str) {
         ExternType::Memory(ty) if ty.shared => ("MemoryRef<'_, Shared>".into(), "memory"),
         ExternType::Memory(_) => ("MemoryRef<'_>".into(), "unshared"),
         ExternType::Table(_) => ("TableRef<'_>".into(), "table"),
-        ExternType::Global(ty) => (rust_type(Type::Wasm(ty.content)), "global"),
+        ExternType::Global(ty) => (rust_type(&Type::Wasm(ty.content)), "global"),
         ExternType::Tag(_) => ("Tag".into(), "tag"),
         ExternType::Func(_) => unreachable!("functions are called"),
     }

@@ -3,10 +3,12 @@
 
 mod code;
 mod crossing;
+mod docs;
 mod imports;
 mod methods;
 mod services;
 mod support;
+mod typed;
 
 use std::collections::BTreeMap;
 
@@ -16,7 +18,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 pub use self::support::support_crate;
 use super::model::names::{literal, quoted};
-use super::model::{Action, Api, Needs, Support, Type};
+use super::model::{Api, Function, Needs, Support, Type};
 
 /// The text of each file, by its path inside the crate.
 pub type Files = BTreeMap<String, String>;
@@ -27,7 +29,11 @@ static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/binding");
 pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files {
     let (interface, allocator) = (api.interface, api.allocator);
     let (crates, needs) = (&api.services.crates, api.services.needs);
-    let converts = (api.methods.iter()).any(|it| matches!(it.action, Action::Convert(..)));
+    let converts = !api.typed.functions.is_empty() || api.has_handles();
+    let raw_methods = api
+        .methods
+        .iter()
+        .map(|it| methods::method(api, it).member());
     let heap = (allocator.is_some() || converts).then(|| {
         context! {
             alloc => format!("{:?}", allocator.map(|allocator| allocator.alloc)),
@@ -56,15 +62,17 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         },
         default_host => if needs >= Needs::Wasi { "Wasi" } else { "()" },
         imports => imports::view(api),
-        methods => Vec::from_iter(api.methods.iter().map(|it| methods::method(it).member())),
+        methods => Vec::from_iter(typed::functions_of(api, None).chain(raw_methods)),
+        types => Vec::from_iter(api.typed.types.iter().map(|it| typed::view(api, it))),
+        js_values => crates.contains_key(&Support::JsValues),
         memory => api.memory.map(|(index, ty)| context! { index, shared => ty.shared }),
         table => api.table.map(|index| context! { index }),
-        constants => Vec::from_iter(api.services.constants.iter().map(services::constant)),
+        constants => Vec::from_iter(api.services.constants.iter().map(|it| services::constant(api, it))),
         initialize => services::initialize(api).free(),
         takes_host => api.takes_host(),
         heap,
         allocator => allocator.is_some(),
-        word => code::rust_type(Type::Wasm(api.word)),
+        word => code::rust_type(&Type::Wasm(api.word)),
     };
     let manifest = include_str!("../../../templates/binding/manifest.toml.jinja");
     let mut files = manifests(manifest, &view);
@@ -78,6 +86,11 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
     // A template that renders to nothing makes no file.
     files.retain(|_, text| !text.is_empty());
     files
+}
+
+/// A typed function's Rust signature.
+pub fn declaration(api: &Api, function: &Function) -> String {
+    typed::function(api, function).declaration()
 }
 
 /// A crate's `Cargo.toml`, and a `rustfmt.toml` that keeps the workspace's own from applying.

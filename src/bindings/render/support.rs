@@ -8,6 +8,7 @@ use crate::bindings::model::Support;
 
 static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/runtime");
 static WASI: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/wasi");
+static JS_VALUES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/js-values");
 static EMSCRIPTEN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/emscripten");
 
 pub fn support_crate(support: Support, prefix: &str) -> Files {
@@ -16,6 +17,7 @@ pub fn support_crate(support: Support, prefix: &str) -> Files {
     let mut folders = vec![match support {
         Support::Runtime => &RUNTIME,
         Support::Wasi => &WASI,
+        Support::JsValues => &JS_VALUES,
         Support::Emscripten => &EMSCRIPTEN,
     }];
     while let Some(folder) = folders.pop() {

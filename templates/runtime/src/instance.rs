@@ -28,7 +28,8 @@ pub(crate) struct InstanceData {
     /// The binding's host value.
     pub host: *mut (),
     /// What a crate of built-in imports keeps for this instance.
-    pub extension: UnsafeCell<Option<Box<dyn Any + Send>>>,
+    pub extensions: UnsafeCell<Vec<Box<dyn Any + Send>>>,
+    pub keeper: OnceCell<crate::raw::Keeper>,
     pub dropped_buffers: OnceCell<Dropped>,
     pub imported_funcs: Vec<&'static FuncType>,
     pub memories: Vec<Arc<LinearMemory>>,

@@ -4,6 +4,7 @@ mod allocator;
 mod copying;
 mod heap;
 mod hosting;
+mod resource;
 mod slots;
 mod typed;
 
@@ -15,7 +16,8 @@ use std::rc::Rc;
 pub use self::allocator::in_allocator;
 pub use self::copying::Owner;
 pub use self::heap::{Heap, Word};
-pub use self::hosting::{Sibling, Watch, parts};
+pub use self::hosting::{Sibling, Watch, explained, extension_parts, memory_limit, parts};
+pub use self::resource::{Cleanup, Handle, Keeper, Resource};
 pub use self::slots::{Slots, host_call};
 pub use self::typed::{Settings, Typed, call_each, missing_import};
 pub use crate::abi::Cpu;
@@ -30,10 +32,9 @@ pub use crate::store::StoreData;
 
 use crate::instance::InstanceData;
 use crate::instantiate::instantiate;
-use crate::store::Handle;
 use crate::{
     AsStore, Error, Extern, Imports, InterruptHandle, Limits, MemoryMut, MemoryRef, Shared, Store,
-    Trap, call,
+    Trap, call, store,
 };
 
 /// An instance whose host is an `H`, with exclusive use of its store for `'a`.
@@ -79,12 +80,9 @@ pub unsafe trait Access: AsStore + Sized {
         unsafe { &mut *data(self).host.cast() }
     }
 
-    /// The state of the module's built-in imports, which starts anew with each instance.
+    /// The state of a family of built-in imports, which starts anew with each instance.
     fn extension<T: Default + Send + 'static>(&mut self) -> &mut T {
-        // SAFETY: as in `host_mut`.
-        let extension = unsafe { &mut *data(self).extension.get() };
-        let state = extension.get_or_insert_with(|| Box::<T>::default());
-        state.downcast_mut().expect("an instance has one extension")
+        extension_parts(self, None).0
     }
 
     /// The host together with a memory, for moving bytes between them.
@@ -333,7 +331,7 @@ impl<H> Owned<H> {
 
 /// The handle of an instance in an explicit store.
 pub struct Linked<H> {
-    instance: Handle<InstanceData>,
+    instance: store::Handle<InstanceData>,
     _host: PhantomData<fn(H) -> H>,
 }
 
@@ -359,7 +357,7 @@ impl<H: Send + 'static> Linked<H> {
         // SAFETY: the caller's promise; the store keeps both the host and the instance.
         let instance = unsafe {
             let instance = recipe.make(store, host, imports)?;
-            Handle::new(store.as_store(), instance.as_ptr())
+            store::Handle::new(store.as_store(), instance.as_ptr())
         };
         Ok(Self {
             instance,

@@ -151,6 +151,11 @@ impl Trap {
         &mut self.0.frames
     }
 
+    pub(crate) fn with_error(mut self, error: Box<dyn Error + Send + Sync>) -> Self {
+        self.0.cause = Cause::Host(error);
+        self
+    }
+
     /// A hint that it has already stays.
     pub(crate) fn with_hint(mut self, hint: Option<Hint>) -> Self {
         self.0.hint = self.0.hint.or(hint);

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 
 use super::heap::{Heap, Word, dropped};
 use super::typed::global;
-use super::{Access, Borrowed};
+use super::{Access, Borrowed, Cleanup, Handle, Keeper};
 use crate::buffer::Block;
 use crate::{AsStore, Plain, Trap, TrapKind, Val, call};
 
@@ -86,6 +86,8 @@ pub struct Call<'a, W: Word, H> {
     /// Ours to free only if the export is never entered.
     given: Vec<Block>,
     was_attempted: bool,
+    /// What to call at the end, last first.
+    finally: Vec<Cleanup>,
     /// The store's count when the call began.
     requests_used: u64,
     stack_pointer: Option<(u32, Val)>,
@@ -102,11 +104,12 @@ impl<W: Word> Heap<W> {
             to_free: Vec::new(),
             given: Vec::new(),
             was_attempted: false,
+            finally: Vec::new(),
         }
     }
 }
 
-impl<W: Word, H> Call<'_, W, H> {
+impl<'a, W: Word, H> Call<'a, W, H> {
     pub fn word(&self, value: usize) -> Result<W, Trap> {
         W::new(value as u64).ok_or_else(|| TrapKind::TypeMismatch.into())
     }
@@ -119,6 +122,20 @@ impl<W: Word, H> Call<'_, W, H> {
     /// Copies `contents` in for the guest to keep.
     pub fn give<C: Contents + ?Sized>(&mut self, contents: Option<&C>) -> Result<Span<W>, Trap> {
         self.copy_in(contents, Owner::Guest)
+    }
+
+    /// [`Self::give`] for a guest that frees nothing of size zero, as Rust's `Vec` does not.
+    pub fn give_or_dangle<C: Contents + ?Sized>(
+        &mut self,
+        contents: Option<&C>,
+    ) -> Result<Span<W>, Trap> {
+        match contents.map(C::items) {
+            Some([]) => Ok(Span {
+                address: self.word(align_of::<C::Item>())?,
+                len: W::default(),
+            }),
+            _ => self.give(contents),
+        }
     }
 
     fn copy_in<C: Contents + ?Sized>(
@@ -152,6 +169,56 @@ impl<W: Word, H> Call<'_, W, H> {
         self.was_attempted = true;
         call::forget_refusal(self.instance.as_store());
         self.instance.borrow()
+    }
+
+    /// The instance, for what comes before and after the export.
+    pub fn instance(&mut self) -> &mut Borrowed<'a, H> {
+        &mut self.instance
+    }
+
+    /// Calls the export at `position` when the call is over, even after a failure.
+    pub fn finally(&mut self, position: usize, argument: u64) -> Result<(), Trap> {
+        let cleanup = Cleanup::export(&self.instance, position, [argument, 0])?;
+        self.finally.push(cleanup);
+        Ok(())
+    }
+
+    /// Runs the destructors of the handles that were dropped. One that fails has no caller to tell,
+    /// unless the failure is a stop, which is meant for this call.
+    pub fn free_dropped(&mut self) -> Result<(), Trap> {
+        while let Some(destructor) = Keeper::of(&self.instance).pop() {
+            call::forget_refusal(self.instance.as_store());
+            let Err(trap) = destructor.run(&mut self.instance) else {
+                continue;
+            };
+            self.restore_stack_pointer();
+            if call::was_refused(self.instance.as_store()) {
+                Keeper::of(&self.instance).push(destructor);
+                return Err(trap);
+            } else if trap.kind() == TrapKind::Interrupted {
+                return Err(trap);
+            }
+        }
+        Ok(())
+    }
+
+    /// A handle that owns the object at `address`, which the export at `destructor` frees.
+    pub fn adopt_object<T: Handle>(&self, address: W, destructor: usize) -> Result<T, Trap> {
+        let address = non_null(address)?.to_u64();
+        let destructor = Cleanup::export(&self.instance, destructor, [address, 0])?;
+        let resource = Keeper::of(&self.instance).adopt(T::CLASSES[0], address, Some(destructor));
+        Ok(T::from_resource(resource))
+    }
+
+    fn restore_stack_pointer(&mut self) {
+        if let Some((index, value)) = self.stack_pointer.clone() {
+            _ = global(&self.instance, index).set(&mut self.instance, value);
+        }
+    }
+
+    pub fn load<T: Plain>(&self, address: W, offset: u64) -> Result<T, Trap> {
+        let memory = self.instance.memory(self.heap.memory);
+        memory.load(address.to_u64().saturating_add(offset))
     }
 
     pub fn copy_back<C: ContentsMut + ?Sized>(
@@ -213,6 +280,9 @@ impl<W: Word, H> Call<'_, W, H> {
 
     pub fn finish(mut self) -> Result<(), Trap> {
         self.given.clear();
+        while let Some(cleanup) = self.finally.pop() {
+            cleanup.run(&mut self.instance)?;
+        }
         while let Some(block) = self.to_free.pop() {
             self.heap.release(&mut self.instance, block)?;
         }
@@ -228,6 +298,14 @@ impl<W: Word, H> Call<'_, W, H> {
 
     /// Frees what a failure has left, until a stop comes. The caller gets the first failure.
     fn clean_up(&mut self) {
+        while let Some(cleanup) = self.finally.pop() {
+            let outcome = cleanup.run(&mut self.instance);
+            // It may be one that moves the stack pointer, which is back already.
+            self.restore_stack_pointer();
+            if outcome.is_err_and(|trap| trap.kind() == TrapKind::Interrupted) {
+                return;
+            }
+        }
         while let Some(block) = self.to_free.pop() {
             let freed = self.heap.release(&mut self.instance, block);
             if freed.is_err_and(|trap| trap.kind() == TrapKind::Interrupted) {
@@ -242,10 +320,8 @@ impl<W: Word, H> Drop for Call<'_, W, H> {
         if self.was_attempted && !call::was_refused(self.instance.as_store()) {
             self.given.clear();
         }
-        if let Some((index, value)) = self.stack_pointer.take() {
-            _ = global(&self.instance, index).set(&mut self.instance, value);
-        }
-        if self.to_free.is_empty() && self.given.is_empty() {
+        self.restore_stack_pointer();
+        if self.to_free.is_empty() && self.given.is_empty() && self.finally.is_empty() {
             return;
         }
         self.to_free.append(&mut self.given);

@@ -3,7 +3,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Access, Borrowed, Linked, data};
+use super::{Access, Borrowed, Keeper, Linked, data};
 use crate::abi::ExternType;
 use crate::abi::context::ImportedFunc;
 use crate::instantiate::instantiate;
@@ -49,6 +49,37 @@ pub fn parts<A: Access>(
     // a memory.
     let memory = memory.map(|index| unsafe { MemoryMut::new(&data.memories[index]) });
     (access.host(), memory, Watch::of(data.store()))
+}
+
+/// The instance's state of type `T`, the memory with the given index and its keeper, all at once.
+#[inline]
+pub fn extension_parts<T: Default + Send + 'static>(
+    access: &mut impl Access,
+    memory: Option<usize>,
+) -> (&mut T, Option<MemoryMut<'_, Shared>>, &Keeper) {
+    let data = data(access);
+    // SAFETY: the results borrow the store exclusively, and none of them leads to another.
+    let (states, memory) = unsafe {
+        let memory = memory.map(|index| MemoryMut::new(&data.memories[index]));
+        (&mut *data.extensions.get(), memory)
+    };
+    let place = states.iter().position(|it| it.is::<T>());
+    let place = place.unwrap_or_else(|| {
+        states.push(Box::<T>::default());
+        states.len() - 1
+    });
+    let state = states[place].downcast_mut().expect("it has this type");
+    (state, memory, data.keeper.get_or_init(Keeper::new))
+}
+
+/// The store's `Limits::memory_bytes`.
+pub fn memory_limit(store: &impl AsStore) -> u64 {
+    store.as_store().limits.memory_bytes
+}
+
+/// The same trap, with what the guest said about it as its message.
+pub fn explained(trap: Trap, error: impl std::error::Error + Send + Sync + 'static) -> Trap {
+    trap.with_error(Box::new(error))
 }
 
 /// Another instance of a module in a store of its own, with the same limits, host functions and

@@ -1,0 +1,184 @@
+//! Objects in a guest that the host holds handles to.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{Access, data};
+use crate::{Func, Trap, TrapKind, Val, ValType};
+
+/// A call that is left for later: a function of at most two integers.
+#[derive(Clone, Copy, Debug)]
+pub struct Cleanup {
+    pub func: Func,
+    /// The function gets as many as it takes.
+    pub args: [u64; 2],
+}
+
+impl Cleanup {
+    pub fn export(instance: &impl Access, position: usize, args: [u64; 2]) -> Result<Self, Trap> {
+        let func = instance.export_at(position).try_into()?;
+        Ok(Self { func, args })
+    }
+
+    pub fn run(self, instance: &mut impl Access) -> Result<(), Trap> {
+        let params = self.func.ty(instance)?.params.iter().zip(self.args);
+        let args = Vec::from_iter(params.map(|(ty, arg)| match ty {
+            ValType::I64 => Val::I64(arg as i64),
+            _ => Val::I32(arg as i32),
+        }));
+        self.func.call_dynamic(instance, &args).map(drop)
+    }
+}
+
+/// Stands for one instance until it is reset, and holds the destructors that wait for it.
+#[derive(Debug)]
+pub struct Keeper(Arc<Mutex<Vec<Cleanup>>>);
+
+impl Keeper {
+    pub(crate) fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    pub fn of(instance: &impl Access) -> &Self {
+        data(instance).keeper.get_or_init(Self::new)
+    }
+
+    /// A handle to the object at `address`. It owns the object if there is a destructor.
+    pub fn adopt(&self, class: u32, address: u64, destructor: Option<Cleanup>) -> Resource {
+        Resource {
+            class,
+            address,
+            destructor,
+            keeper: Self(self.0.clone()),
+        }
+    }
+
+    pub(super) fn push(&self, destructor: Cleanup) {
+        self.waiting().push(destructor);
+    }
+
+    pub(super) fn pop(&self) -> Option<Cleanup> {
+        self.waiting().pop()
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, Vec<Cleanup>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// What every handle type wraps. Dropping it leaves its destructor to the instance's next typed call.
+pub struct Resource {
+    class: u32,
+    address: u64,
+    destructor: Option<Cleanup>,
+    keeper: Keeper,
+}
+
+impl Resource {
+    /// The place of the object's class among the binding's types.
+    pub fn class(&self) -> u32 {
+        self.class
+    }
+
+    /// The object's address, if it is `keeper`'s.
+    pub fn address(&self, keeper: &Keeper) -> Result<u64, Trap> {
+        match Arc::ptr_eq(&self.keeper.0, &keeper.0) {
+            true => Ok(self.address),
+            false => Err(TrapKind::ForeignHandle.into()),
+        }
+    }
+
+    /// Another handle to the object, which does not own it.
+    pub fn lend(&self) -> Self {
+        self.keeper.adopt(self.class, self.address, None)
+    }
+
+    /// Leaves the object to the guest.
+    pub fn release(mut self) {
+        self.destructor = None;
+    }
+
+    /// Destroys the object now.
+    pub fn free(mut self, instance: &mut impl Access) -> Result<(), Trap> {
+        self.address(Keeper::of(instance))?;
+        (self.destructor.take()).map_or(Ok(()), |destructor| destructor.run(instance))
+    }
+}
+
+impl Drop for Resource {
+    fn drop(&mut self) {
+        if let Some(destructor) = self.destructor {
+            self.keeper.push(destructor);
+        }
+    }
+}
+
+impl PartialEq for Resource {
+    fn eq(&self, other: &Self) -> bool {
+        self.address(&other.keeper).ok() == Some(other.address)
+    }
+}
+
+impl std::fmt::Debug for Resource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:#x}", self.address)
+    }
+}
+
+/// A binding's type for the objects of one class.
+pub trait Handle: Sized {
+    /// Its own class, and then those that derive from it.
+    const CLASSES: &[u32];
+
+    fn from_resource(resource: Resource) -> Self;
+
+    fn resource(&self) -> &Resource;
+
+    fn into_resource(self) -> Resource;
+}
+
+/// Implements [`Handle`] for a struct that wraps a [`Resource`], or the handle of its base class.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! handle {
+    ($name:ident, $classes:expr $(, $base:ident)?) => {
+        impl $crate::raw::Handle for $name {
+            const CLASSES: &[u32] = &$classes;
+
+            fn from_resource(resource: $crate::raw::Resource) -> Self {
+                Self($crate::raw::Handle::from_resource(resource))
+            }
+
+            fn resource(&self) -> &$crate::raw::Resource {
+                $crate::raw::Handle::resource(&self.0)
+            }
+
+            fn into_resource(self) -> $crate::raw::Resource {
+                $crate::raw::Handle::into_resource(self.0)
+            }
+        }
+
+        $(impl ::std::ops::Deref for $name {
+            type Target = $base;
+
+            fn deref(&self) -> &$base {
+                &self.0
+            }
+        })?
+    };
+}
+
+impl Handle for Resource {
+    const CLASSES: &[u32] = &[];
+
+    fn from_resource(resource: Self) -> Self {
+        resource
+    }
+
+    fn resource(&self) -> &Self {
+        self
+    }
+
+    fn into_resource(self) -> Self {
+        self
+    }
+}
