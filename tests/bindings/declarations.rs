@@ -298,5 +298,8 @@ fn support_crates_come_only_with_the_imports_that_need_them() {
         alone
     );
     let resize = r#""env" "emscripten_resize_heap" (func (param i32) (result i32))"#;
-    assert_eq!(support(resize, ""), BTreeSet::from(Support::ALL));
+    assert_eq!(
+        support(resize, ""),
+        BTreeSet::from([Support::Runtime, Support::Wasi, Support::Emscripten])
+    );
 }

@@ -1,5 +1,7 @@
 //! What a module's JavaScript says about it. The JavaScript is parsed, and never run.
 
+#[allow(dead_code)]
+pub mod declarations;
 pub mod emscripten;
 mod script;
 pub mod wasm_bindgen;

@@ -35,7 +35,6 @@ pub struct Package<'a> {
     /// The glue comes first.
     pub scripts: Vec<Script<'a>>,
     /// The `.d.ts` files.
-    #[allow(dead_code)]
     pub declarations: Vec<Script<'a>>,
 }
 
