@@ -17,6 +17,19 @@ pub enum Bounds {
     Explicit,
 }
 
+/// How the lesser of two CPU variants is made.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Baseline {
+    /// From the better variant's code where that is possible, and with the cheap passes elsewhere.
+    #[default]
+    Quick,
+    /// On its own, with every pass.
+    Full,
+}
+
 /// Everything besides the module and the target that decides the compiler's output.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Options {
@@ -25,6 +38,8 @@ pub struct Options {
     /// Names of passes to skip.
     pub disable: BTreeSet<String>,
     pub bounds: Bounds,
+    #[serde(default)]
+    pub baseline: Baseline,
     /// Poll for interruption in loops and calls.
     pub interruptible: bool,
     /// Keep every access inside its memory or table, even under a mispredicted branch.

@@ -25,6 +25,9 @@ pub struct Inspect {
     /// A declared module, any .wasm or .wat file, `npm:NAME[@VERSION][/PATH]` or a URL
     #[arg(value_name = "NAME|FILE")]
     module: String,
+    /// Print only the features, imports and exports, and compile nothing
+    #[arg(long, conflicts_with_all = ["function", "timings"])]
+    interface: bool,
     /// Print the code of this function: its name, export name, method name or index
     #[arg(long, value_name = "F")]
     function: Option<String>,
@@ -173,17 +176,28 @@ fn show(
     };
     let features = compiler.threads.run(features)?;
     // The cache knows nothing of times, so they take a compilation of their own.
-    let (report, timings) = if compiler.cache.is_writable() && !args.timings {
-        (compiler.library(job)?.report, None)
+    let (report, timings) = if args.interface {
+        (None, None)
+    } else if compiler.cache.is_writable() && !args.timings {
+        (Some(compiler.library(job)?.report), None)
     } else {
         let library = compiler.compile(job)?;
-        (library.report, args.timings.then_some(library.timings))
+        (
+            Some(library.report),
+            args.timings.then_some(library.timings),
+        )
     };
+    let report = report.as_ref();
     // A declaration that does not fit its module is for a build to refuse.
     let builtin = bindings::provided_imports(&interface, config).unwrap_or_default();
     match shell.wants_json() {
-        true => shell.json(as_json(job, &features, &builtin, &report, timings)),
-        false => print_summary(shell, job, &features, &report, timings),
+        true => shell.json(as_json(job, &features, &builtin, report, timings)),
+        false => {
+            print_interface(shell, job, &features, report);
+            if let Some(report) = report {
+                print_compilation(shell, job, report, timings);
+            }
+        }
     }
     Ok(())
 }
@@ -196,7 +210,7 @@ fn as_json(
     job: &Job,
     features: &[&str],
     builtin: &[bool],
-    report: &Report,
+    report: Option<&Report>,
     timings: Option<Vec<Lap>>,
 ) -> serde_json::Value {
     let facts = &job.module.facts;
@@ -213,12 +227,15 @@ fn as_json(
         "exports": Vec::from_iter(exports.map(|it| json!({ "name": it.name, "type": it.ty.to_string(), "kept": is_kept(job, &it.name) }))),
         "target": job.target.to_string(),
         "cpus": Vec::from_iter(job.cpus.iter().map(|cpu| cpu.name())),
-        "functions": report.functions,
-        "dropped_functions": report.dropped_functions,
-        "code_bytes": report.code_bytes,
-        "passes": report.passes,
-        "fallbacks": report.fallbacks,
     });
+    if let Some(report) = report {
+        message["functions"] = json!(report.functions);
+        message["dropped_functions"] = json!(report.dropped_functions);
+        message["code_bytes"] = json!(report.code_bytes);
+        message["passes"] = json!(report.passes);
+        message["fallbacks"] = json!(report.fallbacks);
+        message["baseline"] = json!(report.baseline);
+    }
     if let Some(laps) = timings {
         message["timings"] = laps
             .iter()
@@ -228,13 +245,7 @@ fn as_json(
     message
 }
 
-fn print_summary(
-    shell: &Shell,
-    job: &Job,
-    features: &[&str],
-    report: &Report,
-    timings: Option<Vec<Lap>>,
-) {
+fn print_interface(shell: &Shell, job: &Job, features: &[&str], report: Option<&Report>) {
     let facts = &job.module.facts;
     let cpus = Vec::from_iter(job.cpus.iter().map(|cpu| cpu.name())).join(", ");
     let features = match features {
@@ -242,15 +253,19 @@ fn print_summary(
         _ => features.join(", "),
     };
     let (path, size) = (&job.module.label, HumanBytes(facts.len));
-    let (kept, dropped) = (report.functions, report.dropped_functions);
-    let overview = [
+    let mut overview = vec![
         ("file", format!("{path} ({size})")),
         ("sha256", facts.sha256.clone()),
         ("features", features),
         ("target", format!("{} ({cpus})", job.target)),
-        ("functions", format!("{kept} compiled, {dropped} dropped")),
-        ("code", HumanBytes(report.code_bytes as u64).to_string()),
     ];
+    if let Some(report) = report {
+        let (kept, dropped) = (report.functions, report.dropped_functions);
+        overview.extend([
+            ("functions", format!("{kept} compiled, {dropped} dropped")),
+            ("code", HumanBytes(report.code_bytes as u64).to_string()),
+        ]);
+    }
     print_section(shell, job.name, overview);
 
     let imports = facts.interface.imports.iter();
@@ -261,6 +276,9 @@ fn print_summary(
         false => (&it.name, format!("{} (dropped)", it.ty)),
     });
     print_section(shell, "\nExports", exports);
+}
+
+fn print_compilation(shell: &Shell, job: &Job, report: &Report, timings: Option<Vec<Lap>>) {
     let rewrites = driver::pass_names().map(|it| match job.module.options.disable.contains(it) {
         true => (it, "disabled".to_owned()),
         false => (it, report.passes[it].to_string()),
@@ -272,6 +290,10 @@ fn print_summary(
         "\nFallbacks",
         taken.map(|(it, count)| (it.name(), count)),
     );
+    if !report.baseline.is_empty() {
+        let origins = report.baseline.iter().map(|(it, count)| (it.name(), count));
+        print_section(shell, "\nBaseline variant", origins);
+    }
     if let Some(laps) = timings {
         let total: f64 = laps.iter().map(|(_, time)| time.as_secs_f64()).sum();
         let rows = laps.iter().map(|(step, time)| (*step, time.as_secs_f64()));

@@ -64,6 +64,14 @@ impl Observer for Display<'_> {
             Event::Damaged => self.shell.warning(&Diagnostic::new(format!(
                 "the cached library of `{name}` is damaged and will be compiled again"
             ))),
+            Event::DamagedFunctions => self.shell.warning(&Diagnostic::new(format!(
+                "the cached functions of `{name}` are damaged, so all will be compiled again"
+            ))),
+            Event::Reused { reused: 0, .. } => {}
+            Event::Reused { reused, all } => self.shell.verbose(
+                "Reused",
+                format!("{reused} of the {all} functions of {name}"),
+            ),
             Event::Started => {
                 self.shell.status(
                     "Compiling",

@@ -3,7 +3,7 @@
 use wasmparser::Operator;
 
 /// Positions among a function's parameters. It never holds one past the 64th.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct ParamSet(u64);
 
 fn bit(position: usize) -> u64 {

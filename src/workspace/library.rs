@@ -40,11 +40,17 @@ pub enum Event {
     /// Another process holds the entry.
     Waiting,
     Damaged,
+    DamagedFunctions,
     Started,
     Progress(driver::Progress),
     /// With or without success.
     Stopped,
     Cached,
+    /// Of all the functions in a new library, so many were not compiled again.
+    Reused {
+        reused: usize,
+        all: usize,
+    },
 }
 
 pub trait Observer: Sync {
@@ -138,7 +144,7 @@ impl Compiler<'_> {
                 if let Stored::Damaged = stored {
                     observe(Event::Damaged);
                 }
-                let compiled = self.compile(job)?;
+                let compiled = self.recompile(job)?;
                 entry.store(&compiled.archive, &compiled.report)?;
                 self.cache.collect();
                 (compiled.report, false)
@@ -155,11 +161,48 @@ impl Compiler<'_> {
 
     /// Compiles without looking at the cache.
     pub fn compile(&self, job: &Job) -> Result<driver::Library> {
+        self.observed(job, driver::compile)
+    }
+
+    /// Compiles what has changed since the module's last library.
+    fn recompile(&self, job: &Job) -> Result<driver::Library> {
+        if !driver::can_reuse(&job.module.options) {
+            return self.compile(job);
+        }
+        let functions = self.cache.functions(job.target, job.name)?;
+        let earlier = match functions.load() {
+            Stored::Intact(records) => records,
+            Stored::Missing => Vec::new(),
+            Stored::Damaged => {
+                self.observer.observe(job, Event::DamagedFunctions);
+                Vec::new()
+            }
+        };
+        let mut compiled = self.observed(job, |request, progress| {
+            driver::recompile(request, &earlier, progress)
+        })?;
+        if let Some(driver::Records { bytes, reused }) = compiled.records.take() {
+            let all = compiled.report.functions;
+            self.observer.observe(job, Event::Reused { reused, all });
+            functions.store(bytes);
+        }
+        Ok(compiled)
+    }
+
+    fn observed(
+        &self,
+        job: &Job,
+        compile: impl Sync
+        + Fn(
+            &driver::Request,
+            &(dyn Fn(driver::Progress) + Sync),
+        ) -> std::result::Result<driver::Library, driver::Error>,
+    ) -> Result<driver::Library> {
         self.observer.observe(job, Event::Started);
         let on_progress = |progress| self.observer.observe(job, Event::Progress(progress));
         let compiled = self
             .threads
-            .run(|| job.with_request(|request| driver::compile(request, &on_progress)));
+            .run(|| job.with_request(|request| compile(request, &on_progress)));
         self.observer.observe(job, Event::Stopped);
         compiled
     }

@@ -155,6 +155,48 @@ pub fn damage_is_repaired() {
     assert!(scratch.files("wasm-native") == crates);
 }
 
+pub fn only_the_edited_function_is_recompiled() {
+    let scratch = two_modules();
+    let edit = |value: u32| {
+        let own = format!("(module (func (export \"edited\") (result i32) i32.const {value})");
+        scratch.write("1.wat", answering(1).replace("(module", &own));
+    };
+    edit(10);
+    scratch.succeeds("cargo wasm-native -v").omits("Reused");
+    edit(1000);
+    scratch
+        .succeeds("cargo wasm-native -v")
+        .says("Reused 1 of the 2 functions of one");
+    let read_all = || Vec::from_iter(libraries(&scratch, "one").iter().flat_map(fs::read));
+    let reusing = read_all();
+    scratch.succeeds("cargo wasm-native clean");
+    assert!(!scratch.path("target/wasm-native").exists());
+    scratch.succeeds("cargo wasm-native -v").omits("Reused");
+    assert!(reusing.contains(&read_all()[0]));
+
+    let mut paths = scratch.files("target").into_keys();
+    let functions = paths.find(|path| path.ends_with("one.functions")).unwrap();
+    let functions = scratch.path("target").join(functions);
+    let damages: [fn(&mut Vec<u8>); 3] = [|it| it[50] ^= 1, |it| _ = it.pop(), Vec::clear];
+    for (value, damage) in (20..).zip(damages) {
+        let mut bytes = fs::read(&functions).unwrap();
+        damage(&mut bytes);
+        fs::write(&functions, bytes).unwrap();
+        edit(value);
+        scratch
+            .succeeds("cargo wasm-native -v")
+            .says("the cached functions of `one` are damaged")
+            .omits("Reused");
+    }
+
+    // As another build of the tool would have signed them.
+    let mut bytes = fs::read(&functions).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(&functions, bytes).unwrap();
+    edit(30);
+    (scratch.succeeds("cargo wasm-native -v").omits("Reused")).omits("damaged");
+}
+
 pub fn old_entries_are_collected() {
     let scratch = two_modules();
     for value in 10..16 {

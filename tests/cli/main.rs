@@ -52,6 +52,7 @@ fn main() {
         cache::only_the_edited_module_is_recompiled,
         cache::a_change_is_noticed_despite_its_size_and_time,
         cache::damage_is_repaired,
+        cache::only_the_edited_function_is_recompiled,
         cache::old_entries_are_collected,
         cache::two_builds_at_once_compile_once,
         cache::a_killed_build_leaves_nothing_broken,

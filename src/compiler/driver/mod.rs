@@ -3,18 +3,24 @@
 mod dump;
 mod pipeline;
 mod proof;
+mod reuse;
 mod schedule;
 mod table;
 mod timings;
+mod variants;
 
 use std::collections::BTreeMap;
 
 pub use dump::{Emit, dump, machine_steps};
 pub use proof::{Verified, examine};
+use reuse::Shelf;
+pub use reuse::{Records, can_reuse};
 use table::Stage;
 pub use table::{PASSES, Pass, pass_names};
 pub use timings::Lap;
 use timings::{Stopwatch, Timings};
+pub use variants::Origin;
+use variants::Variant;
 
 use super::ir::{Env, Plan};
 use super::lower::{Backend, Fallback};
@@ -42,7 +48,7 @@ pub struct Request<'a> {
     pub symbol: &'a str,
 }
 
-/// Counts functions over all variants.
+/// Counts the module's own functions.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
     pub done: usize,
@@ -54,6 +60,8 @@ pub struct Library {
     pub report: Report,
     /// The slowest first. Unlike the rest, these differ from run to run.
     pub timings: Vec<Lap>,
+    /// Only from [`recompile`].
+    pub records: Option<Records>,
 }
 
 /// Describes the best variant, unless it says otherwise.
@@ -70,6 +78,9 @@ pub struct Report {
     /// Over all variants.
     #[serde(default)]
     pub verified: Verified,
+    /// How many functions of the baseline variant have each origin. Empty if there is one variant.
+    #[serde(default)]
+    pub baseline: BTreeMap<Origin, u64>,
 }
 
 impl Default for Report {
@@ -81,6 +92,7 @@ impl Default for Report {
             code_bytes: 0,
             fallbacks: Fallback::ALL.iter().map(|it| (*it, 0)).collect(),
             verified: Verified::default(),
+            baseline: BTreeMap::new(),
         }
     }
 }
@@ -137,38 +149,54 @@ pub fn compile(
     request: &Request<'_>,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Library, Error> {
-    let (target, cpus) = (request.target, request.cpus);
+    build(request, None, progress)
+}
+
+/// Gives the same library as [`compile`], but compiles only what is not among the `earlier` records.
+/// Those are none, or the bytes of [`Records`] exactly as this build of the compiler has made them,
+/// for any request.
+pub fn recompile(
+    request: &Request<'_>,
+    earlier: &[u8],
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Library, Error> {
+    build(
+        request,
+        can_reuse(request.options).then_some(earlier),
+        progress,
+    )
+}
+
+fn build(
+    request: &Request<'_>,
+    earlier: Option<&[u8]>,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Library, Error> {
     let prepared = Prepared::new(request)?;
     let mut timings = Timings::default();
     timings.add(prepared.laps.iter().copied());
-    let (mut variants, mut best) = (Vec::new(), None);
-    let mut verified = Verified::default();
-    let per_variant = request.module.bodies.len();
-    for (position, cpu) in cpus.iter().enumerate() {
-        let backend = Backend::new(target, *cpu, request.options.verify);
-        let progress = |done| {
-            progress(Progress {
-                done: position * per_variant + done,
-                total: cpus.len() * per_variant,
-            })
-        };
-        let env = prepared.env(request, &backend);
-        let (variant, report) = schedule::compile_variant(&env, &backend, &progress, &mut timings)?;
-        variants.push(variant);
-        verified += report.verified;
-        best.get_or_insert((report, backend.lowering.clone()));
-    }
-    let (report, isa) = best.expect("a request names a CPU");
+    let backends = variants::backends(request);
+    let variants = Vec::from_iter(
+        backends
+            .iter()
+            .map(|it| Variant::new(request, &prepared, it)),
+    );
+    let total = request.module.bodies.len();
+    let progress = |done| progress(Progress { done, total });
+    let shelf = earlier.map(|earlier| Shelf::new(request, variants[0].env, earlier));
+    let (variants, report) =
+        schedule::compile_all(&variants, shelf.as_ref(), &progress, &mut timings)?;
+    let records = shelf.map(Shelf::into_records);
     let watch = Stopwatch::start("object");
     let object = object::Object {
-        isa,
+        isa: backends[0].lowering.clone(),
         module: request.module,
         plan: &prepared.plan,
         names: &prepared.names,
         info: prepared.info,
         symbol: request.symbol,
     };
-    let archive = (object.write(variants)).and_then(|it| Ok(object::archive(target, it)?));
+    let archive = (object.write(variants)).and_then(|it| Ok(object::archive(request.target, it)?));
     let archive = archive.map_err(|error| Error::Internal {
         function: "the module".to_owned(),
         step: watch.step,
@@ -177,8 +205,9 @@ pub fn compile(
     timings.add(watch.stop());
     Ok(Library {
         archive,
-        report: Report { verified, ..report },
+        report,
         timings: timings.sorted(),
+        records,
     })
 }
 

@@ -10,9 +10,9 @@ use cranelift_codegen::ir::{AbiParam, Function, Signature, types};
 use cranelift_codegen::print_errors::pretty_error;
 use cranelift_codegen::{CodegenError, CodegenResult, CompiledCode, Context};
 
-use super::Error;
 use super::table::*;
 use super::timings::{Lap, Stopwatch};
+use super::{Error, Origin};
 use crate::abi::{FuncType, ValType};
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::lower::{self, Backend, Code, Fallback, stack};
@@ -32,6 +32,16 @@ pub struct Compiled {
     pub rewrites: Vec<(&'static str, u64)>,
     pub fallbacks: Vec<Fallback>,
     pub laps: Vec<Lap>,
+    pub knows_table_entry: bool,
+    /// If the backend has a baseline, and nothing in the function has suited only its own CPU.
+    pub twin: Option<Twin>,
+}
+
+/// The same functions for the baseline variant.
+pub struct Twin {
+    pub code: Vec<(Code, stack::Unchecked)>,
+    /// The costliest among them.
+    pub origin: Origin,
 }
 
 /// Sees the code after each step, whether or not that step is enabled.
@@ -53,7 +63,13 @@ pub fn compile(
         watch: Stopwatch::start(TRANSLATE),
         context: CONTEXT.take().unwrap_or_else(Context::new),
         parts: Parts::default(),
-        compiled: Compiled::default(),
+        compiled: Compiled {
+            twin: backend.baseline.as_ref().map(|_| Twin {
+                code: Vec::new(),
+                origin: Origin::Shared,
+            }),
+            ..Compiled::default()
+        },
     };
     let cause = match catch_unwind(AssertUnwindSafe(|| pipeline.run(symbol))) {
         Ok(Ok(())) => {
@@ -133,7 +149,9 @@ impl Pipeline<'_> {
     }
 
     fn runs(&self, pass: &Pass, symbol: Symbol) -> bool {
-        pass.effort <= self.effort && pass.runs_on(self.env, symbol)
+        pass.effort <= self.effort
+            && !(pass.is_costly && self.backend.is_hurried)
+            && pass.runs_on(self.env, symbol)
     }
 
     fn start(&mut self, func: Function) {
@@ -147,6 +165,9 @@ impl Pipeline<'_> {
         if tally.has_locals_in_frame {
             self.compiled.fallbacks.push(Fallback::LocalsInFrame);
         }
+        self.compiled.knows_table_entry = tally.knows_table_entry;
+        // Within one variant, a relaxed instruction must give the same results everywhere.
+        self.compiled.twin.take_if(|_| tally.has_relaxed);
         if !can_optimize(self.env, index) {
             self.compiled.fallbacks.push(Fallback::Unoptimized);
         }
@@ -177,7 +198,7 @@ impl Pipeline<'_> {
                             func: &mut self.context.func,
                             parts: &mut self.parts,
                         });
-                        self.compiled.rewrites.push((pass.name, rewrites));
+                        self.count(pass, rewrites);
                         match (pass.leaves, rewrites) {
                             (Mess::Nothing, _) | (_, 0) => {}
                             (Mess::Aliases, _) => self.context.func.dfg.resolve_all_aliases(),
@@ -196,6 +217,11 @@ impl Pipeline<'_> {
             self.lower(symbol)?;
         }
         Ok(())
+    }
+
+    fn count(&mut self, pass: &Pass, rewrites: u64) {
+        self.compiled.rewrites.push((pass.name, rewrites));
+        (self.compiled.twin).take_if(|_| pass.is_for_one_cpu && rewrites > 0);
     }
 
     /// Restores what [`Unit`] promises.
@@ -246,29 +272,61 @@ impl Pipeline<'_> {
         context.domtree.clear();
         let fallbacks = &mut self.compiled.fallbacks;
         let (mut code, compiled) = Code::lower(env, self.backend, symbol, context, fallbacks)?;
-        if is_x86 && machine_passes().any(|(pass, _)| self.runs(pass, symbol)) {
-            self.rewrite(&mut code, &compiled);
+        let mut decoded = None;
+        if is_x86
+            && machine_passes().any(|(pass, _)| self.runs(pass, symbol))
+            && let Some(mut body) = self.run_machine_passes(&code, &compiled)
+        {
+            self.watch.switch(ENCODE);
+            let lowered = code;
+            code = x86::encode(&mut body, &lowered);
+            decoded = Some((body, lowered));
+        }
+        if let Some(mut twin) = self.compiled.twin.take() {
+            self.watch.switch(BASELINE);
+            let (own, origin) = self.for_baseline(&code, decoded)?;
+            twin.code.push((own, unchecked.clone()));
+            twin.origin = twin.origin.max(origin);
+            self.compiled.twin = Some(twin);
         }
         self.compiled.code.push((code, unchecked));
         Ok(())
     }
 
-    fn rewrite(&mut self, code: &mut Code, compiled: &CompiledCode) {
+    /// `decoded` is the body that `code` was encoded from, with the code that it was decoded from.
+    fn for_baseline(
+        &mut self,
+        code: &Code,
+        decoded: Option<(x86::Body, Code)>,
+    ) -> CodegenResult<(Code, Origin)> {
+        if let Some((mut body, lowered)) = decoded {
+            if x86::is_baseline(&body) {
+                return Ok((code.clone(), Origin::Shared));
+            } else if x86::rewrite_for_baseline(&mut body).is_some() {
+                return Ok((x86::encode(&mut body, &lowered), Origin::Rewritten));
+            }
+        } else if self.backend.lowers_as_baseline(&self.context.func) {
+            return Ok((code.clone(), Origin::Shared));
+        }
+        let backend = self.backend.baseline.as_ref().expect("a twin needs one");
+        let context = &mut self.context;
+        let (code, _) = Code::lower(self.env, backend, code.symbol, context, &mut Vec::new())?;
+        Ok((code, Origin::Lowered))
+    }
+
+    fn run_machine_passes(&mut self, code: &Code, compiled: &CompiledCode) -> Option<x86::Body> {
         self.watch.switch(DECODE);
-        let mut body = match x86::decode(code, &self.context.func, compiled, self.backend.cpu) {
-            Ok(body) => body,
-            Err(fallback) => return self.compiled.fallbacks.push(fallback),
-        };
+        let body = x86::decode(code, &self.context.func, compiled, self.backend.cpu);
+        let mut body = body.map_err(|why| self.compiled.fallbacks.push(why)).ok()?;
         (self.observe)(DECODE, code.symbol, &body.display(code));
         for (pass, run) in machine_passes() {
             if self.runs(pass, code.symbol) {
                 self.watch.switch(pass.name);
-                self.compiled.rewrites.push((pass.name, run(&mut body)));
+                self.count(pass, run(&mut body));
             }
             (self.observe)(pass.name, code.symbol, &body.display(code));
         }
         self.compiled.fallbacks.extend(&body.fallbacks);
-        self.watch.switch(ENCODE);
-        x86::encode(body, code);
+        Some(body)
     }
 }

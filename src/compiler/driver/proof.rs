@@ -55,7 +55,7 @@ pub fn compile(
             });
         };
         let watch = Stopwatch::start(VERIFY);
-        let verdict = subjects(&compiled).try_for_each(|subject| verify(sandbox, subject));
+        let verdict = check(sandbox, &compiled);
         laps.extend(compiled.laps.drain(..).chain(watch.stop()));
         let rewrites = first_rewrites.get_or_insert(std::mem::take(&mut compiled.rewrites));
         match verdict {
@@ -84,6 +84,10 @@ pub fn compile(
         function: pipeline::describe(symbol) + &name,
         refusal: refusals.pop().expect("each attempt has left one"),
     })
+}
+
+pub fn check(sandbox: &Sandbox<'_>, compiled: &Compiled) -> Result<(), Refusal> {
+    subjects(compiled).try_for_each(|subject| verify(sandbox, subject))
 }
 
 fn subjects(compiled: &Compiled) -> impl Iterator<Item = Subject<'_>> {

@@ -18,6 +18,8 @@ pub const OPTIMIZE: &str = "optimize";
 pub const LOWER: &str = "lower";
 pub const DECODE: &str = "decode";
 pub const ENCODE: &str = "encode";
+/// Making the baseline variant's code of the better one's.
+pub const BASELINE: &str = "baseline";
 pub const VERIFY: &str = "verify";
 
 /// Which passes a function gets. It gets fewer each time that the verifier refuses it.
@@ -44,6 +46,10 @@ pub struct Pass {
     trusts_branches: bool,
     /// The least at which it runs.
     pub effort: Effort,
+    /// Whether what it writes may suit only the CPU variant at hand.
+    pub is_for_one_cpu: bool,
+    /// Whether a hurried backend goes without it.
+    pub is_costly: bool,
 }
 
 /// What the pipeline must tidy up after a pass's rewrites. Each includes the ones before.
@@ -77,6 +83,8 @@ const fn pass(name: &'static str, stage: Stage) -> Pass {
         leaves: Mess::UnreachableBlocks,
         trusts_branches: false,
         effort: Effort::Plain,
+        is_for_one_cpu: false,
+        is_costly: false,
     }
 }
 
@@ -97,26 +105,26 @@ pub const PASSES: &[Pass] = &[
     planned("quick-glue", quick_glue::run, |tally| tally.glue_functions),
     planned("thread-dispatch", |_, plan| plan.thread_dispatch = true, |tally| tally.threaded_jumps),
     planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
-    pass(half_gather::NAME, Early(half_gather::run)),
+    pass(half_gather::NAME, Early(half_gather::run)).for_one_cpu(),
     pass("frame-slots", Early(frame_slots::run)),
     pass("promote-globals", Early(promote_globals::run)).skipping(Glue::Short).leaving(Mess::Aliases),
-    pass("access-merge", Early(access_merge::run)).skipping(Glue::Short).leaving(Mess::Aliases),
-    pass("simd-fuse", Early(simd_fuse::run)).skipping(Glue::Short),
-    pass("thread-jumps", Early(thread_jumps::run)),
+    pass("access-merge", Early(access_merge::run)).skipping(Glue::Short).leaving(Mess::Aliases).costly(),
+    pass("simd-fuse", Early(simd_fuse::run)).skipping(Glue::Short).for_one_cpu(),
+    pass("thread-jumps", Early(thread_jumps::run)).costly(),
     pass("switches", Early(switches::run)),
     pass(simplify::NAME, Late(simplify::run)).skipping(Glue::Long),
     pass("merge-checks", Late(merge_checks::run)).subtle(),
-    pass("scalar-chain", Late(scalar_chain::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle(),
+    pass("scalar-chain", Late(scalar_chain::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle().costly(),
     pass("cold-paths", Late(cold_paths::run)).leaving(Mess::Nothing),
-    pass("vectorize", Late(versions::vectorize)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle(),
-    pass("loop-pointers", Late(versions::use_pointers)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle(),
+    pass("vectorize", Late(versions::vectorize)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle().costly(),
+    pass("loop-pointers", Late(versions::use_pointers)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle().costly(),
     pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).leaving(Mess::Nothing),
-    pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).leaving(Mess::Nothing),
-    pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle(),
+    pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).leaving(Mess::Nothing).costly(),
+    pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle().costly(),
     pass("outline", Late(outline::run)).subtle(),
-    pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long),
-    pass("arrange", Machine(x86::arrange)).skipping(Glue::Long),
-    pass("polish", Machine(x86::polish)),
+    pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long).costly(),
+    pass("arrange", Machine(x86::arrange)).skipping(Glue::Long).costly(),
+    pass("polish", Machine(x86::polish)).costly(),
 ];
 
 /// (earlier, later, why). A test holds [`PASSES`] to these.
@@ -161,6 +169,16 @@ pub fn machine_passes() -> impl Iterator<Item = (&'static Pass, MachinePass)> {
 impl Pass {
     const fn skipping(mut self, glue: Glue) -> Self {
         self.skips = Some(glue);
+        self
+    }
+
+    const fn for_one_cpu(mut self) -> Self {
+        self.is_for_one_cpu = true;
+        self
+    }
+
+    const fn costly(mut self) -> Self {
+        self.is_costly = true;
         self
     }
 

@@ -51,7 +51,7 @@ pub struct Callees {
 }
 
 /// A table of every half-precision float as an `f32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct HalfTable {
     pub memory: u32,
     pub address: u32,
@@ -66,7 +66,7 @@ pub struct HalfTablePlan {
 }
 
 /// A function that spends its time in calls. A long one does little of its code in each run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Glue {
     Short,
     Long,

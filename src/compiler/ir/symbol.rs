@@ -37,7 +37,7 @@ pub enum Stub {
 }
 
 impl Symbol {
-    fn name(self) -> UserExternalName {
+    pub fn name(self) -> UserExternalName {
         let (namespace, index) = match self {
             Self::Function(index) => (0, index),
             Self::Entry(ty) => (1, ty),
@@ -65,6 +65,11 @@ impl Symbol {
             ExternalName::LibCall(libcall) => return Self::helper(*libcall),
             other => unreachable!("nothing emits the name {other:?}"),
         };
+        Self::named(namespace, index)
+    }
+
+    /// The inverse of [`Self::name`].
+    pub fn named(namespace: u32, index: u32) -> Self {
         match (namespace, index) {
             (0, _) => Self::Function(index),
             (1, _) => Self::Entry(index),

@@ -1,8 +1,10 @@
 //! Cranelift, set up for one CPU variant.
 
+use cranelift_codegen::ir::{Function, Opcode};
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
+use crate::compiler::ir::analysis::instructions;
 use crate::target::{Arch, Cpu, Target};
 
 pub struct Backend {
@@ -12,6 +14,10 @@ pub struct Backend {
     pub optimizing: OwnedTargetIsa,
     /// This does not optimise, so it cannot undo the late passes.
     pub lowering: OwnedTargetIsa,
+    /// Whether so few CPUs will run its code that compile time comes first.
+    pub is_hurried: bool,
+    /// The lesser variant whose code is to be made along with this one's.
+    pub baseline: Option<Box<Self>>,
 }
 
 impl Backend {
@@ -48,7 +54,17 @@ impl Backend {
             has_frame_table,
             optimizing: build("speed"),
             lowering: build("none"),
+            is_hurried: false,
+            baseline: None,
         }
+    }
+
+    /// Whether lowering is sure to use none of this variant's [`features`] for `func`.
+    pub fn lowers_as_baseline(&self, func: &Function) -> bool {
+        use Opcode::{AtomicCas, AtomicRmw, IaddPairwise};
+        let may_differ = |opcode| matches!(opcode, AtomicCas | AtomicRmw | IaddPairwise);
+        self.cpu == Cpu::Armv8Dot
+            && !instructions(func).any(|inst| may_differ(func.dfg.insts[inst].opcode()))
     }
 }
 

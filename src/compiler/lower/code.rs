@@ -3,17 +3,18 @@
 use std::ops::Range;
 
 use cranelift_codegen::binemit::Reloc;
-use cranelift_codegen::isa::unwind::UnwindInfo;
 use cranelift_codegen::{
     CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
 };
 
+use super::unwind::Unwind;
 use super::{Backend, Fallback, cold, splice, whole_stores};
 use crate::abi::code::{Handler, Site};
 use crate::compiler::ir::{Env, Mark, Symbol};
 use crate::compiler::translate::traps;
 use crate::target::Arch;
 
+#[derive(Clone)]
 pub struct Code {
     pub symbol: Symbol,
     pub bytes: Vec<u8>,
@@ -29,12 +30,7 @@ pub struct Code {
     pub unwind: Option<Unwind>,
 }
 
-pub enum Unwind {
-    Described(UnwindInfo),
-    /// The function starts with `push rbp; mov rbp, rsp`, and no more is said of it.
-    FramePointer,
-}
-
+#[derive(Clone, Copy)]
 pub struct Relocation {
     pub offset: u32,
     pub kind: Reloc,
@@ -84,7 +80,7 @@ impl Code {
         let unwind = match (backend.has_frame_table, is_x86) {
             (false, _) => None,
             (true, true) => Some(Unwind::FramePointer),
-            (true, false) => compiled.create_unwind_info(isa)?.map(Unwind::Described),
+            (true, false) => Some(Unwind::on_aarch64(&compiled)),
         };
         let code = Self {
             symbol,

@@ -28,6 +28,7 @@ use crate::compiler::translate::traps;
 const BAND: u32 = 8;
 
 /// The guest functions that a function may call before it has checked. No such call is risky.
+#[derive(Clone)]
 pub enum Unchecked {
     All,
     Only(BTreeSet<Symbol>),
@@ -105,7 +106,7 @@ impl Calls {
     }
 }
 
-fn is_risky(env: &Env<'_>, caller: Symbol, callee: Symbol) -> bool {
+pub fn is_risky(env: &Env<'_>, caller: Symbol, callee: Symbol) -> bool {
     match (caller, callee) {
         // A part counts as its parent, and parts nest only a few deep.
         (_, Symbol::Stub(_) | Symbol::Helper(_) | Symbol::Part { .. }) => false,

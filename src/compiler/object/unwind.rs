@@ -3,7 +3,6 @@
 
 use anyhow::Result;
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_codegen::isa::unwind::UnwindInfo;
 use cranelift_module::FuncId;
 use cranelift_object::ObjectProduct;
 use cranelift_object::object::write::{Relocation, StandardSection};
@@ -13,7 +12,7 @@ use gimli::write::{
     RelocationTarget,
 };
 
-use crate::compiler::lower::code::Unwind;
+use crate::compiler::lower::unwind::{FrameChange, Unwind};
 
 #[derive(Default)]
 pub(super) struct FrameTable(Vec<(FuncId, u32, Unwind)>);
@@ -34,8 +33,7 @@ impl FrameTable {
         for (symbol, (_, size, info)) in self.0.iter().enumerate() {
             let address = Address::Symbol { symbol, addend: 0 };
             let entry = match info {
-                Unwind::Described(UnwindInfo::SystemV(info)) => info.to_fde(address),
-                Unwind::Described(other) => unreachable!("no supported target has {other:?}"),
+                Unwind::Described(changes) => described_entry(address, *size, changes),
                 Unwind::FramePointer => frame_pointer_entry(address, *size),
             };
             table.add_fde(common, entry);
@@ -67,6 +65,27 @@ impl FrameTable {
         }
         Ok(())
     }
+}
+
+fn described_entry(
+    address: Address,
+    size: u32,
+    changes: &[(u32, FrameChange)],
+) -> FrameDescriptionEntry {
+    let mut entry = FrameDescriptionEntry::new(address, size);
+    for &(at, change) in changes {
+        let instruction = match change {
+            FrameChange::Height(bytes) => CallFrameInstruction::CfaOffset(bytes as i32),
+            FrameChange::Base(register) => {
+                CallFrameInstruction::CfaRegister(gimli::Register(register))
+            }
+            FrameChange::Saved { register, depth } => {
+                CallFrameInstruction::Offset(gimli::Register(register), -(depth as i32))
+            }
+        };
+        entry.add_instruction(at, instruction);
+    }
+    entry
 }
 
 fn frame_pointer_entry(address: Address, size: u32) -> FrameDescriptionEntry {

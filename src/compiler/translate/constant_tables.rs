@@ -27,6 +27,7 @@ impl Translator<'_> {
         if let Some(function) =
             known.filter(|function| module.functions[*function as usize] == position)
         {
+            self.tally.knows_table_entry = true;
             return Target::Function(function);
         }
         let callees = self.env.plan.callees.get(&(table, position));

@@ -29,6 +29,10 @@ pub struct Tally {
     /// Counted by whoever chooses the functions to translate.
     pub dropped_functions: u64,
     pub has_locals_in_frame: bool,
+    /// Whether it met an instruction whose results may depend on the CPU variant.
+    pub has_relaxed: bool,
+    /// Whether a call with a constant index has become a direct one.
+    pub knows_table_entry: bool,
 }
 
 /// Where a function keeps its locals.

@@ -11,6 +11,7 @@ use crate::compiler::ir::build::{byte_dots, pair_sums};
 impl Translator<'_> {
     pub(super) fn relaxed(&mut self, operator: &Operator<'_>) -> bool {
         use Operator::*;
+        self.tally.has_relaxed = true;
         let (isa, fast) = (self.env.isa, !self.env.options.exact);
         // Targets without one instruction for the IEEE minimum or a saturating conversion.
         let prefers_unchecked = fast && isa.has_x86_pshufb_lowering();

@@ -4,6 +4,7 @@
 //! where they can see what the register allocator has left behind: [`decode`] makes a [`Body`] of
 //! it for them, and [`encode`] writes that out again. See docs/machine-passes.md.
 
+mod baseline;
 mod decode;
 mod encode;
 mod mir;
@@ -11,6 +12,7 @@ mod passes;
 mod pin;
 mod regalloc;
 
+pub use baseline::{is_baseline, rewrite_for_baseline};
 pub use decode::decode;
 pub use encode::encode;
 pub use mir::Body;

@@ -8,7 +8,7 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::entry::{LOCK, PROGRAM, RECORD, RUNNER, open_lock};
-use super::{Cache, DAY, Digest, RECORDS, TAG_FILE};
+use super::{Cache, DAY, Digest, RECORDS, TAG_FILE, functions};
 use crate::target::Target;
 use crate::workspace::diagnostic::{IoContext, Result};
 use crate::workspace::files::{self, age};
@@ -58,6 +58,13 @@ impl Cache {
                     }
                 }
             } else if file_name(&folder).parse::<Target>().is_ok() {
+                for path in files::children(&folder) {
+                    let is_ours = path.extension() == Some(functions::EXTENSION)
+                        || files::is_unfinished(&path);
+                    if is_ours && path.is_file() && is_garbage(age(&path), 0) {
+                        removed.bytes += remove(&path)?;
+                    }
+                }
                 for (name, mut versions) in versions_by_name(&folder) {
                     versions.sort();
                     for (newer, (unused_for, entry)) in versions.into_iter().enumerate() {

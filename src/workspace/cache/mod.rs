@@ -7,6 +7,7 @@
 //! TRIPLE/NAME-KEY/NAME.run         or a program that `exec` has linked
 //! TRIPLE/NAME-KEY/entry            its digest and report; written last
 //! TRIPLE/NAME-KEY/lock
+//! TRIPLE/NAME.functions            the functions of its latest library, one by one
 //! runner/                          the Cargo package that links such programs
 //! ```
 //!
@@ -16,6 +17,7 @@
 mod collect;
 mod digest;
 mod entry;
+mod functions;
 
 use std::fs::{self, File};
 use std::io;

@@ -26,20 +26,16 @@ fn encode_instruction(encoder: &mut Encoder, inst: &Inst, original: &[u8]) -> (u
     (x86.len(), 0)
 }
 
-/// Replaces `code`, which `body` was decoded from.
-pub fn encode(mut body: Body, code: &mut Code) {
-    // One more word, since a move between slots may go through the stack.
-    code.frame_bytes = body.bytes_beyond_frame + u64::from(body.frame_bytes) + 8;
+/// The successor of `code`, which `body` was decoded from.
+pub fn encode(body: &mut Body, code: &Code) -> Code {
     let (mut encoder, mut encoded, mut lengths) = (Encoder::new(64), Vec::new(), Vec::new());
-    for block in order::order(&mut body) {
+    for block in order::order(body) {
         let (first, insts) = (encoded.len(), body.blocks[block].insts.iter());
         encoded.extend(insts.map(|inst| encode_instruction(&mut encoder, inst, &code.bytes)));
         lengths.push((block, encoded[first..].iter().map(|it| it.0).sum()));
     }
-    let offsets = Offsets::new(&body, &lengths);
-    if offsets.aligns_loops() {
-        code.alignment = code.alignment.max(LINE as u32);
-    }
+    let offsets = Offsets::new(body, &lengths);
+    let alignment = if offsets.aligns_loops() { LINE } else { 1 };
     let (starts, mut data_end) = (offsets.starts, offsets.end.next_multiple_of(4));
     let mut table_starts = Vec::new();
     for table in &body.tables {
@@ -96,9 +92,19 @@ pub fn encode(mut body: Body, code: &mut Code) {
     }
     if !body.constants.is_empty() {
         out.resize(constants_start, PADDING);
-        out.extend_from_slice(&code.bytes[body.constants]);
+        out.extend_from_slice(&code.bytes[body.constants.clone()]);
     }
-    (code.bytes, code.sites, code.relocations, code.handlers) = (out, sites, relocations, handlers);
+    Code {
+        bytes: out,
+        alignment: code.alignment.max(alignment as u32),
+        relocations,
+        sites,
+        handlers,
+        // One more word, since a move between slots may go through the stack.
+        frame_bytes: body.bytes_beyond_frame + u64::from(body.frame_bytes) + 8,
+        unwind: code.unwind.clone(),
+        ..*code
+    }
 }
 
 /// Fills up to `end` with as few instructions as possible that do nothing.

@@ -26,6 +26,10 @@ impl Live {
         (self.registers | RESERVED) & registers != 0
     }
 
+    pub fn dead(&self) -> Registers {
+        !(self.registers | RESERVED)
+    }
+
     fn needs(&self, inst: &Inst) -> bool {
         match inst.effects.moves {
             Move::Copy { to, .. } | Move::Extend { to, .. } | Move::Reload { to, .. } => {
@@ -37,7 +41,7 @@ impl Live {
     }
 
     /// Steps back over an instruction that is needed.
-    fn before(&mut self, inst: &Inst) {
+    pub fn before(&mut self, inst: &Inst) {
         self.registers = self.registers & !inst.effects.defines | inst.effects.reads;
         match inst.effects.moves {
             Move::Spill { .. } => self.slots &= !inst.effects.slots(),
@@ -87,6 +91,14 @@ fn solve(body: &Body, order: &[BlockId]) -> Result<PrimaryMap<BlockId, Live>, Fa
         }
     }
     Err(Fallback::PolishLiveness)
+}
+
+/// What may be live after each block's last instruction.
+pub fn at_ends(body: &Body) -> PrimaryMap<BlockId, Live> {
+    let entries = solve(body, &body.post_order());
+    let entries = entries.unwrap_or_else(|_| filled(body.blocks.len(), Live::ALL));
+    let at_end = |(id, block)| with_branch(after(body, id, &entries), block);
+    body.blocks.iter().map(at_end).collect()
 }
 
 pub fn sweep(body: &mut Body) {

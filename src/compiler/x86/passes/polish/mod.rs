@@ -1,7 +1,7 @@
 //! Removes the moves, spills and reloads that change nothing, and the jumps that can be avoided.
 
 mod equalities;
-mod liveness;
+pub mod liveness;
 mod peephole;
 
 use crate::compiler::x86::mir::{BlockId, Body, Exit, stack};
