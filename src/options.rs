@@ -44,6 +44,8 @@ pub struct Options {
     pub interruptible: bool,
     /// Keep every access inside its memory or table, even under a mispredicted branch.
     pub mask_addresses: bool,
+    /// Float sums may be regrouped, and fused with the products that they add.
+    pub fast_math: bool,
     /// The exports to keep, or all of them. Code that only the others reach is dropped.
     pub exports: Option<BTreeSet<String>>,
     /// Count branches and calls for a profile.

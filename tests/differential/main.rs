@@ -30,6 +30,7 @@ type Test = fn(&Platform, &Effort) -> Result<()>;
 
 const TESTS: &[(&str, Test)] = &[
     ("shapes::passes", run_shapes),
+    ("shapes::kernels", run_kernels),
     ("self_check", |platform, _| self_check::run(platform)),
     ("smith::wasmi", |platform, effort| {
         run_smith(platform, effort.seeds(300), effort.rotates, Oracle::Wasmi)
@@ -110,9 +111,25 @@ fn run_shapes(platform: &Platform, effort: &Effort) -> Result<()> {
     let is_x86 = platform.target.arch() == Arch::X86_64;
     let applying = driver::PASSES
         .iter()
-        .filter(|pass| is_x86 || !pass.works_on_machine_code());
+        .filter(|pass| is_x86 || !(pass.works_on_machine_code() || pass.name == "widen"));
     let idle: Vec<_> = applying.map(|pass| pass.name).filter(idle).collect();
     ensure!(idle.is_empty(), "no generated shape made {idle:?} fire");
+    Ok(())
+}
+
+fn run_kernels(platform: &Platform, effort: &Effort) -> Result<()> {
+    let seeds = effort.seeds(100);
+    let modules = seeds.end - seeds.start;
+    let findings = compare::compare(platform, seeds, shapes::kernels)?;
+    let widened = findings.rewrites.get("widen").copied().unwrap_or(0);
+    println!("{findings}; {widened} blocks widened");
+    findings.verdict()?;
+    ensure!(findings.unjudged == 0, "wasmi must run every module");
+    let is_x86 = platform.target.arch() == Arch::X86_64;
+    ensure!(
+        !is_x86 || widened >= 20 * modules,
+        "`widen` took only {widened} blocks"
+    );
     Ok(())
 }
 

@@ -9,12 +9,13 @@
 //! | of a pass on IR | count a rewrite | `NAME.clif`, `f` after it |
 //! | of a machine pass | change `f` | `NAME.diff`, from `f` before it to `f` after it |
 //! | its `keeps-*` | show that one of its rules does not apply | the same |
+//! | `widen/*` | count a rewrite | `NAME.diff`, from `f` without it to `f` with it |
 //! | `decode/*` | | `NAME.mir`, `f` as machine IR |
 //! | `lower/*`, `encode/*` | | `NAME.asm`, `f` in the end |
 //!
 //! | line | meaning |
 //! | --- | --- |
-//! | `;; with: WORD...` | `exact`, `explicit`, `interruptible`, `masked`, `eager` (for `outline`), `aarch64`, `baseline`, or `-PASS` to disable one |
+//! | `;; with: WORD...` | `exact`, `explicit`, `interruptible`, `masked`, `fast-math`, `eager` (for `outline`), `aarch64`, `baseline`, or `-PASS` to disable one |
 //! | `;; counts: {..}` | the counters of a profile |
 //! | `;; module: PATH` | the module is that of another case |
 //! | `;; emits: TEXT`, `;; lacks: TEXT` | what `f` must hold or not, even as expectations are overwritten |
@@ -103,6 +104,7 @@ fn check(step: &str, file: &Path, text: &str) -> Result<(), Failed> {
             ("exact", _) => options.exact = true,
             ("explicit", _) => options.bounds = Bounds::Explicit,
             ("interruptible", _) => options.interruptible = true,
+            ("fast-math", _) => options.fast_math = true,
             ("masked", _) => options.mask_addresses = true,
             ("eager", _) => options.outline_eagerly = true,
             ("aarch64", _) => target = "aarch64-unknown-linux-gnu",
@@ -143,7 +145,7 @@ fn check(step: &str, file: &Path, text: &str) -> Result<(), Failed> {
     }
 
     let (emit, shown) = match step {
-        "lower" => (Emit::Asm, "encode"),
+        "lower" | "widen" => (Emit::Asm, "encode"),
         _ if is_machine_step => (Emit::Asm, step),
         _ => (Emit::Clif, step),
     };

@@ -14,6 +14,7 @@ use super::table::*;
 use super::timings::{Lap, Stopwatch};
 use super::{Error, Origin};
 use crate::abi::{FuncType, ValType};
+use crate::compiler::ir::wide::Template;
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::lower::{self, Backend, Code, Fallback, stack};
 use crate::compiler::passes::scalar::simplify;
@@ -63,6 +64,7 @@ pub fn compile(
         watch: Stopwatch::start(TRANSLATE),
         context: CONTEXT.take().unwrap_or_else(Context::new),
         parts: Parts::default(),
+        templates: Vec::new(),
         compiled: Compiled {
             twin: backend.baseline.as_ref().map(|_| Twin {
                 code: Vec::new(),
@@ -72,6 +74,11 @@ pub fn compile(
         },
     };
     let cause = match catch_unwind(AssertUnwindSafe(|| pipeline.run(symbol))) {
+        Ok(Ok(())) if pipeline.compiled.fallbacks.contains(&Fallback::NotWidened) => {
+            let mut compiled = compile(env, backend, symbol, Effort::Plain, pipeline.observe)?;
+            compiled.fallbacks.push(Fallback::NotWidened);
+            return Ok(compiled);
+        }
         Ok(Ok(())) => {
             CONTEXT.set(Some(pipeline.context));
             pipeline.compiled.laps = pipeline.watch.stop();
@@ -122,6 +129,7 @@ struct Pipeline<'a> {
     watch: Stopwatch,
     context: Context,
     parts: Parts,
+    templates: Vec<Template>,
     compiled: Compiled,
 }
 
@@ -197,6 +205,7 @@ impl Pipeline<'_> {
                             optimized,
                             func: &mut self.context.func,
                             parts: &mut self.parts,
+                            templates: &mut self.templates,
                         });
                         self.count(pass, rewrites);
                         match (pass.leaves, rewrites) {
@@ -273,14 +282,23 @@ impl Pipeline<'_> {
         let fallbacks = &mut self.compiled.fallbacks;
         let (mut code, compiled) = Code::lower(env, self.backend, symbol, context, fallbacks)?;
         let mut decoded = None;
+        let templates = std::mem::take(&mut self.templates);
         if is_x86
-            && machine_passes().any(|(pass, _)| self.runs(pass, symbol))
+            && (!templates.is_empty() || machine_passes().any(|(pass, _)| self.runs(pass, symbol)))
             && let Some(mut body) = self.run_machine_passes(&code, &compiled)
         {
             self.watch.switch(ENCODE);
+            if !templates.is_empty()
+                && x86::widen(&mut body, &mut code, &compiled, &templates).is_none()
+            {
+                self.compiled.fallbacks.push(Fallback::NotWidened);
+                return Ok(());
+            }
             let lowered = code;
             code = x86::encode(&mut body, &lowered);
             decoded = Some((body, lowered));
+        } else if !templates.is_empty() {
+            self.compiled.fallbacks.push(Fallback::NotWidened);
         }
         if let Some(mut twin) = self.compiled.twin.take() {
             self.watch.switch(BASELINE);

@@ -4,8 +4,8 @@
 //! passes, Cranelift's optimiser and the late passes, and is lowered without further optimising.
 
 use self::Stage::{Early, Late, Machine};
-use crate::compiler::ir::{Env, Glue, Plan, Symbol};
-use crate::compiler::passes::loops::{outline, versions};
+use crate::compiler::ir::{Env, Glue, Plan, Symbol, wide};
+use crate::compiler::passes::loops::{outline, unroll, versions};
 use crate::compiler::passes::{Program, Unit, memory::*, module::*, scalar::*, vector::*};
 use crate::compiler::translate::Tally;
 use crate::compiler::x86;
@@ -106,6 +106,7 @@ pub const PASSES: &[Pass] = &[
     planned("thread-dispatch", |_, plan| plan.thread_dispatch = true, |tally| tally.threaded_jumps),
     planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
     pass(half_gather::NAME, Early(half_gather::run)).for_one_cpu(),
+    pass("unroll", Early(unroll::run)).skipping(Glue::Short).costly(),
     pass("frame-slots", Early(frame_slots::run)),
     pass("promote-globals", Early(promote_globals::run)).skipping(Glue::Short).leaving(Mess::Aliases),
     pass("access-merge", Early(access_merge::run)).skipping(Glue::Short).leaving(Mess::Aliases).costly(),
@@ -120,8 +121,9 @@ pub const PASSES: &[Pass] = &[
     pass("loop-pointers", Late(versions::use_pointers)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle().costly(),
     pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).leaving(Mess::Nothing),
     pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).leaving(Mess::Nothing).costly(),
-    pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle().costly(),
     pass("outline", Late(outline::run)).subtle(),
+    pass(wide::PASS, Late(widen::run)).trusting_branches().leaving(Mess::Nothing).subtle().for_one_cpu(),
+    pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle().costly(),
     pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long).costly(),
     pass("arrange", Machine(x86::arrange)).skipping(Glue::Long).costly(),
     pass("polish", Machine(x86::polish)).costly(),
@@ -136,6 +138,7 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("const-tables", "devirtualize", "it reads the tables' contents"),
     ("const-tables", "inline", "a function in a table is needed whether or not it is inlined"),
     ("half-gather", "frame-slots", "it reads addresses and checks as the translator writes them"),
+    ("unroll", "frame-slots", "a counter that indexes the frame becomes a constant"),
     ("access-merge", "simd-fuse", "a load that has been split no longer matches the store before it"),
     ("promote-globals", "simd-fuse", "a global must still be read whole"),
     ("frame-slots", "access-merge", "a merged access may span slots that would move to registers apart"),
@@ -144,7 +147,8 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("thread-jumps", "switches", "a table is decided in one step"),
     ("merge-checks", "scalar-chain", "a range may rest on a check, so no check may be weakened afterwards"),
     ("merge-checks", "scaled-index", "a range may rest on a check, so no check may be weakened afterwards"),
-    ("scaled-index", "outline", "a part knows nothing of its inputs' ranges"),
+    ("outline", "widen", "a wide value cannot be passed to a part"),
+    ("widen", "scaled-index", "an address may rely on an earlier access, so no load may move afterwards"),
     ("place-loads", "scaled-index", "an address may rely on an earlier access, so no load may move afterwards"),
 ];
 

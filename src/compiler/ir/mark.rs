@@ -22,6 +22,8 @@ pub enum Mark {
     BatchedLoop,
     /// The stand-in of this number, whose opcode is changed after lowering.
     StandIn(u32),
+    /// It stands in for the [wide](super::wide) instruction of this number.
+    Wide(u32),
     /// It lies in a cold block, and had this [`Mark::offset`] before it was marked so.
     Cold(u32),
 }
@@ -47,7 +49,7 @@ impl Mark {
         match self {
             Self::At(offset) | Self::Cold(offset) => offset,
             Self::PartCall => Site::CALL_OF_PART,
-            Self::Nowhere | Self::BatchedLoop | Self::StandIn(_) => 0,
+            Self::Nowhere | Self::BatchedLoop | Self::StandIn(_) | Self::Wide(_) => 0,
         }
     }
 }
@@ -59,6 +61,7 @@ impl From<Mark> for SourceLoc {
             Mark::At(_) | Mark::PartCall => Self::new(mark.offset()),
             Mark::BatchedLoop => Self::new(BATCHED_LOOP),
             Mark::StandIn(number) => Self::new(STAND_IN | number),
+            Mark::Wide(number) => Self::new(BATCHED_LOOP | (number + 1)),
             Mark::Cold(offset) => Self::new(COLD | offset),
         }
     }
@@ -72,7 +75,8 @@ impl From<SourceLoc> for Mark {
             (COLD, offset) => Self::Cold(offset),
             (STAND_IN, number) => Self::StandIn(number),
             (BATCHED_LOOP, 0) => Self::BatchedLoop,
-            _ => Self::Nowhere,
+            _ if location.is_default() => Self::Nowhere,
+            (_, number) => Self::Wide(number - 1),
         }
     }
 }
@@ -85,7 +89,14 @@ mod tests {
     #[test]
     fn no_mark_reads_as_another() {
         let numbered = [0, 8, MODULE_BYTES as u32 - 1].map(|n| [At(n), StandIn(n), Cold(n)]);
-        let plain = [Nowhere, PartCall, BatchedLoop, Cold(PartCall.offset())];
+        let plain = [
+            Nowhere,
+            PartCall,
+            BatchedLoop,
+            Cold(PartCall.offset()),
+            Wide(0),
+            Wide(8),
+        ];
         for mark in numbered.into_iter().flatten().chain(plain) {
             assert_eq!(Mark::from(SourceLoc::from(mark)), mark);
         }

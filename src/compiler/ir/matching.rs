@@ -263,3 +263,31 @@ pub fn shuffled(func: &Function, value: Value) -> Option<([Value; 2], [u8; 16])>
 pub fn all_ones(func: &Function, value: Value) -> u64 {
     ones(func.dfg.value_type(value))
 }
+
+/// Some bits of one byte of an integer, as a number from 0 to 255.
+#[derive(Clone, Copy)]
+pub struct ByteField {
+    /// Of 32 or 64 bits.
+    pub word: Value,
+    pub byte: u8,
+    pub mask: u8,
+}
+
+pub fn byte_field(func: &Function, value: Value) -> Option<ByteField> {
+    let bits = |value| func.dfg.value_type(value).bits();
+    let narrowed = |value| operands(func, value, Opcode::Ireduce).map_or(value, |[wide]| wide);
+    let byte = operands(func, value, Opcode::Uextend).map_or(value, |[narrow]| narrow);
+    let (low, mask) = match with_constant(func, byte, Opcode::Band) {
+        Some((low, mask)) => (low, u8::try_from(mask).ok()?),
+        None if bits(byte) == 8 => (byte, 0xff),
+        None => {
+            let (_, amount) = shifted(func, byte, Opcode::Ushr)?;
+            (amount + 8 == bits(byte)).then_some((byte, 0xff))?
+        }
+    };
+    let low = narrowed(low);
+    let whole_bytes = shifted(func, low, Opcode::Ushr).filter(|it| it.1.is_multiple_of(8));
+    let (word, amount) = whole_bytes.unwrap_or((low, 0));
+    let byte = (amount / 8) as u8;
+    (bits(word) >= 32).then_some(ByteField { word, byte, mask })
+}

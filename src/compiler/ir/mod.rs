@@ -12,6 +12,7 @@ mod plan;
 pub mod planted;
 mod region;
 mod symbol;
+pub mod wide;
 
 use cranelift_codegen::ir::{self, AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};

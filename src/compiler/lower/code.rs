@@ -8,11 +8,11 @@ use cranelift_codegen::{
 };
 
 use super::unwind::Unwind;
-use super::{Backend, Fallback, cold, splice, whole_stores};
+use super::{Backend, Fallback, cold, splice, unaligned, whole_stores};
 use crate::abi::code::{Handler, Site};
 use crate::compiler::ir::{Env, Mark, Symbol};
 use crate::compiler::translate::traps;
-use crate::target::Arch;
+use crate::target::{Arch, Cpu};
 
 #[derive(Clone)]
 pub struct Code {
@@ -49,6 +49,9 @@ impl Code {
     ) -> Result<(Self, CompiledCode), CodegenError> {
         let isa = &*backend.lowering;
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
+        if backend.cpu == Cpu::X86_64 {
+            unaligned::load_before_comparing(&mut context.func);
+        }
         if is_x86 {
             cold::mark(&mut context.func);
         } else {

@@ -26,6 +26,8 @@ fallbacks! {
     Unoptimized = "unoptimized",
     /// A stand-in was not found exactly once, so halves are converted in software.
     SpliceMismatch = "splice-mismatch",
+    /// Wide instructions could not be put in place, so the function gets plainer passes.
+    NotWidened = "not-widened",
 
     // No machine pass runs.
     /// Control reaches an invalid instruction, the middle of one, or the end of the code.

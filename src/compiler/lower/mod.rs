@@ -11,6 +11,7 @@ pub mod masks;
 mod polls;
 pub mod splice;
 pub mod stack;
+mod unaligned;
 pub mod unwind;
 mod whole_stores;
 

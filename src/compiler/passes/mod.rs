@@ -8,6 +8,7 @@ pub mod vector;
 
 use cranelift_codegen::ir::Function;
 
+use super::ir::wide::Template;
 use super::ir::{Env, Symbol};
 use crate::options::Options;
 use crate::target::Cpu;
@@ -31,6 +32,8 @@ pub struct Unit<'a> {
     pub optimized: bool,
     pub func: &'a mut Function,
     pub parts: &'a mut Parts,
+    /// What the function's [`Mark::Wide`](super::ir::Mark::Wide) instructions stand in for.
+    pub templates: &'a mut Vec<Template>,
 }
 
 /// Functions that passes have split off. Each goes through the rest of the table on its own.

@@ -11,6 +11,7 @@ mod mir;
 mod passes;
 mod pin;
 mod regalloc;
+mod wide;
 
 pub use baseline::{is_baseline, rewrite_for_baseline};
 pub use decode::decode;
@@ -19,3 +20,4 @@ pub use mir::Body;
 pub use passes::{arrange::arrange, polish::polish};
 pub use pin::pin_context;
 pub use regalloc::reallocate;
+pub use wide::widen;

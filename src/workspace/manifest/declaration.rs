@@ -37,6 +37,7 @@ const KEYS: &[(&str, &str)] = &[
     ("bounds", r#""explicit""#),
     ("interruptible", "true"),
     ("mask-addresses", "true"),
+    ("fast-math", "true"),
     ("exports", r#"["NAME"]"#),
     ("cpu", r#"["NAME"]"#),
     ("baseline", r#""full""#),
@@ -296,6 +297,7 @@ impl Declaration {
             "bounds" => self.options.bounds = field.parse()?,
             "baseline" => self.options.baseline = field.parse()?,
             "interruptible" => self.options.interruptible = field.parse()?,
+            "fast-math" => self.options.fast_math = field.parse()?,
             "mask-addresses" => self.options.mask_addresses = field.parse()?,
             "exports" => self.options.exports = Some(field.parse()?),
             "disable" => {

@@ -10,6 +10,7 @@ mod control;
 mod decisions;
 mod frames;
 mod halves;
+mod kernels;
 mod scalars;
 mod vectors;
 
@@ -41,6 +42,8 @@ enum Theme {
         at_end: bool,
     },
     Halves,
+    /// None, and it holds only what `widen` looks for.
+    Kernels,
 }
 
 /// Writes text in which `ADDR` stands for the type of an address.
@@ -51,6 +54,8 @@ struct Writer {
     shared: bool,
     /// Whether it must keep its theme's convention, and so only access memory near `$p` and `$q`.
     tame: bool,
+    /// Whether it is compiled with `fast-math`.
+    is_fast: bool,
     /// How many loops the current function has. Each has locals of its own.
     loops: usize,
 }
@@ -64,12 +69,21 @@ pub fn case(seed: u64) -> Case {
         },
         _ => Theme::Halves,
     };
+    themed_case(seed, theme, random)
+}
+
+pub fn kernels(seed: u64) -> Case {
+    themed_case(seed, Theme::Kernels, fastrand::Rng::with_seed(seed))
+}
+
+fn themed_case(seed: u64, theme: Theme, mut random: fastrand::Rng) -> Case {
     let exact = random.u8(..5) == 0;
     let mut writer = Writer {
         theme,
         is_64: random.u8(..3) == 0,
         shared: random.u8(..8) == 0,
-        tame: theme != Theme::Plain && !exact,
+        tame: !matches!(theme, Theme::Plain | Theme::Kernels) && !exact,
+        is_fast: theme == Theme::Kernels && seed % 4 == 3,
         loops: 0,
         random,
     };
@@ -78,6 +92,7 @@ pub fn case(seed: u64) -> Case {
     let profile = seed.is_multiple_of(5).then(|| made_up_profile(&wasm, seed));
     let with = |bounds| Options {
         exact,
+        fast_math: writer.is_fast,
         profile: profile.clone(),
         bounds,
         interruptible: seed.is_multiple_of(7),
@@ -172,10 +187,14 @@ impl Writer {
         if self.theme == Theme::Halves {
             text += &halves::filler();
         }
+        if self.theme == Theme::Kernels {
+            text += kernels::SPECIAL_VALUES;
+        }
         for number in 0..FUNCTIONS {
             self.loops = 0;
             let theme = self.theme;
             let body = match theme {
+                Theme::Kernels => self.repeat(4, Self::kernel),
                 _ if has_giant && number == 0 => self.giant(),
                 Theme::Plain if number == 1 && self.one_in(2) => self.glue(),
                 Theme::Frames { .. } if number > 0 => self.with_frame(),
@@ -183,7 +202,8 @@ impl Writer {
             };
             let counters =
                 (0..self.loops).map(|n| format!("(local $i{n} ADDR) (local $end{n} ADDR)"));
-            let counters = counters.collect::<String>() + &scalars::crowd_locals();
+            let counters =
+                counters.collect::<String>() + &scalars::crowd_locals() + &kernels::locals();
             text += &format!(
                 "(func (export \"f{number}\") {SIGNATURE} {LOCALS} {counters}\n{body} (local.get $hash))\n"
             );
@@ -205,6 +225,7 @@ impl Writer {
             0..5 if !self.tame => self.indexed_accesses(),
             5..8 if depth > 0 => self.counted_loop(depth - 1),
             8..10 if depth > 0 => self.branch(depth - 1),
+            10 if self.theme == Theme::Plain => self.kernel(),
             10..13 => self.vector_shape(),
             13 => self.obstacle(),
             23 if depth > 0 => self.state_machine(),
@@ -225,12 +246,16 @@ impl Writer {
             if self.theme == Theme::Halves && turn == 3 {
                 calls.extend((0..4).map(|part| call("fill", vec![Value::I32(part << 14)])));
             }
+            if self.theme == Theme::Kernels && turn % 4 == 0 {
+                calls.push(call("season", Vec::new()));
+            }
             if let Theme::Frames { at_end } = self.theme {
                 let top = self.stack_pointer(at_end);
                 calls.push(call("set_sp", vec![self.address_value(top)]));
             }
             let p = self.pointer();
             let q = match self.one_in(3) {
+                true if self.theme == Theme::Kernels => p.wrapping_add(8 * self.random.i64(-9..=9)),
                 true => p.wrapping_add(self.random.i64(0..12)),
                 false => self.pointer(),
             };
@@ -247,6 +272,10 @@ impl Writer {
             Theme::Frames { at_end } if self.tame => Some(at_end),
             _ => None,
         };
+        // A trap ends a function, and these have several long walks.
+        if self.theme == Theme::Kernels && self.random.bool() {
+            return self.random.i64(2048..4096);
+        }
         let reach = self.pick(&[4, 20, 70, 300]);
         let near = self.random.i64(0..reach);
         match self.random.u8(..12) {

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::{Function, Inst, InstructionData, MemFlagsData, Opcode, Value, types};
 
 use crate::compiler::ir::matching::{definition, operands, split_constant};
-use crate::compiler::ir::{Env, Region, context_of};
+use crate::compiler::ir::{Env, Mark, Region, context_of};
 
 /// A plain load or store of any region, as the instruction spells it.
 #[derive(Clone, Copy, Debug)]
@@ -103,6 +103,8 @@ impl Access {
 pub fn accessed_bytes(func: &Function, inst: Inst) -> Option<u32> {
     use Opcode::*;
     Some(match func.dfg.insts[inst].opcode() {
+        // No more is certain of a stand-in.
+        Load | Store if matches!(Mark::of(func, inst), Mark::Wide(_)) => 1,
         Uload8 | Sload8 | Istore8 => 1,
         Uload16 | Sload16 | Istore16 => 2,
         Uload32 | Sload32 | Istore32 => 4,

@@ -54,6 +54,11 @@ pub fn instructions_in(func: &Function, blocks: &[Block]) -> impl Iterator<Item 
     (blocks.iter()).flat_map(|block| func.layout.block_insts(*block))
 }
 
+pub fn has_vectors(func: &Function, block: Block) -> bool {
+    let mut results = (func.layout.block_insts(block)).flat_map(|it| func.dfg.inst_results(it));
+    results.any(|value| func.dfg.value_type(*value).is_vector())
+}
+
 /// Those after `inst` in its block, the nearest first.
 pub fn following(func: &Function, inst: Inst) -> impl Iterator<Item = Inst> {
     std::iter::successors(Some(inst), |inst| func.layout.next_inst(*inst)).skip(1)

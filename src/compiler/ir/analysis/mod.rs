@@ -13,7 +13,7 @@ pub use access::{Access, LoadOrStore, accessed_bytes};
 pub use checks::{BoundsCheck, Limit, is_bounds_trap, least_length, only_reads};
 pub use counted::{Carried, Counted};
 pub use flow::{
-    Flow, argument, back_edges, block_of, edges, few_and_all, following, instructions,
+    Flow, argument, back_edges, block_of, edges, few_and_all, following, has_vectors, instructions,
     instructions_in, loops_around, preceding, successors, terminator,
 };
 pub use linear::Linear;

@@ -1,8 +1,11 @@
 //! Adds blocks, and changes the edges between them.
 
-use cranelift_codegen::ir::{Block, BlockArg, BlockCall, Function, Inst, Value, ValueListPool};
+use cranelift_codegen::entity::SecondaryMap;
+use cranelift_codegen::ir::{
+    Block, BlockArg, BlockCall, Function, Inst, InstructionData, Value, ValueListPool,
+};
 
-use crate::compiler::ir::analysis::block_of;
+use crate::compiler::ir::analysis::{block_of, successors};
 
 pub fn block_args(values: &[Value]) -> Vec<BlockArg> {
     values.iter().map(|value| BlockArg::Value(*value)).collect()
@@ -54,4 +57,36 @@ pub fn append_arguments(func: &mut Function, branch: Inst, target: Block, values
             edge.extend(values.iter().copied(), pool);
         }
     });
+}
+
+/// Appends each block that only one jump leads to, to the block of that jump.
+pub fn merge_straight_blocks(func: &mut Function) {
+    let mut entries = SecondaryMap::<Block, u32>::new();
+    let blocks = Vec::from_iter(func.layout.blocks());
+    (blocks.iter().flat_map(|it| successors(func, *it))).for_each(|next| entries[next] += 1);
+    for block in blocks {
+        while let Some(jump) = func.layout.last_inst(block)
+            && let InstructionData::Jump { destination, .. } = func.dfg.insts[jump]
+            && let next = destination.block(&func.dfg.value_lists)
+            && next != block
+            && entries[next] == 1
+            && func.layout.is_cold(next) == func.layout.is_cold(block)
+        {
+            let arguments = Vec::from_iter(destination.args(&func.dfg.value_lists));
+            let params = func.dfg.detach_block_params(next);
+            for (param, argument) in
+                (params.as_slice(&func.dfg.value_lists).to_vec().into_iter()).zip(arguments)
+            {
+                let argument = argument.as_value().expect("a jump passes only values");
+                func.dfg.change_to_alias(param, argument);
+            }
+            func.layout.remove_inst(jump);
+            while let Some(inst) = func.layout.first_inst(next) {
+                func.layout.remove_inst(inst);
+                func.layout.append_inst(inst, block);
+            }
+            func.layout.remove_block(next);
+        }
+    }
+    func.dfg.resolve_all_aliases();
 }

@@ -11,7 +11,7 @@ use cranelift_codegen::ir::{
 
 use crate::abi::context::MEMORY_LENGTH;
 use crate::compiler::ir::fold::ones;
-use crate::compiler::ir::matching::source;
+use crate::compiler::ir::matching::{opcode_of, source, split_constant};
 use crate::compiler::ir::{Env, POINTER, Region, context_of};
 
 /// A cursor that inserts before `inst`, under its source location.
@@ -69,6 +69,8 @@ pub trait Build {
     fn constant(&mut self, ty: Type, bits: u64) -> Value;
     /// The same bits as `ty`. Casts between vectors do not pile up.
     fn cast(&mut self, value: Value, ty: Type) -> Value;
+    /// The same vector, which lowering will not read straight from memory.
+    fn in_register(&mut self, value: Value) -> Value;
     /// An integer as `ty`, extended or cut.
     fn resize(&mut self, value: Value, ty: Type, signed: bool) -> Value;
     fn add(&mut self, value: Value, number: i64) -> Value;
@@ -106,6 +108,14 @@ impl Build for FuncCursor<'_> {
         }
     }
 
+    fn in_register(&mut self, value: Value) -> Value {
+        if opcode_of(self.func, value) != Some(Opcode::Load) {
+            return value;
+        }
+        let ty = self.func.dfg.value_type(value);
+        self.ins().bitcast(ty, bitcast_flags(), value)
+    }
+
     fn resize(&mut self, value: Value, ty: Type, signed: bool) -> Value {
         match self.func.dfg.value_type(value).bits().cmp(&ty.bits()) {
             Ordering::Equal => value,
@@ -119,13 +129,22 @@ impl Build for FuncCursor<'_> {
         if number == 0 {
             return value;
         }
-        let number = self.constant(self.func.dfg.value_type(value), number as u64);
+        let (value, added) = split_constant(self.func, value);
+        let (ty, sum) = (
+            self.func.dfg.value_type(value),
+            added.wrapping_add(number as u64),
+        );
+        if sum & ones(ty) == 0 {
+            return value;
+        }
+        let number = self.constant(ty, sum);
         self.ins().iadd(value, number)
     }
 
     fn multiply(&mut self, value: Value, factor: i64) -> Value {
         match factor as u64 {
             1 => value,
+            u64::MAX => self.ins().ineg(value),
             power if power.is_power_of_two() => {
                 self.ins().ishl_imm_u(value, i64::from(power.ilog2()))
             }

@@ -3,3 +3,4 @@
 pub mod half_gather;
 pub mod scalar_chain;
 pub mod simd_fuse;
+pub mod widen;

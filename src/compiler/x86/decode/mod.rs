@@ -110,6 +110,7 @@ pub fn decode(
         blocks,
         tables: tables.collect::<Result<_, _>>()?,
         constants,
+        constant_alignment: 16,
         machine,
         frame_bytes,
         bytes_beyond_frame: code.frame_bytes - u64::from(frame_bytes),

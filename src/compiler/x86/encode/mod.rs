@@ -43,7 +43,8 @@ pub fn encode(body: &mut Body, code: &Code) -> Code {
         data_end += 4 * table.len();
     }
     // Constants keep their alignment.
-    let constants_start = data_end + body.constants.start.wrapping_sub(data_end) % 16;
+    let constants_start =
+        data_end + body.constants.start.wrapping_sub(data_end) % body.constant_alignment;
 
     let (pool, mut encoded) = (encoder.take_buffer(), encoded.into_iter());
     let mut pool = &pool[..];

@@ -25,6 +25,7 @@ pub struct Body {
     pub tables: Vec<Vec<BlockId>>,
     /// Where the original's constants lie.
     pub constants: Range<usize>,
+    pub constant_alignment: usize,
     pub machine: Machine,
     /// From the stack pointer to the frame pointer.
     pub frame_bytes: u32,

@@ -2,7 +2,7 @@
 
 use iced_x86::{Code, Instruction, Mnemonic, OpKind, Register};
 
-use super::{Block, Inst};
+use super::{Block, Body, Inst};
 
 /// From this size up, the prologue touches the frame before the stack pointer has settled.
 pub const PROBED_FRAME: u32 = 4096;
@@ -72,4 +72,27 @@ pub fn drop_reset(block: &mut Block, bytes: u32) {
         popped = bytes == 0 || adjusts(x86, Mnemonic::Add, bytes);
         !redundant
     });
+}
+
+/// Adds `bytes` at the top of the frame, where no offset from the stack pointer has reached.
+pub fn enlarge(body: &mut Body, bytes: u32) -> Option<()> {
+    let Some(grow) = adjust(Code::Sub_rm64_imm8, Code::Sub_rm64_imm32, bytes) else {
+        return Some(());
+    };
+    body.frame_bytes = Some(body.frame_bytes + bytes).filter(|it| *it < PROBED_FRAME)?;
+    let reset = Instruction::with2(Code::Mov_rm64_r64, Register::RSP, Register::RBP).ok()?;
+    let mut is_made = false;
+    for block in body.blocks.values_mut() {
+        let find = |insts: &[Inst], mnemonic| {
+            (insts.iter()).position(|it| is(&it.x86, mnemonic, Register::RBP))
+        };
+        if let Some(link) = find(&block.insts, Mnemonic::Mov) {
+            block.insts.insert(link + 1, body.machine.inst(grow));
+            is_made = true;
+        }
+        if let Some(pop) = find(&block.insts, Mnemonic::Pop) {
+            block.insts.insert(pop, body.machine.inst(reset));
+        }
+    }
+    is_made.then_some(())
 }

@@ -1,13 +1,17 @@
 //! The blocks around a fast loop: the guard before it, and the way into the original after it.
 
+use std::ops::Range;
+
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, Type, Value, types::*};
 
+use super::ending::{Ending, Output};
 use super::streams::Walk;
-use crate::compiler::ir::analysis::{Carried, Linear};
-use crate::compiler::ir::build::{Build, Copier, block_args};
-use crate::compiler::ir::matching::definition;
+use crate::compiler::ir::analysis::{Carried, Linear, argument, has_vectors};
+use crate::compiler::ir::build::{Build, Copier, before, block_args, literal};
+use crate::compiler::ir::fold::signed;
+use crate::compiler::ir::matching::{constant, constant_bytes, definition};
 use crate::compiler::ir::planted::Bug;
 use crate::compiler::ir::{Env, Mark, context_of};
 
@@ -25,6 +29,8 @@ pub trait Version {
 
     /// How many of the original's iterations one of its own does. A power of two.
     fn iterations(&self) -> i64;
+
+    fn has_vectors(&self) -> bool;
 
     /// The parameters of the original that it carries itself. The others must have a step.
     fn carries(&self, carried: &Carried) -> bool;
@@ -57,6 +63,7 @@ pub struct Builder<'a> {
     decline: Block,
     /// The guard's first block, if the fast loop runs in batches.
     restart: Option<Block>,
+    ending: Option<Ending>,
 }
 
 pub fn insert(
@@ -66,20 +73,31 @@ pub fn insert(
     entries: &[Inst],
     version: &impl Version,
 ) {
+    let is_carried = |carried: &Carried| version.carries(carried);
+    let ending = (walk.is_widened && version.has_vectors() && walk.header == walk.counted.block)
+        .then(|| Ending::insert(func, &walk.counted, is_carried));
     let [start, decline] = [(); 2].map(|()| func.dfg.make_block());
     for entry in entries {
-        func.rewrite_branch_destination(*entry, walk.counted.block, start);
+        func.rewrite_branch_destination(*entry, walk.header, start);
     }
-    func.layout.insert_block(start, walk.counted.block);
-    func.layout.insert_block(decline, walk.counted.block);
+    func.layout.insert_block(start, walk.header);
+    func.layout.insert_block(decline, walk.header);
     let mut copier = Copier::default();
     copier.copy_params(func, walk.counted.block, start);
-    let initial = func.dfg.block_params(start).to_vec();
+    let mut initial = func.dfg.block_params(start).to_vec();
+    // With a counter's first value known, most of the guard's arithmetic folds.
+    if let ([entry], false) = (entries, env.options.interruptible) {
+        for (position, carried) in walk.counted.carried.iter().enumerate() {
+            let known = argument(func, *entry, start, position);
+            initial[position] = known.unwrap_or(initial[position]);
+            copier.values.insert(carried.param, initial[position]);
+        }
+    }
     let context = context_of(func);
     FuncCursor::new(func)
         .at_bottom(decline)
         .ins()
-        .jump(walk.counted.block, &block_args(&initial));
+        .jump(walk.header, &block_args(&initial));
     let mut builder = Builder {
         cursor: FuncCursor::new(func).at_bottom(start),
         walk,
@@ -87,6 +105,7 @@ pub fn insert(
         base: context,
         decline,
         restart: env.options.interruptible.then_some(start),
+        ending: ending.flatten(),
     };
     let mut iterations = builder.iterations(version.iterations());
     if builder.restart.is_some() {
@@ -95,8 +114,30 @@ pub fn insert(
     }
     builder.base = builder.cursor.memory_base(env, walk.memory);
     let spans = builder.check_bounds(iterations, env.memory(walk.memory).is_64);
+    (walk.assumptions.iter()).for_each(|it| it.require(&mut builder, iterations));
 
+    // A guest's own vector loop now runs one iteration at most, unless it is about to trap.
+    let is_rare = builder.ending.is_some() && has_vectors(builder.cursor.func, walk.counted.block);
     builder.fast_loop(version, &spans, iterations, &initial);
+    if is_rare {
+        func.layout.set_cold(decline);
+        make_cold(func, walk.counted.block);
+    }
+}
+
+/// Its constants are made where it uses them, so that they hold no register in the fast loop.
+fn make_cold(func: &mut Function, block: Block) {
+    func.layout.set_cold(block);
+    for inst in Vec::from_iter(func.layout.block_insts(block)) {
+        for position in 0..func.dfg.inst_args(inst).len() {
+            let operand = func.dfg.inst_args(inst)[position];
+            let ty = func.dfg.value_type(operand);
+            if let Some(bytes) = constant_bytes(func, operand).filter(|_| ty.is_vector()) {
+                let own = literal(before(func, inst).ins(), ty, u128::from_le_bytes(bytes));
+                func.dfg.inst_args_mut(inst)[position] = own;
+            }
+        }
+    }
 }
 
 impl Builder<'_> {
@@ -112,6 +153,19 @@ impl Builder<'_> {
             .ins()
             .brif(condition, next, &[], self.decline, &[]);
         self.start_block(next);
+    }
+
+    /// Goes on only if two streams never meet, given the bytes that count from each one's index.
+    pub fn require_apart(&mut self, spans: [Span; 2], bytes: [Range<i64>; 2]) {
+        let [first, second] = [0, 1].map(|it| {
+            let start = self.cursor.add(spans[it].lowest, bytes[it].start);
+            (start, self.cursor.add(spans[it].highest, bytes[it].end))
+        });
+        let [below, above] = [(second.1, first.0), (first.1, second.0)].map(|(end, start)| {
+            (self.cursor.ins()).icmp(IntCC::UnsignedLessThanOrEqual, end, start)
+        });
+        let apart = self.cursor.ins().bor(below, above);
+        self.require(apart);
     }
 
     pub fn copy(&mut self, inst: Inst) -> Inst {
@@ -137,39 +191,65 @@ impl Builder<'_> {
 
     /// `sum` in the first iteration.
     fn first(&mut self, sum: &Linear, ty: Type) -> Value {
-        let mut total = None;
+        let (mut total, mut number) = (None, sum.constant);
         for (value, factor) in &sum.terms {
             let value = self.before_loop(*value);
+            if let Some(known) = constant(self.cursor.func, value) {
+                number = number.wrapping_add(factor.wrapping_mul(known as i64));
+                continue;
+            }
             let term = self.cursor.multiply(value, *factor);
             total = Some(total.map_or(term, |total| self.cursor.ins().iadd(total, term)));
         }
         match total {
-            Some(total) => self.cursor.add(total, sum.constant),
-            None => self.cursor.constant(ty, sum.constant as u64),
+            Some(total) => self.cursor.add(total, signed(ty, number as u64)),
+            None => self.cursor.constant(ty, number as u64),
         }
     }
 
-    /// A positive multiple of `multiple`, below 2^32, of iterations that will all repeat.
-    fn iterations(&mut self, multiple: i64) -> Value {
+    /// `sum` after this many `iterations` in which it grows by `stride`.
+    fn after(&mut self, iterations: Value, sum: &Linear, stride: i64, ty: Type) -> Value {
+        let (first, count) = (
+            self.first(sum, ty),
+            self.cursor.resize(iterations, ty, false),
+        );
+        let advance = self.cursor.multiply(count, stride);
+        self.cursor.ins().iadd(first, advance)
+    }
+
+    fn bound(&mut self) -> Value {
         let test = &self.walk.counted.test;
-        let counter = self.first(&test.counter, test.ty);
-        let bound = match test.bound {
+        match test.bound {
             Some(bound) => self.before_loop(bound),
             None => self.cursor.constant(test.ty, 0),
-        };
+        }
+    }
+
+    /// A positive multiple of `multiple`, of about 2^32 at most, of iterations that are certain to
+    /// run. Without an ending, so is one more.
+    fn iterations(&mut self, multiple: i64) -> Value {
+        let test = &self.walk.counted.test;
+        let (counter, bound) = (self.first(&test.counter, test.ty), self.bound());
         // The counter stays short of the bound for as many whole steps as fit between them.
-        let distance = if test.step > 0 {
-            self.cursor.ins().isub(bound, counter)
-        } else {
-            self.cursor.ins().isub(counter, bound)
+        let distance = match test.step > 0 {
+            true => self.cursor.ins().isub(bound, counter),
+            false if test.bound.is_none() => counter,
+            false => self.cursor.ins().isub(counter, bound),
         };
         let step = test.step.abs();
-        let least = ((BREAK_EVEN / self.walk.counted.body.len()) as i64).max(multiple) + 1;
+        let least = ((BREAK_EVEN / self.walk.counted.body.len()) as i64).max(multiple);
+        let least = if self.ending.is_some() {
+            least - 1
+        } else {
+            least + 1
+        };
         let long =
             self.cursor
                 .ins()
                 .icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, distance, least * step);
-        self.require(long);
+        if least > 0 {
+            self.require(long);
+        }
         if test.condition != IntCC::NotEqual {
             let starts_short = self.cursor.ins().icmp(test.condition, counter, bound);
             self.require(starts_short);
@@ -179,8 +259,18 @@ impl Builder<'_> {
             let most = self.cursor.constant(I64, u32::MAX.into());
             distance = self.cursor.ins().umin(distance, most);
         }
-        // This rounds down, and by less than the one iteration that `least` has to spare.
+        if self.ending.is_some() {
+            // The last iteration counts, and so does a part of a step where the bound is strict.
+            let is_strict = matches!(
+                test.condition.unsigned(),
+                IntCC::UnsignedLessThan | IntCC::UnsignedGreaterThan
+            );
+            let part = if is_strict { step - 1 } else { 0 };
+            distance = (self.cursor).add(distance, step + part + i64::from(step.count_ones() > 1));
+        }
+        // This rounds down, and by less than what `least` or the ending has to spare.
         let steps = match step.count_ones() {
+            _ if step == 1 => distance,
             1 => self
                 .cursor
                 .ins()
@@ -234,7 +324,7 @@ impl Builder<'_> {
         spans
     }
 
-    fn require_at_most(&mut self, value: Value, limit: Value) {
+    pub fn require_at_most(&mut self, value: Value, limit: Value) {
         let within = self
             .cursor
             .ins()
@@ -251,6 +341,7 @@ impl Builder<'_> {
     ) {
         let walk = self.walk;
         let prepared = version.prepare(self, spans);
+        let in_guard = self.copier.values.clone();
         let moving: Vec<usize> = (0..spans.len())
             .filter(|stream| walk.streams[*stream].stride != 0)
             .collect();
@@ -303,6 +394,11 @@ impl Builder<'_> {
         Mark::BatchedLoop.put(self.cursor.func, latch);
 
         self.start_block(done);
+        if let Some(ending) = self.ending.take() {
+            let next = std::mem::replace(&mut self.copier.values, in_guard);
+            self.leave_if_done(&ending, iterations, |param| next[&param]);
+            self.copier.values = next;
+        }
         let resumed = walk
             .counted
             .carried
@@ -319,10 +415,31 @@ impl Builder<'_> {
             });
         let resumed = block_args(&resumed.collect::<Vec<_>>());
         let Some(restart) = self.restart else {
-            self.cursor.ins().jump(walk.counted.block, &resumed);
+            self.cursor.ins().jump(walk.header, &resumed);
             return;
         };
         let was_full = (self.cursor.ins()).icmp_imm_u(IntCC::Equal, iterations, BATCH);
-        (self.cursor.ins()).brif(was_full, restart, &resumed, walk.counted.block, &resumed);
+        (self.cursor.ins()).brif(was_full, restart, &resumed, walk.header, &resumed);
+    }
+
+    /// Makes the test of the last iteration that the fast loop ran.
+    fn leave_if_done(&mut self, ending: &Ending, iterations: Value, next: impl Fn(Value) -> Value) {
+        let (test, last) = (&self.walk.counted.test, self.cursor.add(iterations, -1));
+        let outputs = Vec::from_iter(ending.outputs.iter().map(|(value, output)| {
+            let ty = self.cursor.func.dfg.value_type(*value);
+            match output {
+                Output::Invariant => self.before_loop(*value),
+                Output::Next(param) => self.cursor.cast(next(*param), ty),
+                Output::Counter(sum, stride) => self.after(last, sum, *stride, ty),
+            }
+        }));
+        let (counter, bound) = (
+            self.after(last, &test.counter, test.step, test.ty),
+            self.bound(),
+        );
+        let repeats = self.cursor.ins().icmp(test.condition, counter, bound);
+        let rest = self.cursor.func.dfg.make_block();
+        (self.cursor.ins()).brif(repeats, rest, &[], ending.block, &block_args(&outputs));
+        self.start_block(rest);
     }
 }

@@ -12,28 +12,34 @@
 //! turns down. The fast loop cannot trap on what the guard has covered, and keeps all else in order.
 //!
 //! Declines for the short remainder of an unrolled loop, and
-//! for a loop of several blocks, with a call or an atomic access, on a shared memory or
+//! for a loop of several blocks but a [`Trace`], with a call or an atomic access, on a shared memory or
 //! on several memories, or whose exit is not a comparison of a counter with a constant step; and
 //! for all but the deepest loops of a function that has many.
 
+mod deferral;
+mod ending;
 mod guard;
 mod pointers;
 mod streams;
+mod trace;
 mod vector;
 
 use cranelift_codegen::ir::{Block, Function, Inst, Opcode};
 
-use crate::compiler::ir::Mark;
-use crate::compiler::ir::analysis::{Flow, successors, terminator};
+use crate::compiler::ir::analysis::{Flow, has_vectors, successors, terminator};
 use crate::compiler::ir::matching::with_constant;
+use crate::compiler::ir::{Mark, wide};
 use crate::compiler::passes::Unit;
 use guard::Version;
 use streams::Walk;
+use trace::{Assumption, Trace};
 
 /// A version is several times the size of its loop. A function with more loops than this mostly
 /// has inlined copies and fills, which are short, so only its deepest few get one.
 const FEW_LOOPS: usize = 8;
 const MOST_OF_MANY: usize = 2;
+/// Loops with vectors are there to be fast.
+const MOST_WITH_VECTORS: usize = 16;
 
 pub fn vectorize(unit: &mut Unit<'_>) -> u64 {
     version_loops(unit, vector::Vectorized::plan)
@@ -50,32 +56,59 @@ pub fn use_pointers(unit: &mut Unit<'_>) -> u64 {
 }
 
 fn version_loops<V: Version>(unit: &mut Unit<'_>, plan: fn(&Function, &Walk) -> Option<V>) -> u64 {
-    let (func, is_to_be_proved) = (&mut *unit.func, unit.env.options.prove);
+    let (func, widens) = (&mut *unit.func, wide::is_wanted(unit.env, unit.cpu));
     let is_loop = |block: &Block| {
-        // The verifier cannot follow the indices of a fast loop's own version.
         let is_fast = Mark::of(func, terminator(func, *block)) == Mark::BatchedLoop;
-        let is_skipped = func.layout.is_cold(*block) || (is_fast && is_to_be_proved);
+        let is_skipped = func.layout.is_cold(*block) || is_fast;
         !is_skipped && successors(func, *block).any(|next| next == *block)
     };
     let mut candidates: Vec<Block> = func.layout.blocks().filter(is_loop).collect();
-    let (mut flow, mut versioned) = (None, 0);
+    let mut versioned = 0;
     if candidates.len() > FEW_LOOPS {
-        let loops = flow.insert(Flow::new(func)).loops(func);
+        let loops = Flow::new(func).loops(func);
         candidates.sort_by_key(|block| std::cmp::Reverse(loops.loop_level(*block)));
-        candidates.truncate(MOST_OF_MANY);
+        let others = candidates.split_off(MOST_OF_MANY).into_iter();
+        let others = others.filter(|block| widens && has_vectors(func, *block));
+        candidates.extend(others.take(MOST_WITH_VECTORS));
+    }
+    let mut version = |func: &mut Function, walk: Walk, latch: Inst| {
+        let Some(version) = plan(func, &walk) else {
+            return;
+        };
+        let entering = |block: &Block| successors(func, *block).any(|next| next == walk.header);
+        let entries = func
+            .layout
+            .blocks()
+            .filter(entering)
+            .map(|it| terminator(func, it));
+        let entries = Vec::from_iter(entries.filter(|it| *it != latch));
+        if !entries.is_empty() && !is_remainder(func, &walk, &entries) {
+            guard::insert(unit.env, func, &walk, &entries, &version);
+            versioned += 1;
+        }
+    };
+    let has_any_vectors = widens && func.layout.blocks().any(|it| has_vectors(func, it));
+    let headers = Vec::from_iter(func.layout.blocks().filter(|_| has_any_vectors));
+    let traces = headers
+        .into_iter()
+        .filter_map(|it| Trace::from_header(func, it));
+    for trace in Vec::from_iter(traces.take(MOST_WITH_VECTORS)) {
+        let (straight, conditions) = trace.straighten(func);
+        let walk = Walk::of(unit.env, func, straight, widens).and_then(|walk| {
+            let assume = |(flag, is_set)| Assumption::of(func, &walk, flag, is_set);
+            Some(Walk {
+                header: trace.header,
+                assumptions: conditions.into_iter().map(assume).collect::<Option<_>>()?,
+                ..walk
+            })
+        });
+        walk.into_iter()
+            .for_each(|it| version(func, it, trace.latch));
+        trace::remove(func, straight);
     }
     for block in candidates {
-        let Some(walk) = Walk::of(unit.env, func, block) else {
-            continue;
-        };
-        if let Some(version) = plan(func, &walk) {
-            // Versioning one loop changes no edge into another.
-            let flow = flow.get_or_insert_with(|| Flow::new(func));
-            let entries = Vec::from_iter(flow.entries(block).map(|from| from.inst));
-            if !is_remainder(func, &walk, &entries) {
-                guard::insert(unit.env, func, &walk, &entries, &version);
-                versioned += 1;
-            }
+        if let Some(walk) = Walk::of(unit.env, func, block, widens) {
+            version(func, walk, terminator(func, block));
         }
     }
     versioned

@@ -2,14 +2,15 @@
 //! The counters and additions that only made addresses go, and so do the bounds checks. A short
 //! body is also unrolled.
 //!
-//! Declines unless that leaves out a good part of the body.
+//! Declines unless that leaves out a good part of the body, or gives `widen` vectors to pair.
 
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Value};
 use rustc_hash::FxHashSet;
 
+use super::deferral::{Deferral, defer, rank};
 use super::guard::{Builder, Span, Version};
-use super::streams::Walk;
-use crate::compiler::ir::analysis::{Carried, LoadOrStore};
+use super::streams::{Member, Walk};
+use crate::compiler::ir::analysis::{Carried, LoadOrStore, has_vectors};
 use crate::compiler::ir::build::set_address;
 use crate::compiler::ir::matching::{constant, is_pure};
 
@@ -17,6 +18,8 @@ use crate::compiler::ir::matching::{constant, is_pure};
 const WORTHWHILE: usize = 80;
 /// Bodies are unrolled up to about this many instructions.
 const UNROLLED: usize = 24;
+/// A body with vectors is doubled up to this many, which saves the most where it is short.
+const DOUBLED: usize = 320;
 /// More indices than this would be spilled.
 const MOST_STREAMS: usize = 6;
 
@@ -25,6 +28,8 @@ pub struct Pointers {
     kept: Vec<Inst>,
     needed: FxHashSet<Value>,
     copies: i64,
+    has_vectors: bool,
+    deferral: Option<Deferral>,
 }
 
 impl Pointers {
@@ -68,22 +73,48 @@ impl Pointers {
                 .filter(|inst| !func.dfg.inst_results(**inst).iter().any(is_free))
                 .count()
         };
-        let copies = [4, 2]
+        let mut copies = [4, 2]
             .into_iter()
             .find(|copies| copies * work(&kept) <= UNROLLED)
             .unwrap_or(1);
+        let has_vectors = has_vectors(func, walk.counted.block);
+        let (is_widened, mut deferral) = (walk.is_widened && has_vectors, None);
+        if is_widened && 2 * work(&kept) <= DOUBLED {
+            let wanted = copies.max(if has_pairs(func, &kept) { 1 } else { 2 });
+            deferral = Deferral::plan(func, walk, &kept, wanted as i64);
+            if deferral.is_some() || !walk.members.values().any(Member::is_store) {
+                copies = wanted;
+            }
+        }
         let (before, after) = (
             copies * (work(&walk.counted.body) + 1),
             copies * work(&kept) + moving + 2,
         );
-        let pays =
-            moving > 0 && walk.streams.len() <= MOST_STREAMS && 100 * after <= WORTHWHILE * before;
+        let saves = is_widened || 100 * after <= WORTHWHILE * before;
+        let pays = moving > 0 && walk.streams.len() <= MOST_STREAMS && saves;
         pays.then_some(Self {
             kept,
             needed,
             copies: copies as i64,
+            has_vectors,
+            deferral,
         })
     }
+}
+
+/// Whether each kind of vector instruction comes an even number of times.
+fn has_pairs(func: &Function, body: &[Inst]) -> bool {
+    let mut odd = FxHashSet::default();
+    for &inst in body {
+        let (opcode, results) = (func.dfg.insts[inst].opcode(), func.dfg.inst_results(inst));
+        let ty = results.first().map(|it| func.dfg.value_type(*it));
+        let counts = ty.is_some_and(|ty| ty.is_vector())
+            && !matches!(opcode, Opcode::Bitcast | Opcode::Vconst);
+        if counts && !odd.remove(&(opcode, ty)) {
+            odd.insert((opcode, ty));
+        }
+    }
+    odd.is_empty()
 }
 
 /// The instructions with effects, and all that they and the `needed` values are made from.
@@ -93,15 +124,8 @@ fn keep(func: &Function, walk: &Walk, needed: &mut FxHashSet<Value>) -> Vec<Inst
         let results = func.dfg.inst_results(inst);
         let member = walk.members.get(&inst);
         let has_effect = match member {
-            Some(member) => member
-                .access
-                .is_some_and(|access| access.stored().is_some()),
-            None => {
-                !is_pure(func, inst)
-                    && !results
-                        .first()
-                        .is_some_and(|result| walk.counted.is_invariant(func, *result))
-            }
+            Some(member) => member.is_store(),
+            None => !is_pure(func, inst) && !walk.is_invariant(func, inst),
         };
         if has_effect || results.iter().any(|result| needed.contains(result)) {
             match member.and_then(|member| member.access) {
@@ -122,11 +146,18 @@ impl Version for Pointers {
         self.copies
     }
 
+    fn has_vectors(&self) -> bool {
+        self.has_vectors
+    }
+
     fn carries(&self, carried: &Carried) -> bool {
         self.needed.contains(&carried.param)
     }
 
-    fn prepare(&self, builder: &mut Builder<'_>, _: &[Span]) {
+    fn prepare(&self, builder: &mut Builder<'_>, spans: &[Span]) {
+        if let Some(deferral) = &self.deferral {
+            deferral.require(builder, spans);
+        }
         for inst in &self.kept {
             if let Some(result) = hoisted(builder, *inst) {
                 builder.before_loop(result);
@@ -140,6 +171,7 @@ impl Version for Pointers {
             .iter()
             .map(|index| builder.cursor.ins().iadd(builder.base, *index))
             .collect();
+        let mut stores = Vec::new();
         for copy in 0..self.copies {
             for inst in self.kept.iter().copied() {
                 if hoisted(builder, inst).is_some() {
@@ -154,6 +186,12 @@ impl Version for Pointers {
                         addresses[member.stream],
                         offset as i32,
                     );
+                    if member.is_store() {
+                        stores.push((
+                            rank(member.stream, offset - walk.lowest_store(member.stream)),
+                            new,
+                        ));
+                    }
                 }
             }
             let carried = walk
@@ -165,6 +203,9 @@ impl Version for Pointers {
                 .map(|carried| (carried.param, builder.copier.value(carried.next)))
                 .collect();
             builder.copier.values.extend(next);
+        }
+        if self.deferral.is_some() {
+            defer(builder, stores);
         }
     }
 }

@@ -3,13 +3,16 @@
 use cranelift_codegen::ir::{Block, Function, Inst, Opcode, Type, Value, types};
 use rustc_hash::FxHashMap;
 
+use super::trace::Assumption;
 use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::{
-    Access, BoundsCheck, Counted, Linear, LoadOrStore, few_and_all, is_bounds_trap,
+    Access, BoundsCheck, Counted, Linear, LoadOrStore, few_and_all, has_vectors, is_bounds_trap,
 };
 use crate::compiler::ir::matching::{is_pure, only_traps};
 
 const LONGEST_BODY: usize = 300;
+/// One vector instruction often takes several of the IR's.
+const LONGEST_VECTOR_BODY: usize = 1400;
 /// Keeps every product in the guard far from overflowing.
 const LARGEST_STEP: i64 = 1 << 15;
 /// Accesses further apart than this are taken for different arrays.
@@ -18,7 +21,12 @@ const WIDEST_STREAM: i64 = 512;
 /// A counted loop, and the arrays that it walks.
 pub struct Walk {
     pub counted: Counted,
+    /// Where the original loop starts. That is the counted block, unless it only copies a trace.
+    pub header: Block,
+    pub assumptions: Vec<Assumption>,
     pub memory: u32,
+    /// Whether the fast loop should have the shape that suits `widen`.
+    pub is_widened: bool,
     pub streams: Vec<Stream>,
     /// The loads, stores and bounds checks that the streams cover.
     pub members: FxHashMap<Inst, Member>,
@@ -43,6 +51,12 @@ pub struct Member {
     pub access: Option<Access>,
 }
 
+impl Member {
+    pub fn is_store(&self) -> bool {
+        self.access.is_some_and(|access| access.stored().is_some())
+    }
+}
+
 /// A load, a store or a bounds check, before it has a stream.
 struct Found {
     inst: Inst,
@@ -59,7 +73,27 @@ fn is_small(step: &i64) -> bool {
 }
 
 impl Walk {
-    pub fn of(env: &Env<'_>, func: &Function, block: Block) -> Option<Self> {
+    /// Its displacement.
+    pub fn lowest_store(&self, stream: usize) -> i64 {
+        let stores = self
+            .members
+            .values()
+            .filter(|it| it.stream == stream && it.is_store());
+        stores.map(|it| it.displacement).min().unwrap_or(0)
+    }
+
+    pub fn is_invariant(&self, func: &Function, inst: Inst) -> bool {
+        let result = func.dfg.inst_results(inst).first();
+        result.is_some_and(|result| self.counted.is_invariant(func, *result))
+    }
+
+    pub fn of(env: &Env<'_>, func: &Function, block: Block, is_widened: bool) -> Option<Self> {
+        let keeps_accesses = is_widened && has_vectors(func, block);
+        let longest = if keeps_accesses {
+            LONGEST_VECTOR_BODY
+        } else {
+            LONGEST_BODY
+        };
         // No call and no atomic access.
         let is_plain = |inst| {
             let opcode = func.dfg.insts[inst].opcode();
@@ -68,7 +102,7 @@ impl Walk {
                 || is_pure(func, inst)
                 || only_traps(func, inst)
         };
-        if !few_and_all(func.layout.block_insts(block), LONGEST_BODY, is_plain) {
+        if !few_and_all(func.layout.block_insts(block), longest, is_plain) {
             return None;
         }
         let counted = Counted::of(func, block).filter(|it| is_small(&it.test.step))?;
@@ -79,7 +113,9 @@ impl Walk {
                 .filter_map(|it| Access::of(env, func, *it)),
         );
         let memory = accesses.first()?.memory;
-        if env.memory(memory).shared || accesses.iter().any(|access| access.memory != memory) {
+        if (env.memory(memory).shared && !keeps_accesses)
+            || accesses.iter().any(|access| access.memory != memory)
+        {
             return None;
         }
 
@@ -110,7 +146,10 @@ impl Walk {
         let (streams, members) = group(accesses.chain(checks).collect());
         Some(Self {
             counted,
+            header: block,
+            assumptions: Vec::new(),
             memory,
+            is_widened,
             streams,
             members,
         })

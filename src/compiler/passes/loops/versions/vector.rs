@@ -8,14 +8,14 @@
 //! Declines when the loop carries anything but counters, walks downwards, mixes widths, or has any
 //! other effect, or when an operation has no exact vector form.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
     Function, Inst, InstBuilder, MemFlagsData, Opcode, Type, Value, types::*,
 };
 
+use super::deferral::{defer, rank};
 use super::guard::{Builder, Span, Version};
 use super::streams::{Member, Walk};
-use crate::compiler::ir::analysis::Carried;
+use crate::compiler::ir::analysis::{Carried, has_vectors};
 use crate::compiler::ir::build::Build;
 use crate::compiler::ir::matching::{constant, definition, is_pure};
 
@@ -51,14 +51,12 @@ pub struct Vectorized {
 impl Vectorized {
     pub fn plan(func: &Function, walk: &Walk) -> Option<Self> {
         let is_covered = |inst: &Inst| {
-            let invariant = func
-                .dfg
-                .inst_results(*inst)
-                .first()
-                .is_some_and(|result| walk.counted.is_invariant(func, *result));
-            invariant || is_pure(func, *inst) || walk.members.contains_key(inst)
+            walk.is_invariant(func, *inst)
+                || is_pure(func, *inst)
+                || walk.members.contains_key(inst)
         };
-        if !walk.counted.body.iter().all(is_covered)
+        if has_vectors(func, walk.counted.block)
+            || !walk.counted.body.iter().all(is_covered)
             || walk
                 .counted
                 .carried
@@ -212,24 +210,9 @@ impl Vectorized {
         } else {
             self.stride
         };
-        let mut bounds = |span: Span, displacement, width| {
-            (
-                builder.cursor.add(span.lowest, displacement),
-                builder.cursor.add(span.highest, displacement + width),
-            )
-        };
-        let (stored, read) = (
-            bounds(spans[self.stream], self.displacement, self.stride),
-            bounds(spans[stream], displacement, width),
-        );
-        let [below, above] = [(read.1, stored.0), (stored.1, read.0)].map(|(end, start)| {
-            builder
-                .cursor
-                .ins()
-                .icmp(IntCC::UnsignedLessThanOrEqual, end, start)
-        });
-        let apart = builder.cursor.ins().bor(below, above);
-        builder.require(apart);
+        let stored = self.displacement..self.displacement + self.stride;
+        let read = displacement..displacement + width;
+        builder.require_apart([spans[self.stream], spans[stream]], [stored, read]);
     }
 }
 
@@ -239,6 +222,10 @@ impl Version for Vectorized {
 
     fn iterations(&self) -> i64 {
         CHUNK / self.stride
+    }
+
+    fn has_vectors(&self) -> bool {
+        true
     }
 
     fn carries(&self, _: &Carried) -> bool {
@@ -270,6 +257,7 @@ impl Version for Vectorized {
             .iter()
             .map(|index| cursor.ins().iadd(base, *index))
             .collect();
+        let mut stores = Vec::new();
         for shift in (0..CHUNK).step_by(16) {
             let mut stack: Vec<Value> = Vec::new();
             for (step, splat) in self.steps.iter().zip(&splats) {
@@ -309,13 +297,13 @@ impl Version for Vectorized {
                 };
                 stack.push(dfg.first_result(inst));
             }
-            let displacement = (self.displacement + shift) as i32;
-            cursor.ins().store(
-                self.flags,
-                stack.pop().expect(POSTFIX),
-                addresses[self.stream],
-                displacement,
-            );
+            let (value, offset) = (stack.pop().expect(POSTFIX), self.displacement + shift);
+            let store =
+                (cursor.ins()).store(self.flags, value, addresses[self.stream], offset as i32);
+            stores.push((rank(self.stream, shift), store));
+        }
+        if builder.walk.is_widened {
+            defer(builder, stores);
         }
     }
 }

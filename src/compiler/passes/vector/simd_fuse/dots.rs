@@ -4,7 +4,7 @@ use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::types::{I8, I8X16, I16, I16X8, I32X4};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
 
-use super::terms::{Kind, Terms};
+use super::terms::{Kind, Terms, byte_products};
 use crate::compiler::ir::analysis::{Bytes, Range, biased, signed_range};
 use crate::compiler::ir::build::{
     Build, Half, bitcast_flags, byte_dots, literal, long_products, pair_sums, word_dot,
@@ -14,6 +14,9 @@ use crate::target::{Arch, Cpu};
 /// Brings the 16-bit lanes `j` and `j + 4` together.
 const NEIGHBOURS: [u8; 8] = [0, 4, 1, 5, 2, 6, 3, 7];
 
+/// Brings the bytes `j` and `j + 8` together, and those with `j + 4` and `j + 12`.
+const HALVES_BY_TURNS: [u8; 16] = [0, 8, 4, 12, 1, 9, 5, 13, 2, 10, 6, 14, 3, 11, 7, 15];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lanes {
     Kept,
@@ -21,14 +24,19 @@ pub enum Lanes {
     Summed,
 }
 
+/// `pmaddubsw` of `small - bias`, which is 0 to 127, less that of `-bias`.
+#[derive(Clone, Copy)]
+struct SmallBytes {
+    small: Value,
+    bias: i64,
+    signed: Value,
+    range: Range<i64>,
+}
+
 enum Product {
-    /// `pmaddubsw` of `small - bias`, which is 0 to 127, less that of `-bias`.
-    MultiplyAddBytes {
-        small: Value,
-        bias: i64,
-        signed: Value,
-        range: Range<i64>,
-    },
+    MultiplyAddBytes(SmallBytes),
+    /// The same of the bytes `j` and `j + 8`, for four values of `j`.
+    HalfOfBytes(Half, SmallBytes),
     /// `sdot`.
     SignedDot(Value, Value),
     /// `smull` of each half.
@@ -66,7 +74,13 @@ impl Plan {
                 (_, Cpu::Armv8 | Cpu::Armv8Dot) => None,
                 (Kind::BothHalves(_), Cpu::X86_64) if lanes == Lanes::Kept => None,
                 (Kind::BothHalves(words), _) => Some(Product::BothHalves(words)),
-                (Kind::SameHalf(half, a, b), _) => Some(Product::SameHalf(half, a, b)),
+                (Kind::SameHalf(half, a, b), _) => {
+                    let bytes = byte_products(func, [a, b]);
+                    Some(match bytes.and_then(|(a, b)| byte_dot(func, cpu, a, b)) {
+                        Some(Product::MultiplyAddBytes(bytes)) => Product::HalfOfBytes(half, bytes),
+                        _ => Product::SameHalf(half, a, b),
+                    })
+                }
             };
             match step {
                 Some(step) => steps.push(step),
@@ -87,24 +101,6 @@ impl Plan {
         !self.steps.is_empty()
     }
 
-    pub fn adds(&self, value: Value) -> bool {
-        self.others.contains(&value)
-    }
-
-    /// Whether two such sums, added up, would share a widening from 16 bits.
-    pub fn merges_with_itself(&self) -> bool {
-        let range =
-            self.steps
-                .iter()
-                .try_fold(Range::exactly(0), |sum, step| match step {
-                    Product::MultiplyAddBytes { range, .. }
-                    | Product::MultiplyLong { range, .. } => Some(sum.plus(*range)),
-                    _ => None,
-                });
-        let fits = range.is_some_and(|range| range.plus(range).fits(I16));
-        self.fuses() && self.factor.is_none() && fits
-    }
-
     pub fn build(&self, at: &mut FuncCursor<'_>) -> Value {
         // Vectors of 16-bit lanes, whose neighbours are yet to be added.
         let mut words = Vec::new();
@@ -112,14 +108,21 @@ impl Plan {
         let mut sum = add_all(at, self.others.iter().copied());
         for step in &self.steps {
             match *step {
-                Product::MultiplyAddBytes {
-                    small,
-                    bias,
-                    signed,
-                    range,
-                } => {
-                    let products = multiply_add_bytes(at, small, bias, signed);
-                    partial_sums.add(at, products, range);
+                Product::MultiplyAddBytes(bytes) => {
+                    let products = bytes.multiply_add(at, None);
+                    partial_sums.add(at, products, bytes.range);
+                }
+                Product::HalfOfBytes(half, bytes) => {
+                    let products = bytes.multiply_add(at, Some(HALVES_BY_TURNS));
+                    let kept = at.constant(
+                        I32X4,
+                        if half == Half::Low {
+                            0xffff
+                        } else {
+                            0xffff_0000
+                        },
+                    );
+                    words.push(at.binary(Opcode::Band, I16X8, products, kept));
                 }
                 Product::MultiplyLong { a, b, range } => {
                     for half in Half::BOTH {
@@ -204,12 +207,14 @@ fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Product> {
         let orders = [(a, b, b_range), (b, a, a_range)];
         let (unsigned, signed, _) = orders.into_iter().find(|order| order.2.fits(I8))?;
         let (small, signed) = (unsigned.value, signed.value);
-        return (cpu == Cpu::X86_64V3 && range.fits(I16)).then_some(Product::MultiplyAddBytes {
-            small,
-            bias: 0,
-            signed,
-            range,
-        });
+        return (cpu == Cpu::X86_64V3 && range.fits(I16)).then_some(Product::MultiplyAddBytes(
+            SmallBytes {
+                small,
+                bias: 0,
+                signed,
+                range,
+            },
+        ));
     }
     let (a, b, products) = (a.value, b.value, a_range.times(b_range));
     match cpu {
@@ -229,12 +234,14 @@ fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Product> {
                 .filter(|&(_, bias, largest, _)| largest - bias <= 127)
                 .map(|(small, bias, _, signed)| (small, bias, signed))
                 .min_by_key(|&(_, bias, _)| bias != 0)?;
-            range.fits(I16).then_some(Product::MultiplyAddBytes {
-                small,
-                bias,
-                signed,
-                range,
-            })
+            range
+                .fits(I16)
+                .then_some(Product::MultiplyAddBytes(SmallBytes {
+                    small,
+                    bias,
+                    signed,
+                    range,
+                }))
         }
     }
 }
@@ -261,20 +268,29 @@ pub fn add_all(at: &mut FuncCursor<'_>, vectors: impl IntoIterator<Item = Value>
         .reduce(|sum, vector| at.binary(Opcode::Iadd, I32X4, sum, vector))
 }
 
-fn multiply_add_bytes(at: &mut FuncCursor<'_>, small: Value, bias: i64, signed: Value) -> Value {
-    let signed = at.cast(signed, I8X16);
-    let multiply_add = |at: &mut FuncCursor<'_>, unsigned| {
-        let unsigned = at.cast(unsigned, I8X16);
-        at.ins().x86_pmaddubsw(signed, unsigned)
-    };
-    if bias == 0 {
-        return multiply_add(at, small);
+impl SmallBytes {
+    /// With the bytes in another `order` first, if there is one.
+    fn multiply_add(self, at: &mut FuncCursor<'_>, order: Option<[u8; 16]>) -> Value {
+        // Unlike two shuffles, two of these are found to be the same.
+        let arrange = |at: &mut FuncCursor<'_>, bytes| {
+            let bytes = at.cast(bytes, I8X16);
+            order.map_or(bytes, |order| {
+                let order = literal(at.ins(), I8X16, u128::from_le_bytes(order));
+                at.ins().x86_pshufb(bytes, order)
+            })
+        };
+        let excess = (self.bias != 0).then(|| at.constant(I8X16, self.bias.unsigned_abs()));
+        let unbiased = match (excess, biased(at.func, self.small)) {
+            (None, _) => self.small,
+            (_, Some((unbiased, added))) if added == self.bias => unbiased,
+            (Some(excess), _) => at.binary(Opcode::Iadd, I8X16, self.small, excess),
+        };
+        let [signed, unbiased] = [self.signed, unbiased].map(|it| arrange(at, it));
+        let products = at.ins().x86_pmaddubsw(signed, unbiased);
+        let Some(excess) = excess else {
+            return products;
+        };
+        let correction = at.ins().x86_pmaddubsw(signed, excess);
+        at.ins().isub(products, correction)
     }
-    let excess = at.constant(I8X16, bias.unsigned_abs());
-    let unbiased = match biased(at.func, small) {
-        Some((unbiased, added)) if added == bias => unbiased,
-        _ => at.binary(Opcode::Iadd, I8X16, small, excess),
-    };
-    let (products, correction) = (multiply_add(at, unbiased), multiply_add(at, excess));
-    at.ins().isub(products, correction)
 }

@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::dots::{Lanes, Plan, add_all};
 use super::terms::{Terms, addends};
+use super::words::{WordDot, take_dots};
+use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::Users;
 use crate::compiler::ir::build::Build;
 use crate::compiler::ir::matching::{either_order, extracted, shuffled};
@@ -16,6 +18,7 @@ use crate::target::{Arch, Cpu};
 pub struct ScalarSum {
     /// Of each vector whose four lanes it adds, perhaps times a factor.
     pub vectors: Vec<Plan>,
+    pub dots: Vec<WordDot>,
     pub scalars: Vec<Value>,
     /// The values that it takes the place of.
     pub interior: Vec<Value>,
@@ -30,9 +33,14 @@ struct Reduction {
 }
 
 impl ScalarSum {
-    pub fn read(func: &Function, users: &Users, cpu: Cpu, root: Value) -> Self {
+    pub fn read(env: &Env<'_>, func: &Function, users: &Users, cpu: Cpu, root: Value) -> Self {
         let (leaves, mut interior) = addends(func, users, root, I32);
-        let (plain, leaves) = reductions(func, users, leaves);
+        let (plain, mut leaves) = reductions(func, users, leaves);
+        // SSE2 cannot pick bytes.
+        let dots = match cpu {
+            Cpu::X86_64 => Vec::new(),
+            _ => take_dots(env, func, users, &mut leaves),
+        };
         let mut found: Vec<_> = plain
             .into_iter()
             .map(|reduction| (reduction, None))
@@ -70,6 +78,7 @@ impl ScalarSum {
             });
         Self {
             vectors: plans.collect(),
+            dots,
             scalars,
             interior,
             extracts,
@@ -78,12 +87,16 @@ impl ScalarSum {
 
     /// Whether building it anew saves anything.
     pub fn fuses(&self) -> bool {
-        self.extracts || self.vectors.len() > 1 || self.vectors.iter().any(Plan::fuses)
+        self.extracts
+            || !self.dots.is_empty()
+            || self.vectors.len() > 1
+            || self.vectors.iter().any(Plan::fuses)
     }
 
     /// The sum of the scalars, if there are any, and that of the vectors.
     pub fn build(&self, at: &mut FuncCursor<'_>) -> (Option<Value>, Value) {
-        let vectors: Vec<_> = self.vectors.iter().map(|plan| plan.build(at)).collect();
+        let mut vectors: Vec<_> = self.vectors.iter().map(|plan| plan.build(at)).collect();
+        vectors.extend(self.dots.iter().map(|dot| dot.build(at)));
         let vector = add_all(at, vectors).expect("only a sum with vectors is built");
         let scalars = self.scalars.iter().copied();
         (

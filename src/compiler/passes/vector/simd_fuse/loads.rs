@@ -56,7 +56,8 @@ fn replace(func: &mut Function, users: &Users, cpu: Cpu, load: Inst) -> Option<(
         };
         let wide = func.dfg.value_type(result);
         let (half, signed, _) = widening(func, result, wide)?;
-        let opcode = widening_load(wide, signed)?;
+        let opcode =
+            widening_load(wide, signed).filter(|_| !is_added_in_pairs(func, users, result))?;
         (half == Half::Low || last_half == Half::High).then_some(Widening {
             result,
             half,
@@ -95,6 +96,21 @@ fn replace(func: &mut Function, users: &Users, cpu: Cpu, load: Inst) -> Option<(
     }
     at.discard(loaded);
     Some(())
+}
+
+/// Then the widening is only how the IR spells `pmaddwd` and its kin.
+fn is_added_in_pairs(func: &Function, users: &Users, value: Value) -> bool {
+    let adds = |user: &Inst| func.dfg.insts[*user].opcode() == Opcode::IaddPairwise;
+    users
+        .of(value)
+        .iter()
+        .any(|user| match func.dfg.insts[*user].opcode() {
+            Opcode::Imul => {
+                let product = func.dfg.first_result(*user);
+                func.dfg.value_type(product) == I32X4 && users.of(product).iter().any(adds)
+            }
+            _ => adds(user),
+        })
 }
 
 fn widening_load(wide: Type, signed: bool) -> Option<Opcode> {

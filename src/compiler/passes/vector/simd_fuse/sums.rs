@@ -9,6 +9,7 @@ use super::carried::{Carried, Loops};
 use super::dots::{Lanes, Plan};
 use super::horizontal::{ScalarSum, reduce};
 use super::terms::Terms;
+use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::{Users, edges, instructions};
 use crate::compiler::ir::build::{Build, before, edit_edges};
 use crate::compiler::ir::matching::{either_order, operands, source};
@@ -36,7 +37,7 @@ fn is_inner(func: &Function, users: &Users, value: Value) -> bool {
 }
 
 /// Sums of scalars that hold the lanes of whole vectors.
-pub fn fuse_horizontal(func: &mut Function, cpu: Cpu) -> u64 {
+pub fn fuse_horizontal(env: &Env<'_>, func: &mut Function, cpu: Cpu) -> u64 {
     let users = Users::new(func);
     let loops = Loops::new(func);
     let (mut taken, mut rewrites) = (EntitySet::new(), 0);
@@ -44,8 +45,8 @@ pub fn fuse_horizontal(func: &mut Function, cpu: Cpu) -> u64 {
         if taken.contains(root) || is_inner(func, &users, root) {
             continue;
         }
-        let mut sum = ScalarSum::read(func, &users, cpu, root);
-        if sum.vectors.is_empty() {
+        let mut sum = ScalarSum::read(env, func, &users, cpu, root);
+        if sum.vectors.is_empty() && sum.dots.is_empty() {
             continue;
         }
         let carried = loops.carried(func, &users, root, &sum.scalars);
@@ -119,12 +120,7 @@ impl Split {
 }
 
 /// A sum of vectors, or such a sum times one scalar in every lane, and the values inside it.
-pub fn read_vector_sum(
-    func: &Function,
-    users: &Users,
-    cpu: Cpu,
-    root: Value,
-) -> (Plan, Vec<Value>) {
+fn read_vector_sum(func: &Function, users: &Users, cpu: Cpu, root: Value) -> (Plan, Vec<Value>) {
     let scaled = either_order(func, root, (Opcode::Imul, I32X4)).find_map(|[sum, factors]| {
         let [factor] = operands(func, factors, (Opcode::Splat, I32X4))?;
         users.is_single(sum).then_some((sum, Some(factor)))

@@ -111,6 +111,25 @@ pub fn widening(func: &Function, value: Value, wide: Type) -> Option<(Half, bool
         })
 }
 
+/// The two vectors of bytes of whose low and high halves these are the products.
+pub fn byte_products(func: &Function, words: [Value; 2]) -> Option<(Bytes, Bytes)> {
+    let [first, second] =
+        words.map(|it| half_products(func, operands(func, it, (Opcode::Imul, I16X8))?));
+    let ((half, a, b), second) = (first?, second?);
+    let is_other_half = [(half.other(), a, b), (half.other(), b, a)].contains(&second);
+    is_other_half.then_some((a, b))
+}
+
+/// The half that both `factors` extend, and of which bytes.
+fn half_products(func: &Function, factors: [Value; 2]) -> Option<(Half, Bytes, Bytes)> {
+    let [first, second] = factors.map(|words| {
+        let (half, signed, value) = widening(func, words, I16X8)?;
+        Some((half, Bytes { value, signed }))
+    });
+    let ((half, a), (other_half, b)) = (first?, second?);
+    (half == other_half).then_some((half, a, b))
+}
+
 /// The sums of neighbouring products in one half of two vectors of bytes.
 fn half_dot(func: &Function, value: Value) -> Option<(Half, Bytes, Bytes)> {
     let [low, high] = operands(func, value, (Opcode::IaddPairwise, I32X4))?;
@@ -129,12 +148,8 @@ fn half_dot(func: &Function, value: Value) -> Option<(Half, Bytes, Bytes)> {
             [whole(x_low, x_high)?, whole(y_low, y_high)?]
         }
     };
-    let bytes = |words| {
-        let (half, signed, value) = widening(func, words, I16X8)?;
-        Some((half, Bytes { value, signed }))
-    };
-    let ((half, a), (other_half, b)) = (bytes(x)?, bytes(y)?);
+    let (half, a, b) = half_products(func, [x, y])?;
     // The product of two unsigned bytes may not fit a signed 16-bit lane.
     let exact = extended_product.is_none() || a.signed || b.signed;
-    (half == other_half && exact).then_some((half, a, b))
+    exact.then_some((half, a, b))
 }

@@ -1,0 +1,2 @@
+;; A multiply-add rounds differently.
+;; module: fast-math.wat
