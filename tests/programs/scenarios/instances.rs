@@ -63,6 +63,13 @@ pub fn a_reused_reservation_keeps_nothing() {
     }
 }
 
+pub fn growing_to_the_limit_takes_little() {
+    let (mut faults, before) = (guest::new("faults"), process::bytes("VmRSS"));
+    while faults.outcome("grow", 16) != Ok(-1) {}
+    assert!(faults.memory(0).pages() > 65000);
+    assert!(process::bytes("VmRSS") < before + (40 << 20));
+}
+
 pub fn reset_starts_over() {
     let mut image = guest::new("image");
     image.invoke("mark", 5000).unwrap();

@@ -30,6 +30,7 @@ macro_rules! scenarios {
             instances::a_reused_reservation_keeps_nothing: Guard, Native, Succeeds;
             instances::a_sparse_image_is_copied: Guard, Native, Succeeds;
             instances::a_file_size_limit_does_no_harm: Guard, Native, Succeeds;
+            instances::growing_to_the_limit_takes_little: Both, Native, Succeeds;
             instances::reset_starts_over: Both, Any, Succeeds;
             instances::ten_thousand_live_at_once: Both, Native, Succeeds;
             instances::soak: Both, Native, Succeeds;

@@ -18,6 +18,10 @@ use crate::{Bounds, Error};
 /// What a memory grows by past this size is likely to be used, so it gets huge pages: they take
 /// far fewer faults and TLB entries. An initial size proves nothing, and stays cheap.
 const LARGE_BYTES: usize = 4 << 20;
+/// An allocator that grows by no more than this is about to use it all, so the pages are fetched at
+/// once. That ends at some size, since a guest may also grow only to find its limit.
+const SMALL_STEP_BYTES: usize = 1 << 20;
+const MOST_POPULATED_BYTES: usize = 32 << 20;
 
 /// What has happened to the pages beyond a memory's end.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -199,6 +203,9 @@ impl LinearMemory {
         if new > LARGE_BYTES && !std::mem::replace(&mut beyond.prefers_huge_pages, true) {
             self.mapping
                 .prefer_huge_pages(prefix + LARGE_BYTES.max(old));
+        }
+        if (1..=SMALL_STEP_BYTES).contains(&(new - old)) && new <= MOST_POPULATED_BYTES {
+            self.mapping.populate(prefix + old..prefix + new);
         }
         self.header().length.store(new, Ordering::Release);
         self.note_growth();

@@ -39,6 +39,23 @@ impl Mapping {
         self.length
     }
 
+    /// Asks for the pages of an open range at once, which is quicker than a fault for each. The
+    /// system is free to ignore that.
+    pub fn populate(&self, range: Range<usize>) {
+        let from = range.start.next_multiple_of(page_size()).min(self.length);
+        let (_start, _length) = (
+            self.start.wrapping_add(from),
+            range.end.min(self.length).saturating_sub(from),
+        );
+        #[cfg(target_os = "linux")]
+        // SAFETY: the pages are this mapping's own, and the advice changes no contents.
+        unsafe {
+            /// Older releases of `libc` lack it.
+            const MADV_POPULATE_WRITE: i32 = 23;
+            libc::madvise(_start.cast(), _length, MADV_POPULATE_WRITE)
+        };
+    }
+
     /// Advice about everything from `offset` on, which the system is free to ignore.
     pub fn prefer_huge_pages(&self, offset: usize) {
         let from = offset.next_multiple_of(page_size()).min(self.length);
