@@ -13,13 +13,19 @@ use std::collections::BTreeSet;
 use super::quick_glue::looks_like_glue;
 use crate::compiler::ir::Plan;
 use crate::compiler::passes::Program;
-use crate::wasm::Call;
+use crate::wasm::{Call, Facts, FunctionFacts};
 
 /// No larger than the call itself.
 const TINY: u32 = 6;
 /// About the size of the call and of what is saved around it.
 const ALWAYS: u32 = 16;
 const IN_A_LOOP: u32 = 100;
+/// For a call in a small function, times the square root of its caller's popularity.
+const IN_A_POPULAR_CALLER: f32 = 45.0;
+const MOST_FOR_POPULARITY: u32 = 300;
+const SMALL_CALLER: u32 = 300;
+/// A call in a loop counts as this many.
+const TURNS: f32 = 3.0;
 /// For a callee that nothing else needs, so that the module does not grow.
 const ONLY_CALL: u32 = 400;
 /// For a call that a profile shows to make up at least one in `HOT_SHARE` of all.
@@ -58,6 +64,22 @@ struct Weighed {
     is_glue: Vec<bool>,
     /// A call that a profile has seen more often is hot.
     hot_runs: u64,
+    /// By function, the size that its popularity makes worth inlining into it.
+    earned: Vec<u32>,
+}
+
+/// A guess at how often each function runs. One that is called from many places, or from such a
+/// function, runs often, and what is inlined into it is copied once for all of them.
+fn popularity(facts: &Facts) -> Vec<f32> {
+    let mut popularity = vec![1.0f32; facts.functions.len()];
+    for caller in facts.graph.bottom_up.iter().rev().map(|it| *it as usize) {
+        // Most calls are conditional, so a long chain must not multiply.
+        let own = popularity[caller].sqrt();
+        for call in &facts.functions[caller].calls {
+            popularity[call.callee as usize] += own * if call.loop_depth > 0 { TURNS } else { 1.0 };
+        }
+    }
+    popularity
 }
 
 impl Weighed {
@@ -69,7 +91,13 @@ impl Weighed {
             runs.fold(0, u64::saturating_add)
         });
         let is_glue = |index| looks_like_glue(program, plan, index);
+        let is_guessing = plan.profile(program.options).is_none();
+        let earned = |(function, popularity): (&FunctionFacts, f32)| {
+            let size = ((IN_A_POPULAR_CALLER * popularity.sqrt()) as u32).min(MOST_FOR_POPULARITY);
+            size * u32::from(is_guessing && function.instructions < SMALL_CALLER)
+        };
         Self {
+            earned: (functions.iter().zip(popularity(program.facts)).map(earned)).collect(),
             needed_anyway: plan.escaping(program.module, program.facts, program.options),
             is_glue: (0..functions.len() as u32).map(is_glue).collect(),
             hot_runs: all_runs / HOT_SHARE,
@@ -131,6 +159,7 @@ fn choose(
                 (_, 0) => scaled(ALWAYS),
                 _ => scaled(IN_A_LOOP),
             };
+            let worthwhile = worthwhile.max(scaled(weighed.earned[caller]));
             if possible && size[callee] <= worthwhile && size[caller] + size[callee] <= budget {
                 chosen.insert(call.offset);
                 size[caller] += size[callee];

@@ -11,7 +11,8 @@ use super::division::divide;
 use crate::compiler::ir::build::{Build, before};
 use crate::compiler::ir::fold::fold;
 use crate::compiler::ir::matching::{
-    all_ones, comparison, constant, definition, extended_flag, operands, with_constant,
+    all_ones, comparison, constant, definition, either_order, extended_flag, operands,
+    plus_constant, with_constant,
 };
 
 pub enum Rewrite {
@@ -123,12 +124,21 @@ fn arithmetic(func: &mut Function, bits: &PossibleBits, inst: Inst) -> Option<Re
             IntCC::Equal => negated(func, inst, left)?,
             _ => extended_flag(func, left)?,
         },
+        InstructionData::IntCompare {
+            cond: cond @ (IntCC::Equal | IntCC::NotEqual),
+            args,
+            ..
+        } => compare_flags(func, inst, cond, args)?,
         InstructionData::Binary {
             opcode,
             args: [left, right],
         } => match constant(func, right) {
             Some(known) => by_constant(func, bits, inst, left, known)?,
             None if opcode == Bor => swap_bytes(func, bits, inst)?,
+            None if opcode == Bxor => {
+                let differ = compare_flags(func, inst, IntCC::NotEqual, [left, right])?;
+                before(func, inst).ins().uextend(ty, differ)
+            }
             None if opcode == Isub && constant(func, left) == Some(0) => {
                 before(func, inst).ins().ineg(right)
             }
@@ -150,6 +160,18 @@ fn arithmetic(func: &mut Function, bits: &PossibleBits, inst: Inst) -> Option<Re
         _ => return None,
     };
     Some(Rewrite::Replace(replacement))
+}
+
+/// Compares the outcomes of two comparisons as they are, not as the numbers made of them.
+fn compare_flags(
+    func: &mut Function,
+    inst: Inst,
+    cond: IntCC,
+    numbers: [Value; 2],
+) -> Option<Value> {
+    let [x, y] = numbers.map(|number| extended_flag(func, number));
+    let (x, y) = (x?, y?);
+    Some(before(func, inst).ins().icmp(cond, x, y))
 }
 
 fn swap_bytes(func: &mut Function, bits: &PossibleBits, inst: Inst) -> Option<Value> {
@@ -174,6 +196,13 @@ fn negated(func: &mut Function, inst: Inst, value: Value) -> Option<Value> {
     Some(before(func, inst).ins().icmp(cond.complement(), x, y))
 }
 
+/// Of two fields that `packed` joins, the one that `mask` leaves anything of.
+fn only_field(func: &Function, bits: &PossibleBits, packed: Value, mask: u64) -> Option<Value> {
+    let is_dropped = |field: Value| bits.of(func, field) & mask == 0;
+    either_order(func, packed, Opcode::Bor)
+        .find_map(|[kept, other]| is_dropped(other).then_some(kept))
+}
+
 fn by_constant(
     func: &mut Function,
     bits: &PossibleBits,
@@ -186,8 +215,17 @@ fn by_constant(
     let width = u64::from(ty.bits());
     Some(match opcode {
         Iadd | Isub | Bor | Bxor if known == 0 => x,
+        Iadd if let Some((inner, first)) = plus_constant(func, x) => {
+            let sum = first.wrapping_add(known) & all_ones(func, x);
+            before(func, inst).add(inner, sum as i64)
+        }
         Ishl | Ushr | Sshr | Rotl | Rotr if known.is_multiple_of(width) => x,
         Band if bits.of(func, x) & !known == 0 => x,
+        Band if let Some(wanted) = only_field(func, bits, x, known) => {
+            let at = &mut before(func, inst);
+            let mask = at.constant(ty, known);
+            at.ins().band(wanted, mask)
+        }
         Band if known == 0xffff => swap_bytes(func, bits, inst)?,
         Band | Imul if known == 0 => before(func, inst).constant(ty, 0),
         Imul if known.is_power_of_two() => before(func, inst)

@@ -10,6 +10,7 @@ use cranelift_codegen::ir::{BlockCall, Function, InstBuilder, Value, types::I64}
 use super::{Switch, same_edge};
 use crate::compiler::ir::Mark;
 use crate::compiler::ir::build::{Build, block_after};
+use crate::compiler::ir::matching::split_constant;
 use crate::profile::Profile;
 
 const MOST_BRANCHES: usize = 4;
@@ -204,8 +205,11 @@ pub fn replace(func: &mut Function, switch: &Switch, profile: Option<&Profile>) 
 }
 
 fn is_in(cursor: &mut FuncCursor<'_>, index: Value, run: Run) -> Value {
+    // The guest's compiler has moved the lowest case to 0, which a comparison has no need of.
+    let (source, added) = split_constant(cursor.func, index);
+    let from_source = |number: u32| number.wrapping_sub(added as u32);
     let (condition, value, bound) = match run.last {
-        last if last == run.first => (IntCC::Equal, index, last),
+        last if last == run.first => (IntCC::Equal, source, from_source(last)),
         u32::MAX => (IntCC::UnsignedGreaterThanOrEqual, index, run.first),
         last => (
             IntCC::UnsignedLessThanOrEqual,
