@@ -201,3 +201,25 @@
   ;; Loops until another thread sets the word.
   (func (export "poll") (param i32) (result i32)
     (loop (br_if 0 (i32.eqz (i32.atomic.load (local.get 0))))) (i32.const 0)))
+
+;; `sum` claims `gs` on x86-64.
+(module $summing
+  (import "host" "call" (func $host (param i32) (result i32)))
+  (memory (export "memory") 1)
+  (func $sum (export "sum") (param $p i32) (result i32) (local $i i32) (local $sum i32)
+    (loop $next
+      (local.set $sum (i32.add (local.get $sum) (i32.load8_u (i32.add (local.get $p) (local.get $i)))))
+      (br_if $next (i32.ne (i32.const 0) (local.tee $i (i32.and (i32.add (local.get $i) (i32.const 1)) (i32.const 3))))))
+    (local.get $sum))
+  (func (export "around_host") (param i32) (result i32)
+    (i32.add (i32.add (call $sum (local.get 0)) (call $host (local.get 0))) (call $sum (local.get 0))))
+  (func (export "catch_host") (param i32) (result i32)
+    (block $caught (try_table (catch_all $caught) (drop (call $host (call $sum (local.get 0))))))
+    (call $sum (local.get 0)))
+  (tag $oops)
+  (func (export "throw") (param i32) (result i32) (drop (call $sum (local.get 0))) (throw $oops))
+  (func (export "repeat") (param i32) (result i32) (local $sum i32)
+    (loop $again
+      (local.set $sum (i32.add (local.get $sum) (call $sum (i32.and (local.get 0) (i32.const 4)))))
+      (br_if $again (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
+    (local.get $sum)))

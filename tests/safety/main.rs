@@ -32,6 +32,8 @@ enum Machine {
     Any,
     /// It looks at the process or limits it, which under qemu would mean the emulator.
     Native,
+    /// A native one of that architecture.
+    X86_64,
     /// Its guest is built from C, by a clang that has wasi-libc.
     WithWasiClang,
 }
@@ -85,6 +87,8 @@ fn main() -> Result<ExitCode> {
         };
         let cannot_run = !cfg!(all(target_os = "linux", target_env = "gnu"))
             || machine == Machine::Native && suite.platform.is_emulated()
+            || machine == Machine::X86_64
+                && (suite.platform.is_emulated() || !cfg!(target_arch = "x86_64"))
             || machine == Machine::WithWasiClang && guests::from_c().is_none();
         for &bounds in modes {
             let suite = suite.clone();

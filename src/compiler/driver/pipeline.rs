@@ -336,6 +336,7 @@ impl Pipeline<'_> {
         self.watch.switch(DECODE);
         let body = x86::decode(code, &self.context.func, compiled, self.backend.cpu);
         let mut body = body.map_err(|why| self.compiled.fallbacks.push(why)).ok()?;
+        body.segment_link = x86::segment_link(self.env);
         (self.observe)(DECODE, code.symbol, &body.display(code));
         for (pass, run) in machine_passes() {
             if self.runs(pass, code.symbol) {

@@ -115,6 +115,7 @@ pub const PASSES: &[Pass] = &[
     pass("switches", Early(switches::run)),
     pass(simplify::NAME, Late(simplify::run)).skipping(Glue::Long),
     pass("merge-checks", Late(merge_checks::run)).subtle(),
+    pass("pack-lanes", Late(pack_lanes::run)).skipping(Glue::Short).leaving(Mess::Nothing).subtle().for_one_cpu(),
     pass("scalar-chain", Late(scalar_chain::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle().costly(),
     pass("cold-paths", Late(cold_paths::run)).leaving(Mess::Nothing),
     pass("vectorize", Late(versions::vectorize)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle().costly(),
@@ -124,6 +125,7 @@ pub const PASSES: &[Pass] = &[
     pass("outline", Late(outline::run)).subtle(),
     pass(wide::PASS, Late(widen::run)).trusting_branches().leaving(Mess::Nothing).subtle().for_one_cpu(),
     pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle().costly(),
+    pass("segment", Machine(x86::segment)).trusting_branches().skipping(Glue::Long).subtle().costly(),
     pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long).costly(),
     pass("arrange", Machine(x86::arrange)).skipping(Glue::Long).costly(),
     pass("polish", Machine(x86::polish)).costly(),
@@ -149,6 +151,8 @@ const ORDER: &[(&str, &str, &str)] = &[
     ("merge-checks", "scaled-index", "a range may rest on a check, so no check may be weakened afterwards"),
     ("outline", "widen", "a wide value cannot be passed to a part"),
     ("widen", "scaled-index", "an address may rely on an earlier access, so no load may move afterwards"),
+    ("simplify", "pack-lanes", "accesses must share their address"),
+    ("segment", "reallocate", "it says where sums may be folded"),
     ("place-loads", "scaled-index", "an address may rely on an earlier access, so no load may move afterwards"),
 ];
 

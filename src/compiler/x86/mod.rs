@@ -17,6 +17,7 @@ pub use baseline::{is_baseline, rewrite_for_baseline};
 pub use decode::decode;
 pub use encode::encode;
 pub use mir::Body;
+pub use passes::segment::{segment, segment_link};
 pub use passes::{arrange::arrange, polish::polish};
 pub use pin::pin_context;
 pub use regalloc::reallocate;

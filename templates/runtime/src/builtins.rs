@@ -1,6 +1,7 @@
 //! The services that compiled code calls. [`Builtin`] documents the arguments.
 //!
-//! Indices come from a validated module, so they are in range.
+//! Indices come from a validated module, so they are in range. A service that may allocate, and so
+//! run the host's allocator, first releases the segment.
 
 use std::sync::atomic::Ordering;
 
@@ -85,6 +86,7 @@ unsafe extern "C" fn slow_fill(
 }
 
 extern "C" fn memory_grow(instance: &InstanceData, memory: usize, pages: u64) -> u64 {
+    instance.store().segment.release();
     instance.memories[memory].grow(pages).unwrap_or(u64::MAX)
 }
 
@@ -111,6 +113,7 @@ extern "C" fn data_drop(instance: &InstanceData, segment: usize) -> u64 {
 }
 
 extern "C" fn table_grow(instance: &InstanceData, table: usize, value: u64, count: u64) -> u64 {
+    instance.store().segment.release();
     instance.tables[table]
         .grow(count, value)
         .unwrap_or(u64::MAX)
@@ -175,6 +178,7 @@ extern "C" fn wait(
     expected: u64,
     timeout: i64,
 ) -> u64 {
+    instance.store().segment.release();
     let interrupt = instance.store().interrupt.get();
     match instance.memories[memory].wait(address, width, expected, timeout, interrupt) {
         Ok(woken) => woken as u64,
@@ -183,6 +187,7 @@ extern "C" fn wait(
 }
 
 extern "C" fn notify(instance: &InstanceData, memory: usize, address: u64, count: u64) -> u64 {
+    instance.store().segment.release();
     instance.memories[memory]
         .notify(address, count as u32)
         .into()
@@ -201,6 +206,7 @@ unsafe extern "C" fn throw(
     values: *const Slot,
 ) -> ! {
     let store = instance.store();
+    store.segment.release();
     // SAFETY: compiled code passes its own frame pointer and a slot for each of the tag's
     // values, and this frame owns nothing.
     unsafe {
@@ -211,6 +217,7 @@ unsafe extern "C" fn throw(
 
 unsafe extern "C" fn rethrow(instance: &InstanceData, frame: usize, exnref: u64) -> ! {
     let store = instance.store();
+    store.segment.release();
     // SAFETY: compiled code passes its own frame pointer, and this frame owns nothing.
     unsafe { (Thrower::of(store).rethrow)(store, Position::caller_of(frame), exnref).take() }
 }

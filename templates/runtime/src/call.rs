@@ -16,6 +16,18 @@ use crate::{Trap, TrapKind, hint, sys};
 pub(crate) struct Activation {
     pub resume: UnsafeCell<MaybeUninit<sys::Resume>>,
     pub place: Place,
+    /// The call of the same store that this one is nested in.
+    outer: Option<NonNull<Activation>>,
+}
+
+/// Where the store's latest call from the host began, if that was on a thread's own stack. All is
+/// still prepared for another from the same place.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LastEntry {
+    stack_pointer: usize,
+    floor: usize,
+    /// The thread's, since a later one may get the same addresses.
+    stack_id: u64,
 }
 
 pub(crate) enum Failure {
@@ -84,38 +96,33 @@ pub(crate) unsafe fn enter(
 
 /// # Safety
 /// As for [`enter`], of the function that has this code and context.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn enter_code(
     store: &StoreData,
     callable: Callable,
     context: *mut u8,
     slots: *mut Slot,
 ) -> Result<(), Trap> {
-    let here = sys::stack_pointer();
-    let outer = store.activation.get();
-    let (low, high) = THREAD.with(|thread| thread.stack.usable.get());
-    let ready = THREAD.with(|thread| thread.handles_signals.get()) | !store.raises_signals.get();
-    let (floor, top, contiguous) = if outer.is_none() && ready && (low..high).contains(&here) {
-        (
-            low.max(here.saturating_sub(store.limits.stack_bytes)),
-            here,
-            true,
-        )
-    } else {
-        unusual_stack(store, here)?
-    };
-    let limit = floor + store.stack_slack.get();
-    if here < limit || limit != store.stack_limit.get() || store.interrupt.get().is_some() {
-        prepare(store, here, limit)?;
-    }
-    let activation = Activation {
+    let (here, last) = (sys::stack_pointer(), store.last_entry.get());
+    let is_as_before = here == last.stack_pointer
+        && last.stack_id == THREAD.with(|thread| thread.stack.id.get())
+        && store.activation.get().is_none()
+        && store
+            .interrupt
+            .get()
+            .is_none_or(|it| !it.is_pending() && !store.is_torn.get());
+    let mut activation = Activation {
         resume: UnsafeCell::new(MaybeUninit::uninit()),
         place: Place {
-            floor,
-            top,
-            contiguous,
+            floor: last.floor,
+            top: here,
+            contiguous: true,
         },
+        outer: None,
     };
+    if !is_as_before {
+        prepare(store, &mut activation)?;
+    }
     store.activation.set(Some(NonNull::from(&activation)));
     set_running(store);
     // SAFETY: the entry is the one for this function's type, the caller vouches for the slots,
@@ -130,23 +137,51 @@ pub(crate) unsafe fn enter_code(
         )
     };
     set_running(null());
-    store.activation.set(outer);
-    if failed || outer.is_some() {
-        finish(store)
-    } else {
-        Ok(())
+    store.activation.set(activation.outer);
+    if failed | activation.outer.is_some() | store.segment.is_held() {
+        return finish(store);
     }
+    Ok(())
 }
 
-/// Where a call stands that is nested, a thread's first, or on a stack that is not the thread's.
+/// Finds where a call from `activation.place.top` stands, and sets the stack's limit.
+#[cold]
 #[inline(never)]
-fn unusual_stack(store: &StoreData, here: usize) -> Result<(usize, usize, bool), Trap> {
+fn prepare(store: &StoreData, activation: &mut Activation) -> Result<(), Trap> {
+    let here = activation.place.top;
+    store.last_entry.take();
+    activation.outer = store.activation.get();
     if store.raises_signals.get() && !THREAD.with(|thread| thread.handles_signals.get()) {
         sys::handle_signals_on_this_thread().map_err(|_| refuse(store, TrapKind::OutOfMemory))?;
         THREAD.with(|thread| thread.handles_signals.set(true));
     }
-    let place = place(store, here);
-    Ok((place.floor, place.top, place.contiguous))
+    let ((low, high), stack_id) = with_thread_stack(|stack| (stack.usable.get(), stack.id.get()));
+    let is_plain = activation.outer.is_none() && (low..high).contains(&here);
+    match is_plain {
+        true => activation.place.floor = low.max(here.saturating_sub(store.limits.stack_bytes)),
+        false => activation.place = place(store, here),
+    }
+    let floor = activation.place.floor;
+    let limit = floor + store.stack_slack.get();
+    if here < limit {
+        return Err(refuse(store, TrapKind::StackOverflow));
+    }
+    if let Some(interrupt) = store.interrupt.get() {
+        if store.is_torn.get() {
+            return Err(refuse(store, TrapKind::TornHeap));
+        } else if interrupt.deliver(store) {
+            return Err(refuse(store, TrapKind::Interrupted));
+        }
+    }
+    set_stack_limit(store, limit);
+    if is_plain {
+        store.last_entry.set(LastEntry {
+            stack_pointer: here,
+            floor,
+            stack_id,
+        });
+    }
+    Ok(())
 }
 
 fn place(store: &StoreData, here: usize) -> Place {
@@ -167,22 +202,6 @@ pub(crate) fn require_room(store: &StoreData, bytes: usize) -> Result<(), Trap> 
         true => Ok(()),
         false => Err(refuse(store, TrapKind::StackOverflow)),
     }
-}
-
-#[inline(never)]
-fn prepare(store: &StoreData, here: usize, limit: usize) -> Result<(), Trap> {
-    if here < limit {
-        return Err(refuse(store, TrapKind::StackOverflow));
-    }
-    if let Some(interrupt) = store.interrupt.get() {
-        if store.is_torn.get() {
-            return Err(refuse(store, TrapKind::TornHeap));
-        } else if interrupt.deliver(store) {
-            return Err(refuse(store, TrapKind::Interrupted));
-        }
-    }
-    set_stack_limit(store, limit);
-    Ok(())
 }
 
 /// A call that failed before the guest was entered, known by the call that it was made from.
@@ -216,8 +235,10 @@ fn set_stack_limit(store: &StoreData, limit: usize) {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn finish(store: &StoreData) -> Result<(), Trap> {
+    store.segment.release();
     if let Some(outer) = store.activation.get() {
         // SAFETY: the store points to an activation only while that call is under way.
         set_stack_limit(
@@ -236,6 +257,7 @@ fn finish(store: &StoreData) -> Result<(), Trap> {
 /// Runs a host function for a guest, and returns the status that compiled code expects.
 #[inline]
 pub(crate) fn leave(store: &StoreData, host: impl FnOnce() -> Result<(), Trap>) -> u32 {
+    store.segment.release();
     set_running(null());
     // The panic is resumed on the far side of the guest's frames, so nothing observes it here.
     let failure = match catch_unwind(AssertUnwindSafe(host)) {

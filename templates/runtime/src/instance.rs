@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use crate::abi::context::{FuncRef, STACK_LIMIT};
+use crate::abi::context::{FuncRef, STACK_LIMIT, SegmentLink};
 use crate::abi::info::{ConstOp, Element, Item, evaluate};
 use crate::abi::{FuncType, TrapCode};
 use crate::buffer::Dropped;
@@ -23,6 +23,8 @@ pub(crate) struct InstanceData {
     /// The module's, one load nearer for a call.
     pub exported: &'static [Option<Callable>],
     pub context: *mut u8,
+    /// In the context.
+    pub segment_link: *mut SegmentLink,
     /// Holds the context of an instance that has no memory of its own to put it under.
     pub _context_storage: Vec<u128>,
     /// The binding's host value.

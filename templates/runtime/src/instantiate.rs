@@ -19,7 +19,7 @@ use crate::memory::Image;
 use crate::module::Loaded;
 use crate::store::StoreData;
 use crate::table::TableData;
-use crate::{Error, Imports, Trap, TrapKind, builtins, call};
+use crate::{Error, Imports, Trap, TrapKind, builtins, call, sys};
 
 /// Gives the host's implementation of a function import, by its number among the functions.
 pub type HostFns<'a> = &'a dyn Fn(usize) -> Option<HostFn>;
@@ -72,6 +72,7 @@ fn write_context(instance: &Rc<InstanceData>, funcs: &[(ImportedFunc, &FuncType)
         instance
             .field::<usize>(layout.counters)
             .write(module.counters);
+        instance.segment_link.write(sys::Segment::link());
         for (memory, index) in instance.memories.iter().zip(0..) {
             instance
                 .field::<*mut u8>(layout.memory(index))

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::call::{Activation, with_thread_stack};
@@ -44,6 +44,8 @@ pub(crate) struct ThreadStack {
     /// Where a call needs no more thought: the stack, less what is kept for host functions.
     /// Empty until it is known, and once `is_divided`.
     pub usable: Cell<(usize, usize)>,
+    /// Names `usable` among those of all threads, past and present. It is 0 while that is empty.
+    pub id: Cell<u64>,
     whole: Cell<Option<Stack>>,
     /// Whether a part of it has been stated to be a coroutine's.
     is_divided: Cell<bool>,
@@ -53,6 +55,7 @@ impl ThreadStack {
     pub const fn new() -> Self {
         Self {
             usable: Cell::new((0, 0)),
+            id: Cell::new(0),
             whole: Cell::new(None),
             is_divided: Cell::new(false),
         }
@@ -64,6 +67,8 @@ impl ThreadStack {
             let stack = Stack::from(sys::thread_stack().unwrap_or(0..0));
             self.whole.set(Some(stack));
             self.usable.set((stack.guests_low(), stack.high));
+            static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+            self.id.set(NEXT_ID.fetch_add(1, Ordering::Relaxed));
             stack
         })
     }
@@ -147,6 +152,7 @@ impl Statement {
             if own.whole().contains(stack.low) {
                 own.is_divided.set(true);
                 own.usable.set((0, 0));
+                own.id.set(0);
             }
         });
         let lock = &ProcessLock::take();

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use crate::abi::{FuncType, TypeId};
-use crate::call::{Activation, Failure, Refused};
+use crate::call::{Activation, Failure, LastEntry, Refused};
 use crate::exception_heap::ExceptionHeap;
 use crate::instance::InstanceData;
 use crate::interrupt::Interrupter;
@@ -174,6 +174,8 @@ pub struct StoreData {
     pub(crate) stack_limit: Cell<usize>,
     pub(crate) stack_slack: Cell<usize>,
     pub(crate) raises_signals: Cell<bool>,
+    pub(crate) last_entry: Cell<LastEntry>,
+    pub(crate) segment: sys::Segment,
     pub(crate) failure: Cell<Option<Failure>>,
     pub(crate) interrupt: OnceCell<Interrupter>,
     /// How many requests to interrupt its calls have used up.
@@ -220,6 +222,7 @@ impl StoreData {
 
     fn add(&self, module: &'static Loaded) {
         self.modules.borrow_mut().push(module);
+        self.last_entry.take();
         self.stack_slack
             .set(self.stack_slack.get().max(module.variant.stack_slack));
         if module.info.guarded && !self.raises_signals.replace(true) {

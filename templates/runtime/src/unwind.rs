@@ -92,6 +92,7 @@ fn activation(store: &StoreData) -> &Activation {
 }
 
 pub(crate) fn raise(store: &StoreData, from: Position, code: TrapCode) -> Exit {
+    store.segment.release();
     let kind = match code {
         TrapCode::Pending => match store.failure.take() {
             Some(Failure::Trap(trap)) => {

@@ -47,6 +47,42 @@ impl Writer {
         self.any_access(&index)
     }
 
+    /// A loop whose every address is a sum that wraps: its terms lie far outside the memory.
+    pub fn wrapping_sums(&mut self) -> String {
+        let far = self.pick(&[-1, -4096, -65536, i32::MIN.into(), 0x7fff_fff0]);
+        // The hash keeps the compiler from cancelling the terms.
+        let noise = self.to_address("(i32.wrap_i64 (local.get $hash))");
+        let start = format!("(local.set $at (ADDR.or {noise} {}))", self.constant(far));
+        let turns = self.looped("(ADDR.const 0)", 1, |writer, counter| {
+            let (scale, by) = (
+                writer.random.i64(0..4),
+                writer.pick(&[0, 8, -8, 1 << 20, far]),
+            );
+            let scaled = writer.with_constant("shl", "(local.get $at)", scale);
+            let rest = writer.with_constant("add", &scaled, by);
+            let base = format!("(local.set $base (ADDR.sub (local.get $p) {rest}))");
+            let count = writer.random.usize(3..8);
+            base + &writer.repeat(count, |writer| {
+                let term = match writer.one_in(3) {
+                    true => format!("(ADDR.add (local.get $at) {counter})"),
+                    false => "(local.get $at)".into(),
+                };
+                let scaled = writer.with_constant("shl", &term, scale);
+                let sum = format!("(ADDR.add (local.get $base) {scaled})");
+                let near = writer.random.i64(-20..20);
+                let index = writer.with_constant("add", &sum, by + near);
+                let (offset, bytes) = (writer.pick(&[0, 0, 0, 0, 0, 24]), writer.width());
+                let place = format!("offset={offset} {index}");
+                let access = match writer.one_in(3) {
+                    true => writer.store(&place, bytes),
+                    false => writer.load(&place, bytes),
+                };
+                access + &writer.gap()
+            })
+        });
+        start + &turns
+    }
+
     fn small_or_edge(&mut self) -> String {
         let bits = if self.one_in(2) {
             self.random.i64(-1..20)

@@ -12,6 +12,7 @@ mod frames;
 mod halves;
 mod kernels;
 mod scalars;
+mod strands;
 mod vectors;
 
 use std::ops::Range;
@@ -31,7 +32,7 @@ const SIGNATURE: &str =
     "(param $p ADDR) (param $q ADDR) (param $x i32) (param $y i64) (result i64)";
 const LOCALS: &str = "(local $hash i64) (local $state i32) (local $fuel i32)
     (local $t i32) (local $u i32) (local $w i64) (local $f f32)
-    (local $at ADDR) (local $frame ADDR) (local $a v128) (local $b v128) (local $sum v128)";
+    (local $at ADDR) (local $base ADDR) (local $frame ADDR) (local $a v128) (local $b v128) (local $sum v128)";
 
 /// Which toolchain convention a module gives evidence of.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -202,8 +203,10 @@ impl Writer {
             };
             let counters =
                 (0..self.loops).map(|n| format!("(local $i{n} ADDR) (local $end{n} ADDR)"));
-            let counters =
-                counters.collect::<String>() + &scalars::crowd_locals() + &kernels::locals();
+            let counters = counters.collect::<String>()
+                + &scalars::crowd_locals()
+                + &kernels::locals()
+                + &strands::state_locals();
             text += &format!(
                 "(func (export \"f{number}\") {SIGNATURE} {LOCALS} {counters}\n{body} (local.get $hash))\n"
             );
@@ -219,6 +222,8 @@ impl Writer {
     fn statement(&mut self, depth: u32) -> String {
         let text = match self.random.u8(..28) {
             _ if self.one_in(5) => self.scalar_shape(depth),
+            _ if !self.tame && self.one_in(16) => self.strands(),
+            _ if !self.tame && self.one_in(8) => self.wrapping_sums(),
             24 | 25 => self.switch(),
             26 | 27 => self.retests(depth),
             0..10 if self.theme == Theme::Halves => self.half_shape(),

@@ -5,106 +5,119 @@ Function(0):
      8:  mov eax, edi
      a:  mov ecx, [r15-0x18]
      e:  cmp ecx, 0x10001
-    14:  je 0xb7
-    1a:  mov ecx, [r15-0x14]
-    1e:  cmp ecx, 0x10001
-    24:  je short 0x53
-    26:  mov rdi, [r15-0x28]
-    2a:  mov rcx, [r15-0x30]
-    2e:  mov rcx, [rcx+0x30]
-    32:  mov [rsp], r14
-    37:  mov r14, rax
-    3a:  xor esi, esi
-    3c:  mov edx, 0x10000
-    41:  mov rax, rcx
-    44:  call rax
-    46:  test rax, rax
-    49:  jne short 0xaf
-    4b:  mov rax, r14
-    4e:  mov r14, [rsp]
-    53:  movzx ecx, word ptr [r15+rax]                    ; MemoryOutOfBounds at 0x3f
-    58:  movss xmm4, [r15+rcx*4+0x10000]                  ; MemoryOutOfBounds at 0x45
-    62:  movzx ecx, word ptr [r15+rax+2]                  ; MemoryOutOfBounds at 0x37
-    68:  movd xmm0, [r15+rcx*4+0x10000]                   ; MemoryOutOfBounds at 0x4b
-    72:  punpcklqdq xmm0, xmm4
-    76:  shufps xmm0, xmm4, 0xe2
-    7a:  movzx ecx, word ptr [r15+rax+4]                  ; MemoryOutOfBounds at 0x2f
-    80:  movd xmm3, [r15+rcx*4+0x10000]                   ; MemoryOutOfBounds at 0x52
-    8a:  shufps xmm3, xmm0, 0x30
-    8e:  shufps xmm0, xmm3, 0x84
-    92:  movzx eax, word ptr [r15+rax+6]                  ; MemoryOutOfBounds at 0x27
-    98:  movd xmm3, [r15+rax*4+0x10000]                   ; MemoryOutOfBounds at 0x59
-    a2:  shufps xmm3, xmm0, 0xe4
-    a6:  shufps xmm0, xmm3, 0x24
-    aa:  jmp 0x136
-    af:  mov rax, r14
-    b2:  mov r14, [rsp]
-    b7:  mov rax, [r15+rax]                               ; MemoryOutOfBounds at 0x3f
-    bb:  movq xmm1, rax
-    c0:  pxor xmm5, xmm5
-    c4:  punpcklwd xmm1, xmm5
-    c8:  movdqu xmm6, [0x140]
-    d0:  movdqa xmm0, xmm1
-    d4:  pand xmm0, xmm6
-    d8:  pxor xmm1, xmm0
-    dc:  pslld xmm1, 0x10
-    e1:  movdqa xmm2, xmm0
-    e5:  pslld xmm2, 0xd
-    ea:  movdqu xmm6, [0x150]
-    f2:  por xmm2, xmm6
-    f6:  movups xmm6, [0x160]
-    fd:  mulps xmm2, xmm6
-   100:  movdqu xmm6, [0x170]
-   108:  movdqa xmm4, xmm0
-   10c:  por xmm4, xmm6
-   110:  movups xmm6, [0x170]
-   117:  subps xmm4, xmm6
-   11a:  movdqu xmm6, [0x180]
-   122:  pcmpgtd xmm0, xmm6
-   126:  pand xmm2, xmm0
-   12a:  pandn xmm0, xmm4
-   12e:  por xmm0, xmm2
-   132:  por xmm0, xmm1
-   136:  add rsp, 0x10
-   13a:  pop rbp
-   13b:  ret
-   13c:  int3
-   13d:  int3
-   13e:  int3
-   13f:  int3
-   140:  (bad)
-   142:  add [rax], al
-   144:  (bad)
-   146:  add [rax], al
-   148:  (bad)
-   14a:  add [rax], al
-   14c:  (bad)
-   14e:  add [rax], al
-   150:  add [rax], al
-   152:  add [rax], dh
-   155:  add [rax], al
-   157:  jo short 0x159
-   159:  add [rax], al
-   15b:  jo short 0x15d
-   15d:  add [rax], al
-   15f:  jo short 0x161
-   161:  add [rax-0x7ffffff9], al
-   167:  (bad)
-   169:  add [rax-0x7ffffff9], al
-   16f:  (bad)
-   171:  add [rax], al
-   173:  (bad)
-   175:  add [rax], al
+    14:  jne 0x9f
+    1a:  mov rax, [r15+rax]                               ; MemoryOutOfBounds at 0x3f
+    1e:  movq xmm1, rax
+    23:  pxor xmm5, xmm5
+    27:  punpcklwd xmm1, xmm5
+    2b:  movdqu xmm6, [0x150]
+    33:  movdqa xmm0, xmm1
+    37:  pand xmm0, xmm6
+    3b:  pxor xmm1, xmm0
+    3f:  pslld xmm1, 0x10
+    44:  movdqa xmm2, xmm0
+    48:  pslld xmm2, 0xd
+    4d:  movdqu xmm6, [0x160]
+    55:  por xmm2, xmm6
+    59:  movups xmm6, [0x170]
+    60:  mulps xmm2, xmm6
+    63:  movdqu xmm6, [0x180]
+    6b:  movdqa xmm4, xmm0
+    6f:  por xmm4, xmm6
+    73:  movups xmm6, [0x180]
+    7a:  subps xmm4, xmm6
+    7d:  movdqu xmm6, [0x190]
+    85:  pcmpgtd xmm0, xmm6
+    89:  pand xmm2, xmm0
+    8d:  pandn xmm0, xmm4
+    91:  por xmm0, xmm2
+    95:  por xmm0, xmm1
+    99:  add rsp, 0x10
+    9d:  pop rbp
+    9e:  ret
+    9f:  mov ecx, [r15-0x14]
+    a3:  cmp ecx, 0x10001
+    a9:  je short 0xb4
+    ab:  jmp short 0x10d
+    ad:  mov rax, r14
+    b0:  mov r14, [rsp]
+    b4:  movzx ecx, word ptr [r15+rax]                    ; MemoryOutOfBounds at 0x3f
+    b9:  movss xmm4, [r15+rcx*4+0x10000]                  ; MemoryOutOfBounds at 0x45
+    c3:  movzx ecx, word ptr [r15+rax+2]                  ; MemoryOutOfBounds at 0x37
+    c9:  movd xmm0, [r15+rcx*4+0x10000]                   ; MemoryOutOfBounds at 0x4b
+    d3:  punpcklqdq xmm0, xmm4
+    d7:  shufps xmm0, xmm4, 0xe2
+    db:  movzx ecx, word ptr [r15+rax+4]                  ; MemoryOutOfBounds at 0x2f
+    e1:  movd xmm3, [r15+rcx*4+0x10000]                   ; MemoryOutOfBounds at 0x52
+    eb:  shufps xmm3, xmm0, 0x30
+    ef:  shufps xmm0, xmm3, 0x84
+    f3:  movzx eax, word ptr [r15+rax+6]                  ; MemoryOutOfBounds at 0x27
+    f9:  movd xmm3, [r15+rax*4+0x10000]                   ; MemoryOutOfBounds at 0x59
+   103:  shufps xmm3, xmm0, 0xe4
+   107:  shufps xmm0, xmm3, 0x24
+   10b:  jmp short 0x99
+   10d:  mov rdi, [r15-0x28]
+   111:  mov rcx, [r15-0x30]
+   115:  mov rcx, [rcx+0x30]
+   119:  mov [rsp], r14
+   11d:  mov r14, rax
+   120:  xor esi, esi
+   122:  mov edx, 0x10000
+   127:  mov rax, rcx
+   12a:  call rax
+   12c:  test rax, rax
+   12f:  je 0xad
+   135:  mov rax, r14
+   138:  mov r14, [rsp]
+   13c:  jmp 0x1a
+   141:  int3
+   142:  int3
+   143:  int3
+   144:  int3
+   145:  int3
+   146:  int3
+   147:  int3
+   148:  int3
+   149:  int3
+   14a:  int3
+   14b:  int3
+   14c:  int3
+   14d:  int3
+   14e:  int3
+   14f:  int3
+   150:  (bad)
+   152:  add [rax], al
+   154:  (bad)
+   156:  add [rax], al
+   158:  (bad)
+   15a:  add [rax], al
+   15c:  (bad)
+   15e:  add [rax], al
+   160:  add [rax], al
+   162:  add [rax], dh
+   165:  add [rax], al
+   167:  jo short 0x169
+   169:  add [rax], al
+   16b:  jo short 0x16d
+   16d:  add [rax], al
+   16f:  jo short 0x171
+   171:  add [rax-0x7ffffff9], al
    177:  (bad)
-   179:  add [rax], al
-   17b:  (bad)
-   17d:  add [rax], al
+   179:  add [rax-0x7ffffff9], al
    17f:  (bad)
-   181:  add eax, [rax]
-   183:  add bh, bh
-   185:  add eax, [rax]
-   187:  add bh, bh
-   189:  add eax, [rax]
-   18b:  add bh, bh
-   18d:  add eax, [rax]
+   181:  add [rax], al
+   183:  (bad)
+   185:  add [rax], al
+   187:  (bad)
+   189:  add [rax], al
+   18b:  (bad)
+   18d:  add [rax], al
    18f:  (bad)
+   191:  add eax, [rax]
+   193:  add bh, bh
+   195:  add eax, [rax]
+   197:  add bh, bh
+   199:  add eax, [rax]
+   19b:  add bh, bh
+   19d:  add eax, [rax]
+   19f:  (bad)

@@ -49,6 +49,8 @@ macro_rules! scenarios {
             limits::too_large_is_an_error: Both, Any, Succeeds;
             limits::explicit_bounds_run_in_a_small_address_space: Explicit, Native, Succeeds;
             limits::a_failed_reservation_names_the_setting: Guard, Native, Succeeds;
+            segment::the_hosts_survives: Guard, X86_64, Succeeds;
+            segment::system_calls_do_as_well: Guard, X86_64, Succeeds;
             signals::every_trap_leaves_the_instance_usable: Both, Any, Succeeds;
             signals::explicit_bounds_use_none: Explicit, Any, Succeeds;
             signals::others_reach_the_previous_handler: Guard, Any, Succeeds;

@@ -13,6 +13,7 @@ mod instances;
 mod interruption;
 mod limits;
 mod process;
+mod segment;
 #[path = "../shared_object.rs"]
 mod shared_object;
 mod signals;

@@ -117,7 +117,12 @@ impl<'a> Keys<'a> {
             module.imported_tags,
         ));
         common.add((layout.holds_memory, &layout.globals));
-        common.add([layout.memory(0), layout.table(0), layout.tag(0)]);
+        common.add([
+            layout.memory(0),
+            layout.table(0),
+            layout.tag(0),
+            layout.segment,
+        ]);
         common.add([module.globals.len(), module.tags.len(), module.tables.len()]);
         (module.globals.iter()).for_each(|it| common.add((it.ty, it.value.is_some())));
         (0..module.tags.len() as u32).for_each(|tag| common.add(module.tag_type(tag)));

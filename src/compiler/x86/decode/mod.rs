@@ -118,5 +118,6 @@ pub fn decode(
         spill_area,
         parameters: Passed::parameters(&func.signature),
         has_old_spills: true,
+        segment_link: None,
     })
 }

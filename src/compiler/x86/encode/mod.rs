@@ -16,6 +16,14 @@ const PADDING: u8 = 0xcc;
 /// Returns the instruction's new length, and where in it a reference to data lies.
 fn encode_instruction(encoder: &mut Encoder, inst: &Inst, original: &[u8]) -> (usize, usize) {
     let x86 = &inst.x86;
+    if let Some(Reference::Claim(routine)) = inst.refers_to {
+        // `jne` past a `call [r15 + routine]`.
+        let call = [0x75, 7, 0x41, 0xff, 0x97]
+            .into_iter()
+            .chain(routine.to_le_bytes());
+        let length = encoder.encode(x86, 0).expect("it is a comparison");
+        return (length + call.map(|byte| encoder.write_u8(byte)).count(), 0);
+    }
     let refers_to_data = !matches!(inst.refers_to, None | Some(Reference::Relocation(_)));
     if inst.changed || refers_to_data {
         let length = encoder.encode(x86, 0).expect("the rules keep it valid");
@@ -72,7 +80,7 @@ pub fn encode(body: &mut Body, code: &Code) -> Code {
                     relocations.push(Relocation { offset, ..*old });
                     continue;
                 }
-                None => continue,
+                Some(Reference::Claim(_)) | None => continue,
             };
             out[start + displacement..][..4]
                 .copy_from_slice(&((target - end) as u32).to_le_bytes());

@@ -36,6 +36,9 @@ pub struct Body {
     pub parameters: Passed,
     /// Whether some of Cranelift's own spill slots may be in use.
     pub has_old_spills: bool,
+    /// Where the context has its [`SegmentLink`](crate::abi::context::SegmentLink), if `gs` can
+    /// stand for `r15`.
+    pub segment_link: Option<i32>,
     pub fallbacks: BTreeSet<Fallback>,
 }
 
@@ -46,6 +49,8 @@ pub struct Block {
     /// Where the call that ends the block catches.
     pub handler: Option<BlockId>,
     pub is_cold: bool,
+    /// Whether `gs` holds the context throughout.
+    pub has_segment: bool,
     /// An estimate of its runs in one call, once `arrange` has made one.
     pub frequency: f32,
 }
@@ -57,6 +62,7 @@ impl Block {
             exit,
             handler: None,
             is_cold,
+            has_segment: false,
             frequency: 0.0,
         }
     }
@@ -98,12 +104,18 @@ pub enum Reference {
     Relocation(usize),
     Constant,
     Table(usize),
+    /// The runtime's routine that sets `gs`, by its place in the context. The instruction is a
+    /// comparison, and is written with a call of the routine for when that finds equality.
+    Claim(i32),
 }
 
 impl Inst {
     /// The linker finds a relocation by its place in the instruction, so that must not change.
     pub fn can_change(&self) -> bool {
-        !matches!(self.refers_to, Some(Reference::Relocation(_))) && !self.effects.is_transfer
+        !matches!(
+            self.refers_to,
+            Some(Reference::Relocation(_) | Reference::Claim(_))
+        ) && !self.effects.is_transfer
     }
 
     /// Makes it `x86`, which must fault in the same way.

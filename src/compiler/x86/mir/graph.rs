@@ -2,7 +2,7 @@
 
 use cranelift_codegen::entity::{Keys, PrimaryMap, entity_impl};
 
-use super::{BlockId, Body, Lists, filled};
+use super::{BlockId, Body, Lists, filled, guess};
 use crate::compiler::lower::Fallback;
 
 /// Beside an ordinary edge, one into cold code is taken this often.
@@ -34,6 +34,8 @@ pub struct Graph {
     pub frequency: PrimaryMap<Node, f32>,
     /// How many loops lie around each block.
     pub depth: PrimaryMap<Node, u32>,
+    /// The blocks of each loop in order, so its header first. Inner loops come before outer ones.
+    pub loops: Vec<Vec<Node>>,
     /// Whether every loop is entered only through its header.
     pub is_reducible: bool,
     /// Where the call that ends each block catches.
@@ -86,14 +88,16 @@ impl Graph {
             incoming: Lists::new(count, &incoming),
             frequency: filled(count, 0.0),
             depth: filled(count, 0),
+            loops: Vec::new(),
             is_reducible: true,
             landings: blocks.values().map(landing).collect(),
             blocks,
         };
-        let loops = graph.loops().ok_or(Fallback::DeepLoops)?;
+        let loops = graph.find_loops().ok_or(Fallback::DeepLoops)?;
         (loops.iter().flatten()).for_each(|block| graph.depth[*block] += 1);
-        graph.weigh_edges(&loops);
+        graph.weigh_edges(body, &loops);
         graph.spread_frequencies(&loops);
+        graph.loops = loops;
         Ok(graph)
     }
 
@@ -125,8 +129,7 @@ impl Graph {
         self.frequency[edge.from] * edge.probability
     }
 
-    /// The blocks of each loop in order, so its header first. Inner loops come before outer ones.
-    fn loops(&mut self) -> Option<Vec<Vec<Node>>> {
+    fn find_loops(&mut self) -> Option<Vec<Vec<Node>>> {
         let mut spare = MOST_MEMBERSHIPS_PER_BLOCK * self.len();
         let (mut loops, mut found_for) = (Vec::new(), filled(self.len(), None));
         for header in self.nodes().rev() {
@@ -150,8 +153,8 @@ impl Graph {
         Some(loops)
     }
 
-    /// A loop's exits are unlikely, the more so the more it has. All else is a toss-up.
-    fn weigh_edges(&mut self, loops: &[Vec<Node>]) {
+    /// A loop's exits are unlikely, the more so the more it has. Other branches are guessed.
+    fn weigh_edges(&mut self, body: &Body, loops: &[Vec<Node>]) {
         for members in loops {
             let leaves =
                 |it: &Edge| it.probability == 1.0 && members.binary_search(&it.to).is_err();
@@ -163,6 +166,12 @@ impl Graph {
         }
         for block in self.nodes() {
             let range = self.edges.range(block);
+            if let [taken, next] = self.edges[block]
+                && (taken.probability, next.probability) == (1.0, 1.0)
+            {
+                let odds = guess::odds(body, self, block, [taken.to, next.to]);
+                self.edges.items[range.start].probability = odds;
+            }
             let edges = &mut self.edges.items[range];
             let sum: f32 = edges.iter().map(|edge| edge.probability).sum();
             edges.iter_mut().for_each(|edge| edge.probability /= sum);

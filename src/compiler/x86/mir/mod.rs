@@ -4,6 +4,7 @@ mod body;
 pub mod convention;
 mod effects;
 mod graph;
+mod guess;
 mod lists;
 mod operands;
 mod print;

@@ -63,11 +63,17 @@ impl Body {
     }
 
     fn text(&self, inst: &Inst, code: &Code) -> String {
-        let target = inst.refers_to.map(|reference| match reference {
-            Reference::Relocation(position) => format!("{:?}", code.relocations[position].target),
-            Reference::Table(table) => format!("table{table}"),
-            Reference::Constant => format!("constants+{:#x}", self.constant_offset(inst)),
-        });
+        let target = match inst.refers_to {
+            Some(Reference::Claim(_)) => return "claim gs".to_owned(),
+            Some(Reference::Relocation(position)) => {
+                Some(format!("{:?}", code.relocations[position].target))
+            }
+            Some(Reference::Table(table)) => Some(format!("table{table}")),
+            Some(Reference::Constant) => {
+                Some(format!("constants+{:#x}", self.constant_offset(inst)))
+            }
+            None => None,
+        };
         let mut text = String::new();
         intel(target.map(|name| Box::new(Target(name)) as _)).format(&inst.x86, &mut text);
         text

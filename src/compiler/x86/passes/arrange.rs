@@ -10,11 +10,13 @@ use crate::compiler::x86::mir::{Body, Graph, Node, filled};
 /// much: the guest's compiler branches to what it has put further away.
 const DETOUR: f32 = 0.9;
 const LONGEST_DETOUR: usize = 3;
+/// A block that runs less often than this, beside another way to its successor, goes out of line.
+const ASIDE: f32 = 0.4;
 /// Any tie that is left goes to the block that follows already.
 const NEIGHBOUR: f32 = 1.01;
 
 /// Follows the likeliest edges, and never places a block before a forward edge into it unless that
-/// comes from cold code.
+/// comes from cold code or from an aside.
 ///
 /// Returns the number of blocks that now follow a later one.
 pub fn arrange(body: &mut Body) -> u64 {
@@ -25,8 +27,14 @@ pub fn arrange(body: &mut Body) -> u64 {
         return 0;
     };
     let block = |node: Node| &body.blocks[graph.blocks[node]];
-    let holds_back =
-        |from: Node, to: Node| from < to && (block(to).is_cold || !block(from).is_cold);
+    let mut busiest = filled(graph.len(), 0.0f32);
+    for edge in graph.edges.items.iter().filter(|edge| !edge.goes_back()) {
+        busiest[edge.to] = busiest[edge.to].max(graph.weight(edge));
+    }
+    let holds_back = |from: Node, to: Node| {
+        let is_aside = graph.frequency[from] < ASIDE * busiest[to];
+        from < to && (block(to).is_cold || !block(from).is_cold) && !is_aside
+    };
     let mut waiting = filled(graph.len(), 0);
     for edge in &graph.edges.items {
         waiting[edge.to] += usize::from(holds_back(edge.from, edge.to));

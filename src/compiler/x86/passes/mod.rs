@@ -2,3 +2,4 @@
 
 pub mod arrange;
 pub mod polish;
+pub mod segment;

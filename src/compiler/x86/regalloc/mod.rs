@@ -28,6 +28,7 @@ mod rebuild;
 mod residency;
 mod simplify;
 mod ssa;
+mod sums;
 mod variables;
 
 use super::mir::{Block, Body, Exit, Graph};
@@ -52,6 +53,8 @@ fn try_to_reallocate(body: &mut Body) -> Result<(), Fallback> {
     add_landings(body);
     let graph = Graph::new(body)?;
     let mut ssa = lift::lift(body, &graph, &frame, MOST_WORK * size)?;
+    sums::fold_into_addresses(&mut ssa, &graph, body);
+    sums::reuse_parts(&mut ssa, &graph);
     let liveness = liveness::Liveness::new(&ssa, &graph, MOST_WORK * size)?;
     let variables = variables::Variables::new(&ssa, &graph, &liveness);
     let plan = residency::plan(&mut ssa, &graph, &liveness, &variables);

@@ -84,6 +84,15 @@ pub struct TableHeader {
     pub length: u64,
 }
 
+/// How x86-64 code on Linux gets its context into `gs`.
+#[repr(C)]
+pub struct SegmentLink {
+    /// Sets `gs` and `is_held` for the context in `r15`, and changes no other register but the flags.
+    pub claim: *const u8,
+    /// Any call may clear it.
+    pub is_held: bool,
+}
+
 /// What a handler receives. It stays in place until the next throw.
 #[repr(C)]
 pub struct Thrown {
@@ -155,6 +164,8 @@ pub struct Layout {
     references: i32,
     /// Holds the address of instrumented code's counters.
     pub counters: i32,
+    /// Holds a [`SegmentLink`].
+    pub segment: i32,
     /// How many bytes the context takes.
     pub size: usize,
 }
@@ -191,6 +202,7 @@ impl Layout {
             memories: place(memories + info.memories.len(), 8),
             tables: place(tables, 8),
             tags: place(tags, 8),
+            segment: place(1, size_of::<SegmentLink>()),
             imported_funcs: place(funcs, size_of::<ImportedFunc>()),
             references: place(info.references.len(), size_of::<FuncRef>()),
             counters: place(1, 8),

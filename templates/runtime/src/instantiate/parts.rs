@@ -181,6 +181,7 @@ impl<'a> Parts<'a> {
             module,
             exported: module.exported,
             context,
+            segment_link: context.wrapping_offset(layout.segment as isize).cast(),
             _context_storage: storage,
             host,
             extensions: Default::default(),

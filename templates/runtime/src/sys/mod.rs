@@ -13,6 +13,11 @@ compile_error!("wasm-native supports x86-64 and aarch64, on Linux and macOS");
 mod arch;
 mod mapping;
 mod process;
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    path = "no_segment.rs"
+)]
+mod segment;
 mod signals;
 mod stack;
 
@@ -21,5 +26,6 @@ pub(crate) use mapping::{Mapping, anonymous_file, map_privately, map_shared, pag
 pub(crate) use process::{
     Guarded, ProcessLock, at_unload, is_child, lock, name_this_thread, start_thread, stay_loaded,
 };
+pub(crate) use segment::Segment;
 pub(crate) use signals::{handle_signals_on_this_thread, reinstall_handlers};
 pub(crate) use stack::thread_stack;

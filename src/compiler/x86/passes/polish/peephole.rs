@@ -12,6 +12,14 @@ pub fn append(insts: &mut Vec<Inst>, mut inst: Inst, live: Live, machine: &mut M
     {
         (inst.x86, inst.changed) = (shorter, true);
     }
+    if inst.can_change()
+        && let Some(x86) = plainer_address(&inst.x86)
+    {
+        (inst.x86, inst.changed) = (x86, true);
+    }
+    if let Some(x86) = add_in_place(&inst.x86, live) {
+        inst.replace(x86, machine);
+    }
     if let Some(x86) = zero_by_xor(&inst, live) {
         inst.replace(x86, machine);
     }
@@ -27,6 +35,9 @@ pub fn append(insts: &mut Vec<Inst>, mut inst: Inst, live: Live, machine: &mut M
         && inst.can_change()
     {
         if let Some(x86) = write_in_place(first, &inst, live) {
+            return first.replace(x86, machine);
+        }
+        if let Some(x86) = compare_in_memory(first, &inst, live) {
             return first.replace(x86, machine);
         }
         if let Some(x86) = read_from_slot(first, &inst, live)
@@ -118,6 +129,72 @@ fn three_operands(first: &Inst, second: &Inst, live: Live) -> Option<Instruction
         (Mnemonic::And, 0xffff) => extend(Code::Movzx_r32_rm16, Register::AX),
         _ => None,
     }
+}
+
+/// An address of three parts takes a cycle longer than one of two, even if the third is a zero.
+/// Only `r13` as a base needs that zero, and the allocator may have put in or taken out that one.
+fn plainer_address(x86: &Instruction) -> Option<Instruction> {
+    let (base, index) = (x86.memory_base(), x86.memory_index());
+    let needs_zero = |register: Register| matches!(number(register), Some(RBP | 13));
+    let swaps = needs_zero(base) && index.is_gpr() && x86.memory_index_scale() == 1;
+    let has_zero = swaps || x86.memory_displ_size() > 0;
+    (base.is_gpr() && x86.memory_displacement64() == 0 && has_zero).then(|| {
+        let mut x86 = *x86;
+        x86.set_memory_displ_size(0);
+        if swaps {
+            x86.set_memory_base(index);
+            x86.set_memory_index(base);
+        }
+        x86
+    })
+}
+
+/// `lea d, [d + s]` is `add d, s`, if the flags are not needed. More of the CPU's units can do that.
+fn add_in_place(x86: &Instruction, live: Live) -> Option<Instruction> {
+    if x86.code() != Code::Lea_r32_m || x86.memory_index_scale() != 1 || live.any_of(FLAGS) {
+        return None;
+    }
+    let result = x86.op0_register();
+    let terms = [x86.memory_base(), x86.memory_index()].map(Register::full_register32);
+    let other = terms[1 - terms.iter().position(|term| *term == result)?];
+    match (other, x86.memory_displacement32() as i32) {
+        (Register::None, small @ -128..128) => {
+            Instruction::with2(Code::Add_rm32_imm8, result, small).ok()
+        }
+        (_, 0) if other.is_gpr32() => Instruction::with2(Code::Add_r32_rm32, result, other).ok(),
+        _ => None,
+    }
+}
+
+/// `mov t, [..]; cmp s, t` is `cmp s, [..]`, if `t` is not needed. Against a constant the CPU
+/// would no longer fuse the comparison with its branch.
+fn compare_in_memory(first: &Inst, second: &Inst, live: Live) -> Option<Instruction> {
+    use Code::*;
+    let (mut x86, loaded) = (first.x86, first.x86.op0_register());
+    let compared = [second.x86.op0_register(), second.x86.op1_register()];
+    let codes = match x86.code() {
+        _ if second.x86.mnemonic() != Mnemonic::Cmp || x86.op1_kind() != OpKind::Memory => {
+            return None;
+        }
+        Mov_r32_rm32 => [Cmp_rm32_r32, Cmp_r32_rm32],
+        Mov_r64_rm64 => [Cmp_rm64_r64, Cmp_r64_rm64],
+        _ => return None,
+    };
+    let side = compared.iter().position(|it| *it == loaded)?;
+    let other = compared[1 - side];
+    (other.is_gpr()
+        && other != loaded
+        && first.site.is_some()
+        && !live.any_of(1 << number(loaded)?))
+    .then(|| {
+        let (memory, register) = (side as u32, 1 - side as u32);
+        x86.set_code(codes[side]);
+        x86.set_op_kind(memory, OpKind::Memory);
+        x86.set_op_register(memory, Register::None);
+        x86.set_op_kind(register, OpKind::Register);
+        x86.set_op_register(register, other);
+        x86
+    })
 }
 
 /// `mov r, 0` is `xor r, r`, if the flags are not needed.

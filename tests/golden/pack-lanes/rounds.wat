@@ -1,0 +1,22 @@
+;; Two rows that change each other become two vectors. The loads vouch for the stores.
+;; lacks: extractlane
+(module (memory 1)
+  (func (export "f") (param $p i32) (param $q i32) (local $a0 i32) (local $a1 i32) (local $a2 i32) (local $a3 i32)
+    (local $b0 i32) (local $b1 i32) (local $b2 i32) (local $b3 i32)
+    (local.set $a0 (i32.load offset=0 (local.get $p)))
+    (local.set $a1 (i32.load offset=4 (local.get $p)))
+    (local.set $a2 (i32.load offset=8 (local.get $p)))
+    (local.set $a3 (i32.load offset=12 (local.get $p)))
+    (local.set $b0 (i32.load offset=16 (local.get $p)))
+    (local.set $b1 (i32.load offset=20 (local.get $p)))
+    (local.set $b2 (i32.load offset=24 (local.get $p)))
+    (local.set $b3 (i32.load offset=28 (local.get $p)))
+    (local.set $a0 (i32.rotr (i32.add (local.get $a0) (local.get $b1)) (i32.const 8))) (local.set $a1 (i32.rotr (i32.add (local.get $a1) (local.get $b2)) (i32.const 8))) (local.set $a2 (i32.rotr (i32.add (local.get $a2) (local.get $b3)) (i32.const 8))) (local.set $a3 (i32.rotr (i32.add (local.get $a3) (local.get $b0)) (i32.const 8))) (local.set $b0 (i32.xor (local.get $b0) (local.get $a0))) (local.set $b1 (i32.xor (local.get $b1) (local.get $a1))) (local.set $b2 (i32.xor (local.get $b2) (local.get $a2))) (local.set $b3 (i32.xor (local.get $b3) (local.get $a3))) ;; times: 6
+    (i32.store offset=0 (local.get $p) (local.get $a0))
+    (i32.store offset=4 (local.get $p) (local.get $a1))
+    (i32.store offset=8 (local.get $p) (local.get $a2))
+    (i32.store offset=12 (local.get $p) (local.get $a3))
+    (i32.store offset=16 (local.get $p) (local.get $b0))
+    (i32.store offset=20 (local.get $p) (local.get $b1))
+    (i32.store offset=24 (local.get $p) (local.get $b2))
+    (i32.store offset=28 (local.get $p) (local.get $b3))))

@@ -1,0 +1,3 @@
+;; Checks need the sum.
+;; with: explicit
+;; module: scaled-sum.wat

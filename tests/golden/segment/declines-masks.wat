@@ -1,0 +1,3 @@
+;; A mispredicted claim would leave another base in `gs`.
+;; with: masked
+;; module: scaled-sum.wat
