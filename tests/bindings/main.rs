@@ -2,4 +2,5 @@
 
 mod builtins;
 mod declarations;
+mod emscripten_glue;
 mod generated;

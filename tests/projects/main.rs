@@ -24,6 +24,7 @@ fn main() {
     let mut trials = vec![
         Trial::test("example_workspace", example_workspace),
         Trial::test("emscripten_imports", emscripten_imports),
+        Trial::test("embind", embind),
         Trial::test("emscripten_libraries", emscripten_libraries)
             .with_ignored_flag(env::var_os("EMCC").is_none()),
         Trial::test("guide", guide::check).with_ignored_flag(no_corpus),
@@ -66,6 +67,22 @@ fn package(name: &str) -> Result<Workspace, Failed> {
 
 fn emscripten_imports() -> Result<(), Failed> {
     package("emscripten")?.test()
+}
+
+fn embind() -> Result<(), Failed> {
+    let package = package("embind")?;
+    package.test()?;
+    package.run(&["clippy", "--all-targets", "--", "-D", "warnings"])?;
+
+    // A file that the glue only leads to counts as well.
+    let declarations = std::fs::read_to_string(package.root.join("guest.d.ts"))?;
+    package.write("guest.d.ts", declarations.replace("round", "curved"))?;
+    let stale = package.run(&["--check"]).expect_err("it is stale");
+    assert!(
+        format!("{stale:?}").contains("A curved shape."),
+        "{stale:?}"
+    );
+    Ok(())
 }
 
 fn emscripten_libraries() -> Result<(), Failed> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::glue::Glue;
+use super::glue::{Glue, emscripten};
 use crate::bindings::model::names::quoted;
 use crate::spelling;
 
@@ -17,7 +17,7 @@ pub struct Config {
     pub(super) allocator: Option<DeclaredAllocator>,
     pub(super) signatures: BTreeMap<String, String>,
     pub(in crate::bindings) emscripten: Option<Version>,
-    pub(in crate::bindings) builtins: Level,
+    builtins: Level,
     #[serde(skip)]
     pub(in crate::bindings) always_takes_wasi: bool,
     /// What the `glue` key led to.
@@ -43,6 +43,21 @@ impl Config {
             builtins: Level::NEWEST,
             always_takes_wasi: true,
             ..Self::default()
+        }
+    }
+
+    pub(in crate::bindings) fn emscripten_glue(&self) -> Option<&emscripten::Described> {
+        match self.glue.as_deref()? {
+            Glue::Emscripten(described) => Some(described),
+            Glue::WasmBindgen(_) => None,
+        }
+    }
+
+    /// The built-ins that shape the API. No program with glue is older than the second level.
+    pub(in crate::bindings) fn level(&self) -> Level {
+        match self.glue {
+            Some(_) => self.builtins.max(Level::Second),
+            None => self.builtins,
         }
     }
 }

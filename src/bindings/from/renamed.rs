@@ -1,8 +1,9 @@
-//! An interface as it reads once `rename` has been applied.
+//! An interface as it reads once its glue and then `rename` have given it names.
 
 use std::collections::HashMap;
 
 use super::config::{Checked, Config, ConfigError, Rename, unless};
+use super::glue::emscripten::{Names, Provided, has_minified_imports};
 use crate::abi::{ExternType, FuncType};
 use crate::bindings::model::names::quoted;
 use crate::wasm::{self, Interface};
@@ -18,6 +19,8 @@ pub struct Import<'a> {
     pub module: &'a str,
     pub name: &'a str,
     pub wasm: &'a wasm::Import,
+    /// What Emscripten's glue has for it, unless `rename` has said otherwise.
+    pub provided: Option<&'a Provided>,
 }
 
 #[derive(Clone, Copy)]
@@ -38,6 +41,10 @@ pub enum Extent {
 impl<'a> Import<'a> {
     pub fn func(&self) -> Option<&'a FuncType> {
         func(&self.wasm.ty)
+    }
+
+    fn rename(&mut self, name: &'a str) {
+        (self.name, self.provided) = (name, None);
     }
 
     /// Its name, if it may come from `module`. A minifier leaves no module names either, so a
@@ -97,6 +104,7 @@ impl<'a> Renamed<'a> {
             module: &wasm.module,
             name: &wasm.name,
             wasm,
+            provided: None,
         };
         let export = |(position, wasm): (usize, &'a wasm::Export)| Export {
             name: &wasm.name,
@@ -108,6 +116,9 @@ impl<'a> Renamed<'a> {
             exports: interface.exports.iter().enumerate().map(export).collect(),
             new_names: Vec::new(),
         };
+        if let Some(glue) = config.emscripten_glue() {
+            this.restore(&glue.names, has_minified_imports(interface));
+        }
         let mut errors = Vec::new();
         for (key, rename) in &config.rename {
             match rename {
@@ -117,13 +128,30 @@ impl<'a> Renamed<'a> {
                 Rename::To(_) => errors.push(this.unknown(&["rename", key], key)),
                 Rename::Imports(names) => errors.extend(names.iter().filter_map(|(old, new)| {
                     let is_meant = |it: &Import| it.wasm.module == *key && it.wasm.name == *old;
-                    let is_unknown = !this.change(is_meant, |it| it.name = new);
+                    let is_unknown = !this.change(is_meant, |it| it.rename(new));
                     is_unknown.then(|| this.unknown(&["rename", key, old], &format!("{key}.{old}")))
                 })),
             }
         }
         errors.extend(this.clashes());
         unless(errors, this)
+    }
+
+    fn restore(&mut self, names: &'a Names, has_minified_imports: bool) {
+        for (import, provided) in self.imports.iter_mut().zip(&names.imports) {
+            import.provided = provided.as_ref();
+            if has_minified_imports {
+                import.module = "env";
+            }
+            if let Some(name) = provided.as_ref().and_then(|it| it.name.as_deref()) {
+                import.name = name;
+            }
+        }
+        for export in &mut self.exports {
+            if let Some(name) = names.exports.get(export.name) {
+                export.name = name;
+            }
+        }
     }
 
     fn rename(&mut self, key: &'a str, name: &'a str) -> bool {
@@ -133,7 +161,7 @@ impl<'a> Renamed<'a> {
             return true;
         }
         let has_path = |it: &Import| key.starts_with(&it.wasm.module) && it.path() == key;
-        self.change(has_path, |it| it.name = name)
+        self.change(has_path, |it| it.rename(name))
             || self.change(|it| it.wasm.module == key, |it| it.module = name)
     }
 

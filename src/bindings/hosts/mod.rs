@@ -5,7 +5,9 @@
 //! decide the API. A later one is a [`Standing::Latecomer`] if it asks no more of the host's type
 //! than those do, and is left to the host otherwise.
 
+mod embind;
 mod emscripten;
+mod leftovers;
 mod slips;
 mod wasi;
 
@@ -16,7 +18,12 @@ use super::model::{Builtin, Needs, Services, Standing, Support};
 use crate::abi::FuncType;
 
 /// The first that offers to implement an import gets it.
-const HOSTS: [&dyn Host; 2] = [&wasi::Wasi, &emscripten::Emscripten];
+const HOSTS: [&dyn Host; 4] = [
+    &wasi::Wasi,
+    &emscripten::Emscripten,
+    &embind::Embind,
+    &leftovers::Leftovers,
+];
 
 /// A family of built-ins.
 trait Host {
@@ -56,7 +63,7 @@ impl<'a> Hosting<'a> {
             }
         }
 
-        let deciding = offers.iter().flatten().filter(|it| it.1 <= config.builtins);
+        let deciding = offers.iter().flatten().filter(|it| it.1 <= config.level());
         let forced = config.always_takes_wasi.then_some(Needs::Wasi);
         let needs = deciding.map(|it| it.2.needs).chain(forced).max();
 
@@ -68,7 +75,7 @@ impl<'a> Hosting<'a> {
             let offer = offer.filter(|it| it.2.needs <= this.services.needs);
             this.builtins.push(offer.map(|(host, level, mut builtin)| {
                 taken[host].push(import);
-                if level > config.builtins {
+                if level > config.level() {
                     builtin.standing = Standing::Latecomer;
                 }
                 builtin

@@ -3,6 +3,7 @@
 
 use super::{HOSTS, Hosting, wasi};
 use crate::bindings::from::{ConfigError, Declared, Import};
+use crate::bindings::model::Standing;
 use crate::bindings::model::names::quoted;
 use crate::spelling;
 
@@ -14,9 +15,18 @@ const SHORTEST_EXPORT: usize = 8;
 pub fn misspelled_renames(module: &Declared, hosting: &Hosting) -> Vec<ConfigError> {
     let mut warnings = Vec::new();
     for (import, builtin) in module.names.imports.iter().zip(&hosting.builtins) {
+        if import.provided.is_some() {
+            continue;
+        }
+        let builtin = builtin
+            .as_ref()
+            .filter(|it| !matches!(it.standing, Standing::Wanting(_)));
         if builtin.is_none() && import.is_renamed() {
             warnings.extend(of_import(import, module));
-        } else if builtin.is_none() && import.module != import.wasm.module {
+        } else if builtin.is_none()
+            && module.config.rename.contains_key(&import.wasm.module)
+            && import.module != import.wasm.module
+        {
             let keys = ["rename", &import.wasm.module];
             let warning = slip(&keys, import.module, [wasi::MODULE], "a built-in module");
             warnings.extend(warning.filter(|warning| !warnings.contains(warning)));

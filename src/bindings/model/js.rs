@@ -19,6 +19,7 @@ pub fn set_up(services: &mut Services, memory: Option<u32>, references: Option<u
 pub fn lower(plan: &mut Builder, value: Expr, ty: &Type) -> Expr {
     let value = match ty {
         Type::Data => Expr::call("js_values::raw::Serde", [value]),
+        Type::Bytes => value.method("as_ref", []),
         _ => value,
     };
     let args = [Expr::Instance, Expr::Constant(LAYOUT), value];

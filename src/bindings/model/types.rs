@@ -30,6 +30,8 @@ pub enum Type {
     Tuple(Vec<Type>),
     /// Plain data: what serde can write as a parameter, and a `serde_json::Value` as a result.
     Data,
+    /// A parameter that takes text or bytes alike.
+    Bytes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -126,6 +126,7 @@ pub fn rust_type(ty: &Type) -> String {
         Type::Size => "usize".into(),
         Type::Pointer(pointer) => pointer_type(*pointer, pointer.mode),
         Type::Char => "char".into(),
+        Type::Bytes => "impl AsRef<[u8]>".into(),
         Type::Data => "impl serde::Serialize".into(),
         // Nothing would tell the type of a `None`.
         Type::Optional(inner) if **inner == Type::Data => "Option<&serde_json::Value>".into(),

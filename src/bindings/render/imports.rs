@@ -95,7 +95,9 @@ fn adapter(api: &Api, import: &Import) -> Option<String> {
     let head = format!("pub fn {}<{generics}>", import.name);
     let mut function = Function::new(head, "cx: &mut Context<'_, H>").with(&import.signature);
     function.body = Scene::new(api, "&mut cx.raw").lines(&builtin.call);
-    function.is_mechanical = function.body.iter().any(|line| line.ends_with('{'));
+    let uses = |name: &str| function.body.iter().any(|line| line.contains(name));
+    let uses_all = uses("cx.") && import.signature.params.iter().all(|it| uses(&it.0));
+    function.is_mechanical = !uses_all || function.body.iter().any(|line| line.ends_with('{'));
     Some(function.free())
 }
 

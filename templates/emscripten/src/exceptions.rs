@@ -234,6 +234,24 @@ impl<H> Guest<'_, H> {
         ))
     }
 
+    /// Ends the flight of an exception that has reached the host. `look` gets it and its type.
+    pub(crate) fn catch_in_host<T>(
+        &mut self,
+        look: impl FnOnce(&mut Self, i32, i32) -> Result<T, Trap>,
+    ) -> Result<T, Trap> {
+        let in_flight = self.in_flight();
+        let exception = std::mem::take(&mut in_flight.last);
+        in_flight.uncaught = in_flight.uncaught.wrapping_sub(1);
+        let ty = self.memory().load(header(exception, TYPE))?;
+        let seen = look(self, exception, ty)?;
+        // A module that never catches has no way to free one.
+        let mut means = ["__cxa_decrement_exception_refcount", "__cxa_free_exception"].into_iter();
+        if self.in_flight().host_allocates || means.any(|name| self.exports(name)) {
+            self.release(exception)?;
+        }
+        Ok(seen)
+    }
+
     /// Records that an exception was caught, or else that it was thrown again.
     fn mark(&mut self, exception: i32, caught: bool) -> Result<(), Trap> {
         self.memory()

@@ -19,6 +19,7 @@ mod strftime;
 #[cfg(test)]
 mod tests;
 mod time;
+mod uncaught;
 
 pub use process::Abort;
 

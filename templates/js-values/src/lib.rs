@@ -10,6 +10,7 @@ mod bytes;
 mod coerce;
 mod convert;
 mod dynamic;
+mod embind;
 mod error;
 mod json;
 mod library;
@@ -34,6 +35,7 @@ pub mod raw {
     pub use crate::bindgen::{Carrier, Glue, Shim, shim};
     pub use crate::bytes::Element;
     pub use crate::convert::{FromJs, Serde, ToJs};
+    pub use crate::embind::{Embind, EmbindLayout, Ownership};
     pub use crate::error::{Abrupt, Completion};
     pub use crate::realm::Js;
     pub use crate::scope::{Layout, from_js, scope, to_js};

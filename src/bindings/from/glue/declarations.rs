@@ -53,6 +53,10 @@ impl Declarations {
         found
     }
 
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        self.owners.keys().map(String::as_str)
+    }
+
     pub fn docs(&self, ty: &str) -> &str {
         self.owners.get(ty).map_or("", |it| &it.docs)
     }

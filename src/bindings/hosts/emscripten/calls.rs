@@ -5,6 +5,7 @@ use super::imports::Receiver::{Guest, Syscall};
 use super::imports::TABLES;
 use crate::abi::{FuncType, ValType};
 use crate::bindings::from::Level;
+use crate::bindings::from::glue::emscripten::letters;
 use crate::bindings::model::{Builtin, Expr, Needs, Standing};
 
 /// The most values that the runtime passes to a function whose type it checks.
@@ -98,14 +99,8 @@ fn local_guest() -> Expr {
 
 /// Every name in the tables, and that of each family's member with this type.
 pub fn names(ty: &FuncType) -> impl Iterator<Item = String> {
-    let letter = |ty: &ValType| match ty {
-        ValType::I64 => 'j',
-        ValType::F32 => 'f',
-        ValType::F64 => 'd',
-        _ => 'i',
-    };
-    let result = ty.results.first().map_or('v', letter);
-    let params: String = ty.params.iter().skip(1).map(letter).collect();
+    let letters = letters(ty);
+    let (result, params) = (&letters[..1], letters.get(2..).unwrap_or_default());
     let families = [
         format!("{INVOKE}{result}{params}"),
         format!("{FIND_CATCH}{}", ty.params.len() + 2),

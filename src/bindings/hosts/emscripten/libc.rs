@@ -35,7 +35,8 @@ pub fn of(found: &[Found], module: &Declared) -> Result<&'static str, ConfigErro
     let using = |methods: &[&str]| found.iter().find(|it| methods.contains(&it.method));
     let imports = |name: &str| found.iter().any(|it| it.name == name);
     let has = |name: &&str| imports(name) || module.names.export(name).is_some();
-    match (module.config.emscripten, using(SENSITIVE)) {
+    let by_glue = || module.config.emscripten_glue()?.names.release.map(Version);
+    match (module.config.emscripten.or_else(by_glue), using(SENSITIVE)) {
         (Some(version), _) if version < Version([3, 1, 16]) => Ok(TIME_32),
         (Some(version), _) if version < Version([3, 1, 42]) => Ok(PADDED_STAT),
         (Some(_), _) | (None, None) => Ok(CURRENT),

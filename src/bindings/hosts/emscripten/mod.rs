@@ -61,7 +61,7 @@ impl Host for Emscripten {
         if main.is_some() {
             services.command = Some(Command {
                 run: guest().method("run", []),
-                yields_name: module.config.builtins < Level::Second,
+                yields_name: module.config.level() < Level::Second,
             });
         }
     }
@@ -73,7 +73,7 @@ impl Host for Emscripten {
 }
 
 /// Makes the support crate's view of the instance.
-fn guest() -> Expr {
+pub fn guest() -> Expr {
     let args = [Expr::Instance, Expr::Constant(LAYOUT)];
     Expr::call("emscripten::raw::Guest::new", args)
 }
@@ -107,7 +107,8 @@ fn life_cycle<'a>(module: &Declared<'a>) -> impl Iterator<Item = (&'static str, 
 }
 
 fn has_telltale(module: &Declared) -> bool {
-    life_cycle(module).any(|(name, _)| TELLTALES.contains(&name))
+    module.config.emscripten_glue().is_some()
+        || life_cycle(module).any(|(name, _)| TELLTALES.contains(&name))
 }
 
 /// The exports that the support crate may call, by the names that it knows. They are kept.

@@ -163,6 +163,25 @@ macro_rules! handle {
             fn deref(&self) -> &$base {
                 &self.0
             }
+        }
+
+        impl ::std::convert::From<$name> for $base {
+            fn from(derived: $name) -> $base {
+                derived.0
+            }
+        }
+
+        /// It gives the handle back if its object is of another class.
+        impl ::std::convert::TryFrom<$base> for $name {
+            type Error = $base;
+
+            fn try_from(base: $base) -> Result<Self, $base> {
+                let class = $crate::raw::Handle::resource(&base).class();
+                match <Self as $crate::raw::Handle>::CLASSES.contains(&class) {
+                    true => Ok(Self(base)),
+                    false => Err(base),
+                }
+            }
         })?
     };
 }
