@@ -127,6 +127,21 @@ pub fn an_executable_stands_alone() {
     assert_eq!(outcome(&scratch, "./plain"), (1, "echo.wat|".into()));
 }
 
+pub fn a_link_that_an_older_release_left_is_not_written_through() {
+    let scratch = scratch();
+    scratch.write("library.a", "a cached library");
+    scratch.succeeds("cargo wasm-native exec echo.wat -o first");
+    scratch.succeeds(
+        "runner=$CARGO_TARGET_DIR/wasm-native/runner
+         flock \"$runner/lock\" ln -sf \"$PWD/library.a\" \"$runner/libmodule.a\"
+         cargo wasm-native exec echo.wat -o second",
+    );
+    assert_eq!(
+        outcome(&scratch, "cat library.a"),
+        (0, "a cached library".into())
+    );
+}
+
 pub fn an_executable_runs_on_aarch64() {
     let mut scratch = scratch();
     scratch.use_cross_rust();

@@ -93,6 +93,7 @@ fn main() {
         exec::a_trap_is_reported_with_its_backtrace,
         exec::threads_share_a_memory_and_end_together,
         exec::an_executable_stands_alone,
+        exec::a_link_that_an_older_release_left_is_not_written_through,
         exec::an_executable_runs_on_aarch64["CROSS_RUST"],
         exec::mistakes_are_refused_before_compiling,
         exec::a_flag_that_may_be_the_guests_is_refused,

@@ -82,7 +82,9 @@ impl Linker<'_> {
         let (settings_file, archive) = (package.join("settings"), package.join("libmodule.a"));
         files::write_atomically(&settings_file, &settings).doing("write", &settings_file)?;
         // With the same flags each time, Cargo replaces its last output and does not keep it.
-        fs::copy(&library.path, &archive).doing("write", &archive)?;
+        let bytes = fs::read(&library.path).doing("read", &library.path)?;
+        // Version 0.1 left a link to a cached library here, which a copy would write through.
+        files::write_atomically(&archive, &bytes).doing("write", &archive)?;
 
         let target_dir = package.join("target");
         let built = target_dir.join(format!("{target}/release/{program}"));
