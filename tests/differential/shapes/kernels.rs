@@ -27,7 +27,8 @@ const INTEGER_BINARY: &str = "v128.and v128.or v128.xor v128.andnot i8x16.add i1
     i8x16.narrow_i16x8_s i8x16.narrow_i16x8_u i16x8.narrow_i32x4_s i16x8.narrow_i32x4_u
     i32x4.dot_i16x8_s i32x4.dot_i16x8_s i16x8.q15mulr_sat_s i8x16.swizzle i16x8.extmul_low_i8x16_s
     i16x8.extmul_high_i8x16_u i32x4.extmul_low_i16x8_s i32x4.extmul_high_i16x8_s
-    i32x4.extmul_low_i16x8_u i32x4.extmul_high_i16x8_u i64x2.extmul_low_i32x4_u";
+    i32x4.extmul_low_i16x8_u i32x4.extmul_high_i16x8_u i64x2.extmul_low_i32x4_u
+    i64x2.extmul_high_i32x4_s";
 const FLOAT_UNARY: &str = "abs neg sqrt ceil floor trunc nearest";
 const FLOAT_BINARY: &str = "add add sub mul mul div min max pmin pmax";
 const INTEGERS: [&str; 4] = ["i8x16", "i16x8", "i32x4", "i64x2"];
@@ -371,6 +372,12 @@ impl Writer {
                 );
                 apply(&test, [&x, &self.leaves(copies)])
             }
+            10 => self.moved_bytes(&x),
+            11 if self.one_in(2) => {
+                let mut crossed = x.clone();
+                crossed.chunks_mut(2).for_each(<[_]>::reverse);
+                apply(self.word(INTEGER_BINARY), [&x, &crossed])
+            }
             9 if copies > 1 => {
                 let (wide, narrow) = self.pick(&[("i16x8", "i8x16"), ("i32x4", "i16x8")]);
                 let sign = self.pick(&["s", "u"]);
@@ -436,6 +443,48 @@ impl Writer {
             false => format!("(i32.const {})", first + step * copy),
         };
         apply(&operator, [x, &(0..x.len()).map(amount).collect()])
+    }
+
+    /// Rotations, shuffles of shuffles, and products of even lanes.
+    fn moved_bytes(&mut self, x: &Copies) -> Copies {
+        let [first, again] = [
+            apply("local.tee $sum", [x]),
+            vec!["(local.get $sum)".into(); x.len()],
+        ];
+        let mut shuffle = |x: &Copies, y: &Copies| {
+            apply(&format!("i8x16.shuffle {}", self.shuffle_pattern()), [x, y])
+        };
+        let (inner, other) = (
+            shuffle(&first, &again),
+            vec!["(local.get $b)".into(); x.len()],
+        );
+        let twice = shuffle(&inner, &other);
+        match self.random.u8(..3) {
+            0 => twice,
+            1 => {
+                let even = apply(
+                    "i8x16.shuffle 0 1 2 3 8 9 10 11 0 1 2 3 8 9 10 11",
+                    [&first, &again],
+                );
+                apply(
+                    self.word("i64x2.extmul_low_i32x4_u i64x2.extmul_high_i32x4_s"),
+                    [&even, &other],
+                )
+            }
+            _ => {
+                let (lane, by) = (self.pick(&INTEGERS[1..]), 8 * self.random.i32(1..8));
+                let amounts = [by, self.slip(64, &[56, 60]) - by]
+                    .map(|it| vec![format!("(i32.const {it})"); x.len()]);
+                let left = apply(&format!("{lane}.shl"), [&first, &amounts[0]]);
+                apply(
+                    "v128.or",
+                    [
+                        &left,
+                        &apply(&format!("{lane}.shr_u"), [&again, &amounts[1]]),
+                    ],
+                )
+            }
+        }
     }
 
     fn shuffle_pattern(&mut self) -> String {

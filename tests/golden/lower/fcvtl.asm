@@ -38,18 +38,18 @@ Function(0):
     90:  add x0, x2, w3
     94:  ldrh w1, [x2, w3, uxtw]                          ; MemoryOutOfBounds at 0x3f
     98:  add x3, x2, #0x10, lsl #12
-    9c:  ldr w1, [x3, w1, uxtw #2]                        ; MemoryOutOfBounds at 0x45
+    9c:  ldr w1, [x3, x1, lsl #2]                         ; MemoryOutOfBounds at 0x45
     a0:  fmov s0, w1
     a4:  ldrh w1, [x0, #0x2]                              ; MemoryOutOfBounds at 0x37
     a8:  add x3, x2, #0x10, lsl #12
-    ac:  ldr w1, [x3, w1, uxtw #2]                        ; MemoryOutOfBounds at 0x4b
+    ac:  ldr w1, [x3, x1, lsl #2]                         ; MemoryOutOfBounds at 0x4b
     b0:  mov v0.s[1], w1
     b4:  ldrh w1, [x0, #0x4]                              ; MemoryOutOfBounds at 0x2f
     b8:  add x3, x2, #0x10, lsl #12
-    bc:  ldr w1, [x3, w1, uxtw #2]                        ; MemoryOutOfBounds at 0x52
+    bc:  ldr w1, [x3, x1, lsl #2]                         ; MemoryOutOfBounds at 0x52
     c0:  mov v0.s[2], w1
     c4:  ldrh w0, [x0, #0x6]                              ; MemoryOutOfBounds at 0x27
     c8:  add x1, x2, #0x10, lsl #12
-    cc:  ldr w0, [x1, w0, uxtw #2]                        ; MemoryOutOfBounds at 0x59
+    cc:  ldr w0, [x1, x0, lsl #2]                         ; MemoryOutOfBounds at 0x59
     d0:  mov v0.s[3], w0
     d4:  b $-0x98

@@ -9,11 +9,12 @@ use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, Type, Value, typ
 use super::ending::{Ending, Output};
 use super::streams::Walk;
 use crate::compiler::ir::analysis::{Carried, Linear, argument, has_vectors};
-use crate::compiler::ir::build::{Build, Copier, before, block_args, literal};
+use crate::compiler::ir::build::{Build, Copier, before, bitcast_flags, block_args, literal};
 use crate::compiler::ir::fold::signed;
 use crate::compiler::ir::matching::{constant, constant_bytes, definition};
 use crate::compiler::ir::planted::Bug;
 use crate::compiler::ir::{Env, Mark, context_of};
+use crate::target::Arch;
 
 /// The guard costs about as much as this many instructions of the body.
 const BREAK_EVEN: usize = 160;
@@ -59,6 +60,7 @@ pub struct Builder<'a> {
     /// What stands for each of the original's values.
     pub copier: Copier,
     pub base: Value,
+    arch: Arch,
     /// Enters the original loop at its first iteration.
     decline: Block,
     /// The guard's first block, if the fast loop runs in batches.
@@ -68,13 +70,14 @@ pub struct Builder<'a> {
 
 pub fn insert(
     env: &Env<'_>,
+    arch: Arch,
     func: &mut Function,
     walk: &Walk,
     entries: &[Inst],
     version: &impl Version,
 ) {
     let is_carried = |carried: &Carried| version.carries(carried);
-    let ending = (walk.is_widened && version.has_vectors() && walk.header == walk.counted.block)
+    let ending = (version.has_vectors() && walk.header == walk.counted.block)
         .then(|| Ending::insert(func, &walk.counted, is_carried));
     let [start, decline] = [(); 2].map(|()| func.dfg.make_block());
     for entry in entries {
@@ -103,6 +106,7 @@ pub fn insert(
         walk,
         copier,
         base: context,
+        arch,
         decline,
         restart: env.options.interruptible.then_some(start),
         ending: ending.flatten(),
@@ -166,6 +170,16 @@ impl Builder<'_> {
         });
         let apart = self.cursor.ins().bor(below, above);
         self.require(apart);
+    }
+
+    /// What a stream's accesses add their displacements to.
+    pub fn address(&mut self, index: Value) -> Value {
+        let sum = self.cursor.ins().iadd(self.base, index);
+        match self.arch {
+            // Lowering would add each displacement to the base instead, to use the index as it is.
+            Arch::Aarch64 => self.cursor.ins().bitcast(I64, bitcast_flags(), sum),
+            Arch::X86_64 => sum,
+        }
     }
 
     pub fn copy(&mut self, inst: Inst) -> Inst {
@@ -232,6 +246,7 @@ impl Builder<'_> {
         let (counter, bound) = (self.first(&test.counter, test.ty), self.bound());
         // The counter stays short of the bound for as many whole steps as fit between them.
         let distance = match test.step > 0 {
+            true if constant(self.cursor.func, counter) == Some(0) => bound,
             true => self.cursor.ins().isub(bound, counter),
             false if test.bound.is_none() => counter,
             false => self.cursor.ins().isub(counter, bound),

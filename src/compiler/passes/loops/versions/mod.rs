@@ -68,7 +68,7 @@ fn version_loops<V: Version>(unit: &mut Unit<'_>, plan: fn(&Function, &Walk) -> 
         let loops = Flow::new(func).loops(func);
         candidates.sort_by_key(|block| std::cmp::Reverse(loops.loop_level(*block)));
         let others = candidates.split_off(MOST_OF_MANY).into_iter();
-        let others = others.filter(|block| widens && has_vectors(func, *block));
+        let others = others.filter(|block| has_vectors(func, *block));
         candidates.extend(others.take(MOST_WITH_VECTORS));
     }
     let mut version = |func: &mut Function, walk: Walk, latch: Inst| {
@@ -83,11 +83,11 @@ fn version_loops<V: Version>(unit: &mut Unit<'_>, plan: fn(&Function, &Walk) -> 
             .map(|it| terminator(func, it));
         let entries = Vec::from_iter(entries.filter(|it| *it != latch));
         if !entries.is_empty() && !is_remainder(func, &walk, &entries) {
-            guard::insert(unit.env, func, &walk, &entries, &version);
+            guard::insert(unit.env, unit.cpu.arch(), func, &walk, &entries, &version);
             versioned += 1;
         }
     };
-    let has_any_vectors = widens && func.layout.blocks().any(|it| has_vectors(func, it));
+    let has_any_vectors = func.layout.blocks().any(|it| has_vectors(func, it));
     let headers = Vec::from_iter(func.layout.blocks().filter(|_| has_any_vectors));
     let traces = headers
         .into_iter()

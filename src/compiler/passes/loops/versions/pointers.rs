@@ -2,9 +2,9 @@
 //! The counters and additions that only made addresses go, and so do the bounds checks. A short
 //! body is also unrolled.
 //!
-//! Declines unless that leaves out a good part of the body, or gives `widen` vectors to pair.
+//! Declines unless that leaves out a good part of the body, or the body has vectors.
 
-use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Value};
+use cranelift_codegen::ir::{Function, Inst, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use super::deferral::{Deferral, defer, rank};
@@ -90,7 +90,7 @@ impl Pointers {
             copies * (work(&walk.counted.body) + 1),
             copies * work(&kept) + moving + 2,
         );
-        let saves = is_widened || 100 * after <= WORTHWHILE * before;
+        let saves = has_vectors || 100 * after <= WORTHWHILE * before;
         let pays = moving > 0 && walk.streams.len() <= MOST_STREAMS && saves;
         pays.then_some(Self {
             kept,
@@ -169,7 +169,7 @@ impl Version for Pointers {
         let walk = builder.walk;
         let addresses: Vec<Value> = indices
             .iter()
-            .map(|index| builder.cursor.ins().iadd(builder.base, *index))
+            .map(|index| builder.address(*index))
             .collect();
         let mut stores = Vec::new();
         for copy in 0..self.copies {

@@ -88,7 +88,7 @@ impl Walk {
     }
 
     pub fn of(env: &Env<'_>, func: &Function, block: Block, is_widened: bool) -> Option<Self> {
-        let keeps_accesses = is_widened && has_vectors(func, block);
+        let keeps_accesses = has_vectors(func, block);
         let longest = if keeps_accesses {
             LONGEST_VECTOR_BODY
         } else {

@@ -252,11 +252,8 @@ impl Version for Vectorized {
 
     fn body(&self, builder: &mut Builder<'_>, splats: Self::Prepared, indices: &[Value]) {
         const POSTFIX: &str = "operands come before their operation";
-        let (base, cursor) = (builder.base, &mut builder.cursor);
-        let addresses: Vec<Value> = indices
-            .iter()
-            .map(|index| cursor.ins().iadd(base, *index))
-            .collect();
+        let addresses = Vec::from_iter(indices.iter().map(|index| builder.address(*index)));
+        let cursor = &mut builder.cursor;
         let mut stores = Vec::new();
         for shift in (0..CHUNK).step_by(16) {
             let mut stack: Vec<Value> = Vec::new();

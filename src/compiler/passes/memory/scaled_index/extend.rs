@@ -7,6 +7,7 @@ use super::terms::{Address, Term};
 use crate::compiler::ir::analysis::{Access, Flow, instructions};
 use crate::compiler::ir::build::{Build, before, replace_with};
 use crate::compiler::ir::matching::definition;
+use crate::target::Arch;
 
 pub struct Extensions<'a> {
     flow: &'a Flow,
@@ -92,7 +93,7 @@ fn extension(func: &Function, inst: Inst) -> Option<(Inst, Value, bool)> {
 
 /// Has a load whose result is extended give all 64 bits. The narrow value is then the same
 /// register, where lowering would have made a copy and kept both.
-pub fn while_loading(func: &mut Function) -> u64 {
+pub fn while_loading(func: &mut Function, arch: Arch) -> u64 {
     let extensions: Vec<_> = instructions(func)
         .filter_map(|it| extension(func, it))
         .collect();
@@ -100,7 +101,7 @@ pub fn while_loading(func: &mut Function) -> u64 {
     let mut count = 0;
     for (inst, narrow, signed) in extensions {
         let known = widened.get(&(narrow, signed)).copied();
-        if let Some(wide) = known.or_else(|| widen_load(func, narrow, signed)) {
+        if let Some(wide) = known.or_else(|| widen_load(func, arch, narrow, signed)) {
             widened.insert((narrow, signed), wide);
             replace_with(func, inst, wide);
             count += 1;
@@ -109,12 +110,14 @@ pub fn while_loading(func: &mut Function) -> u64 {
     count
 }
 
-fn widen_load(func: &mut Function, narrow: Value, signed: bool) -> Option<Value> {
+fn widen_load(func: &mut Function, arch: Arch, narrow: Value, signed: bool) -> Option<Value> {
     let (load, mut data) = definition(func, narrow)?;
     let InstructionData::Load { opcode, .. } = &mut data else {
         return None;
     };
     *opcode = match (*opcode, signed) {
+        // Its address modes extend a whole word at no cost.
+        (Opcode::Load, _) if arch == Arch::Aarch64 => return None,
         (Opcode::Load, false) => Opcode::Uload32,
         (Opcode::Load, true) => Opcode::Sload32,
         (Opcode::Uload8 | Opcode::Uload16, _) | (Opcode::Sload8 | Opcode::Sload16, true) => *opcode,

@@ -25,7 +25,6 @@ use crate::compiler::ir::build::set_address;
 use crate::compiler::ir::dead_code::remove_dead;
 use crate::compiler::ir::matching::{definition, is_pure};
 use crate::compiler::passes::Unit;
-use crate::target::Arch;
 use extend::Extensions;
 use terms::Addresses;
 
@@ -49,10 +48,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     if !candidates.is_empty() {
         count += claim(func, &flow, &candidates);
     }
-    if arch == Arch::X86_64 {
-        count += extend::while_loading(func);
-    }
-    count
+    count + extend::while_loading(func, arch)
 }
 
 /// Gives each access the furthest of its forms that frees all the arithmetic on the way there.

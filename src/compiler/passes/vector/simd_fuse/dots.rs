@@ -9,6 +9,7 @@ use crate::compiler::ir::analysis::{Bytes, Range, biased, signed_range};
 use crate::compiler::ir::build::{
     Build, Half, bitcast_flags, byte_dots, literal, long_products, pair_sums, word_dot,
 };
+use crate::compiler::ir::matching::{operands, uniform};
 use crate::target::{Arch, Cpu};
 
 /// Brings the 16-bit lanes `j` and `j + 4` together.
@@ -188,15 +189,33 @@ impl Plan {
         match (self.lanes, self.arch) {
             (Lanes::Summed, _) => value,
             (Lanes::Kept, Arch::X86_64) => at.pick(value, value, NEIGHBOURS),
-            // A shuffle would need its one operand twice, in consecutive registers.
-            (Lanes::Kept, Arch::Aarch64) => {
-                let bytes = NEIGHBOURS.iter().flat_map(|lane| [2 * lane, 2 * lane + 1]);
-                let bits = bytes.rfold(0, |bits, byte| bits << 8 | u128::from(byte));
-                let (value, indices) = (at.cast(value, I8X16), literal(at.ins(), I8X16, bits));
-                at.ins().swizzle(value, indices)
-            }
+            (Lanes::Kept, Arch::Aarch64) => look_up_neighbours(at, value, 2),
         }
     }
+}
+
+/// Moves the bytes before the last few steps that treat them all alike, since both nibbles of a
+/// vector can then share that.
+fn look_up_neighbours(at: &mut FuncCursor<'_>, value: Value, steps: u32) -> Value {
+    let step = [Opcode::Iadd, Opcode::Isub, Opcode::Band, Opcode::Ushr]
+        .into_iter()
+        .find_map(|opcode| {
+            let [x, y] = operands(at.func, value, (opcode, I8X16))?;
+            (opcode == Opcode::Ushr || uniform(at.func, y, I8X16).is_some())
+                .then_some((opcode, x, y))
+        });
+    if let Some((opcode, x, y)) = step.filter(|_| steps > 0) {
+        let x = look_up_neighbours(at, x, steps - 1);
+        return match opcode {
+            Opcode::Ushr => at.ins().ushr(x, y),
+            _ => at.binary(opcode, I8X16, x, y),
+        };
+    }
+    // A shuffle would need its one operand twice, in consecutive registers.
+    let bytes = NEIGHBOURS.iter().flat_map(|lane| [2 * lane, 2 * lane + 1]);
+    let bits = bytes.rfold(0, |bits, byte| bits << 8 | u128::from(byte));
+    let (value, indices) = (at.cast(value, I8X16), literal(at.ins(), I8X16, bits));
+    at.ins().swizzle(value, indices)
 }
 
 fn byte_dot(func: &Function, cpu: Cpu, a: Bytes, b: Bytes) -> Option<Product> {

@@ -5,6 +5,7 @@
 //! | dot products of both widened halves of two byte vectors | `pmaddubsw` | `sdot`, or `smull` |
 //! | a sum of two widened vectors, times a 16-bit factor | `pmaddwd` | |
 //! | a load that is only widened | `pmovsx`, `pmovzx` | one load and `sxtl` |
+//! | shuffles of shuffles, or a rotation by whole bytes | one shuffle | |
 //! | a shift of bytes, then a mask | one mask instead of two | |
 //! | eight scalar products of 16-bit neighbours | `pmaddwd` | `smull` |
 //! | the sum of a vector's lanes | shuffles, once per sum or loop | `addv`, likewise |
@@ -23,12 +24,13 @@ mod dots;
 mod floats;
 mod horizontal;
 mod loads;
+mod moves;
 mod shifts;
 mod sums;
 mod terms;
 mod words;
 
-use cranelift_codegen::ir::{Inst, Opcode, types};
+use cranelift_codegen::ir::{Inst, Opcode};
 
 use crate::compiler::ir::analysis::instructions;
 use crate::compiler::passes::Unit;
@@ -41,7 +43,8 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         use Opcode::*;
         match func.dfg.insts[inst].opcode() {
             SwidenLow | SwidenHigh | UwidenLow | UwidenHigh | Extractlane => true,
-            Ishl | Ushr => func.dfg.ctrl_typevar(inst) == types::I8X16,
+            Shuffle => true,
+            Ishl | Ushr => func.dfg.ctrl_typevar(inst).is_vector(),
             _ => false,
         }
     };
@@ -56,5 +59,6 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         + sums::fuse_horizontal(env, func, cpu)
         + sums::fuse_vertical(func, cpu)
         + loads::widen(func, cpu)
+        + moves::combine(func, cpu)
         + shifts::merge_masks(func, cpu)
 }

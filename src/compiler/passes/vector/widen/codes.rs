@@ -145,6 +145,9 @@ pub fn commutes(code: Code) -> bool {
         MULTIPLY_ADD,
     ];
     [AND, OR, XOR, WORD_DOT].contains(&code)
-        || matches!(code.mnemonic(), Mnemonic::Vpmulhw | Mnemonic::Vpmulhuw)
+        || matches!(
+            code.mnemonic(),
+            Mnemonic::Vpmulhw | Mnemonic::Vpmulhuw | Mnemonic::Vpmuldq | Mnemonic::Vpmuludq
+        )
         || rows.iter().any(|row| row.0.contains(&code))
 }

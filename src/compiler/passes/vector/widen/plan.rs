@@ -244,6 +244,7 @@ fn homes(ways: &Ways<'_>, seeds: &[Form]) -> FxHashMap<NodeId, (Form, Part)> {
         }
         let way = &ways.chosen[&form];
         let parts = match form {
+            _ if way.swaps() => Vec::new(),
             Form::Pair(a, b) if way.replaces() => vec![(a, Part::Low), (b, Part::High)],
             Form::Spread(id, add) if way.replaces() => vec![(id, Part::Both(add))],
             _ => Vec::new(),

@@ -121,6 +121,14 @@ impl Reader<'_> {
             .into_iter()
             .flat_map(|it| [(it, true), (it, false)])
         {
+            if let Some(factors) = product(value, half, signed).filter(|_| ty == I64X2) {
+                let code = match signed {
+                    true => VEX_Vpmuldq_ymm_ymm_ymmm256,
+                    false => VEX_Vpmuludq_ymm_ymm_ymmm256,
+                };
+                let factors = factors.map(|it| self.in_even_lanes(it, half));
+                return Some(self.op(code, factors));
+            }
             if let Some(factors) = product(value, half, signed).filter(|_| ty == I32X4) {
                 let high = match signed {
                     true => VEX_Vpmulhw_ymm_ymm_ymmm256,
@@ -149,6 +157,20 @@ impl Reader<'_> {
             compared if compared == [x, y] => Some(self.plain(FLOAT_LEAST.of(ty)?, &[x, y])),
             compared if compared == [y, x] => Some(self.plain(FLOAT_GREATEST.of(ty)?, &[x, y])),
             _ => None,
+        }
+    }
+
+    /// The two 32-bit lanes of one half, in the lanes 0 and 2. Often they have just come from there.
+    fn in_even_lanes(&mut self, vector: Value, half: Half) -> NodeId {
+        let first = if half == Half::Low { 0 } else { 2 };
+        match shuffled(self.func, vector) {
+            Some(([x, _], indices)) if indices[4 * first..][..8] == [0, 1, 2, 3, 8, 9, 10, 11] => {
+                self.node(x)
+            }
+            _ => {
+                let lanes = (first | (first + 1) << 4) as u8;
+                self.apply(Op::with(VEX_Vpshufd_ymm_ymmm256_imm8, lanes), &[vector])
+            }
         }
     }
 

@@ -48,7 +48,11 @@ impl Ways<'_> {
     pub fn folds(&mut self, a: NodeId, b: NodeId) -> Option<Way> {
         let add = self.sum_of(a).filter(|_| a != b)?;
         let both = [a, b].map(|it| Form::Spread(it, add));
-        let way = Way::new(Make::Folds(add), both.map(Input::Wide), 2.0 + CROSSING);
+        let way = Way::new(
+            Make::Folds(add),
+            both.map(Input::Wide),
+            2.0 + 1.5 * CROSSING,
+        );
         both.into_iter().all(|it| self.replaces(it)).then_some(way)
     }
 
@@ -71,6 +75,11 @@ impl Ways<'_> {
     /// Two addends side by side are their sum, spread.
     fn sum(&mut self, root: NodeId, add: Code) -> Option<Way> {
         let (leaves, _) = self.addends(root, add);
+        // What something else needs whole would be spread only to be folded again.
+        let is_shared = |it: &NodeId| self.graph.nodes[*it].uses > 1 && self.sum_of(*it).is_some();
+        if leaves.iter().any(is_shared) {
+            return None;
+        }
         let alone = Vec::from_iter(
             leaves
                 .iter()

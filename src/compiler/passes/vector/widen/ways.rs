@@ -23,6 +23,8 @@ pub const CROSSING: Cost = 1.25;
 /// A move between registers takes no vector unit.
 pub const COPY: Cost = 0.25;
 
+const SWAP: Op = Op::with(PICK_QUARTERS, 0b01_00_11_10);
+
 /// How many forms may be looked at for each node, which keeps the pass linear.
 const FORMS_PER_NODE: usize = 64;
 
@@ -33,6 +35,15 @@ pub enum Form {
     /// Two halves whose sum by this instruction is the node.
     Spread(NodeId, Code),
     Constant(Constant),
+}
+
+impl Form {
+    fn swapped(self) -> Option<Self> {
+        match self {
+            Self::Pair(a, b) if a != b => Some(Self::Pair(b, a)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +90,14 @@ impl Way {
         Self::new(Make::Ops(op, None), inputs, cost)
     }
 
+    fn swap(other: Form) -> Self {
+        Self::op(SWAP, [Input::Wide(other)], CROSSING)
+    }
+
+    pub fn swaps(&self) -> bool {
+        self.make == Make::Ops(SWAP, None)
+    }
+
     pub fn wide_inputs(&self) -> impl Iterator<Item = Form> {
         self.inputs.iter().filter_map(|input| match input {
             Input::Wide(form) => Some(*form),
@@ -105,6 +124,7 @@ pub struct Ways<'a> {
     pub covered: SecondaryMap<NodeId, bool>,
     /// With its estimate. `None` for what cannot be made.
     cheapest: FxHashMap<Form, Option<(Way, Cost)>>,
+    direct: FxHashMap<Form, Option<(Way, Cost)>>,
     narrow_estimates: SecondaryMap<NodeId, Cost>,
     budget: usize,
 }
@@ -118,6 +138,7 @@ impl<'a> Ways<'a> {
             chosen: FxHashMap::default(),
             covered: SecondaryMap::new(),
             cheapest: FxHashMap::default(),
+            direct: FxHashMap::default(),
             narrow_estimates: SecondaryMap::new(),
             budget: FORMS_PER_NODE * graph.nodes.len(),
         };
@@ -164,14 +185,30 @@ impl<'a> Ways<'a> {
             return Some(0.0);
         }
         if !self.cheapest.contains_key(&form) {
-            self.budget = self.budget.saturating_sub(1);
-            let ways = self.ways(form).into_iter();
-            let costed = ways.filter_map(|way| Some((self.estimate_way(&way)?, way)));
-            let best = costed.min_by(|a, b| a.0.total_cmp(&b.0));
-            self.cheapest
-                .insert(form, best.map(|(cost, way)| (way, cost)));
+            let direct = self.direct(form);
+            let swapped = form.swapped().and_then(|other| {
+                let (way, cost) = match self.chosen.get(&other) {
+                    Some(way) => (way.clone(), 0.0),
+                    None => self.direct(other)?,
+                };
+                (way.replaces() && !way.swaps()).then(|| (Way::swap(other), cost + CROSSING))
+            });
+            let best = (direct.into_iter().chain(swapped)).min_by(|a, b| a.1.total_cmp(&b.1));
+            self.cheapest.insert(form, best);
         }
         self.cheapest[&form].as_ref().map(|it| it.1)
+    }
+
+    /// The cheapest way but for swapping the halves of another form.
+    fn direct(&mut self, form: Form) -> Option<(Way, Cost)> {
+        if !self.direct.contains_key(&form) {
+            self.budget = self.budget.saturating_sub(1);
+            let ways = self.ways(form).into_iter();
+            let costed = ways.filter_map(|way| self.estimate_way(&way).map(|cost| (way, cost)));
+            let best = costed.min_by(|a, b| a.1.total_cmp(&b.1));
+            self.direct.insert(form, best);
+        }
+        self.direct[&form].clone()
     }
 
     /// Whether the cheapest way to make `form` replaces its nodes.
@@ -219,7 +256,15 @@ impl<'a> Ways<'a> {
                 continue;
             }
             self.estimate(form);
-            let (way, _) = self.cheapest[&form].clone().expect("it has an estimate");
+            let (mut way, _) = self.cheapest[&form].clone().expect("it has an estimate");
+            let is_made = |other: &Form| {
+                self.chosen
+                    .get(other)
+                    .is_some_and(|it| it.replaces() && !it.swaps())
+            };
+            if let Some(other) = form.swapped().filter(is_made) {
+                way = Way::swap(other);
+            }
             pending.extend(way.wide_inputs());
             match form {
                 Form::Pair(a, b) if way.replaces() => replaced.extend([a, b]),
@@ -233,6 +278,7 @@ impl<'a> Ways<'a> {
         }
         replaced.into_iter().for_each(|id| self.covered[id] = true);
         self.cheapest.clear();
+        self.direct.clear();
         self.estimate_narrow();
     }
 
