@@ -16,7 +16,7 @@ const ORDER: &[(&str, &str)] = &[
     ("crate", "abi < profile target spelling < options < wasm < compiler < bindings < workspace < cli"),
     ("crate::compiler", "ir < translate < passes < lower < x86 verify < object < driver"),
     ("crate::compiler::passes", "module scalar memory loops vector"),
-    ("crate::compiler::x86", "pin mir < decode < regalloc < passes < baseline < encode"),
+    ("crate::compiler::x86", "pin mir < wide < decode < regalloc < passes < baseline < encode"),
     ("crate::compiler::verify", "op < convention < sandbox < contract < read < flow < values < rules"),
     ("crate::bindings", "model < from < hosts < render"),
     ("crate::workspace", "diagnostic < files < threads < cache < manifest < cargo < sources < library < opened < project < generate < exec"),
