@@ -4,6 +4,14 @@ use super::{Writer, observe};
 
 impl Writer {
     pub fn neighbours(&mut self) -> String {
+        self.wide_addresses = !self.is_64 && self.one_in(3);
+        let widened = match self.wide_addresses {
+            true => {
+                "(local.set $wide_p (i64.or (i64.extend_i32_u (local.get $p))
+                   (i64.shl (local.get $y) (i64.const 32))))"
+            }
+            false => "",
+        };
         // An earlier access may show that all of them, or all but the last byte, are accessible.
         let proof = match self.one_in(3) {
             true => {
@@ -21,7 +29,8 @@ impl Writer {
             4 | 5 => self.split_store(by_sums),
             _ => self.stores_then_loads(by_sums),
         };
-        proof + &shape
+        self.wide_addresses = false;
+        format!("{widened} {proof} {shape}")
     }
 
     /// The immediate and the index of an access at `distance` from `$p`.
@@ -31,6 +40,11 @@ impl Writer {
             false => self.slip(0, &[distance]),
         };
         let index = match added {
+            // As Go does. The upper half must make no difference.
+            _ if self.wide_addresses => format!(
+                "(i32.wrap_i64 (i64.add (local.get $wide_p) (i64.const {})))",
+                added + (self.random.i64(0..2) << 32)
+            ),
             0 => "(local.get $p)".into(),
             _ => self.with_constant("add", "(local.get $p)", added),
         };
@@ -163,6 +177,10 @@ impl Writer {
             );
             if 8 * bytes * n + shift > 0 {
                 text += &format!("({ty}.shl ({ty}.const {}))", 8 * bytes * n + shift);
+            }
+            if self.one_in(6) {
+                let mask = self.pick(&[-1i64, -1, 0xffff, 0xffff_ffff, 0xff00, 0x7fff]);
+                text += &format!("({ty}.and ({ty}.const {mask}))");
             }
             if turn > 0 {
                 text += &format!("({ty}.{join})");

@@ -8,6 +8,17 @@ const FRAME: i64 = 48;
 /// Every frame lies within so many bytes of one end of the memory.
 const STACK: i64 = 256;
 
+/// `$scribble` overwrites a frame of its own, and `$scan` reads its caller's as a collector would.
+/// Tail calls keep them from being inlined, and a variable length keeps the dead frame written.
+pub const CALLEES: &str = "
+    (func $scribble (param $x i32) (result i32)
+      (memory.fill (ADDR.sub (global.get $sp) (ADDR.const 48)) (local.get $x)
+        (select (ADDR.const 48) (ADDR.const 47) (local.get $x)))
+      (return_call $twice (local.get $x)))
+    (func $scan (param $offset ADDR) (result i32)
+      (return_call $twice (i32.load8_u (ADDR.add (global.get $sp) (local.get $offset)))))
+";
+
 /// One bit for each byte of the frame.
 type Written = u64;
 
@@ -37,13 +48,28 @@ impl Writer {
 
     pub fn with_frame(&mut self) -> String {
         let frame = self.with_constant("sub", "(global.get $sp)", FRAME);
-        let body = self.frame_statements(3..10, 2, &mut 0);
+        let mut written = 0;
+        let mut body = self.frame_statements(3..10, 2, &mut written);
+        let moves_pointer = self.one_in(2);
         if self.one_in(2) {
+            body += &self.call_from_frame(written, moves_pointer);
+            body += &self.frame_statements(3..10, 2, &mut written);
+        }
+        if !moves_pointer {
             return format!("(local.set $frame {frame}) {body}");
         }
         let size = self.slip(FRAME, &[0]);
         let top = self.with_constant("add", "(local.get $frame)", size);
         format!("(global.set $sp (local.tee $frame {frame})) {body} (global.set $sp {top})")
+    }
+
+    /// Unless the stack pointer was moved, the callee's frame lies over the caller's.
+    fn call_from_frame(&mut self, written: Written, moved_pointer: bool) -> String {
+        let call = match moved_pointer && written != 0 && self.one_in(2) {
+            true => format!("(call $scan (ADDR.const {}))", written.trailing_zeros()),
+            false => "(call $scribble (local.get $x))".into(),
+        };
+        observe("i32", &call)
     }
 
     fn frame_statements(

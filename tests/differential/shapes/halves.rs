@@ -80,6 +80,8 @@ impl Writer {
             1 => format!("(local.set $w (i64.load {at}))"),
             _ => String::new(),
         };
+        // As Asyncify saves a local.
+        let saves_entry = self.one_in(8);
         let mut lanes = [0, 1, 2, 3];
         if self.one_in(8) {
             self.random.shuffle(&mut lanes);
@@ -95,7 +97,14 @@ impl Writer {
                 1 => format!("(i32.wrap_i64 {field})"),
                 _ => self.half(at, n),
             };
-            let place = self.entry(&half);
+            let place = match saves_entry && lane == 3 {
+                true => {
+                    let scaled = self.with_constant("shl", &half, 2);
+                    let entry = self.with_constant("add", &scaled, TABLE);
+                    format!("offset=0 (local.tee $at {entry})")
+                }
+                false => self.entry(&half),
+            };
             let vector = match lane {
                 0 => format!("(v128.load32_{} {place})", self.pick(&["zero", "splat"])),
                 _ => format!(
@@ -104,6 +113,9 @@ impl Writer {
                 ),
             };
             text += &format!("(local.set $a {vector}) {}", self.gap());
+        }
+        if saves_entry {
+            text += "(ADDR.store (ADDR.const 8192) (local.get $at))";
         }
         text + &observe("v128", "(local.get $a)")
     }

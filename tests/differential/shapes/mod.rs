@@ -31,7 +31,7 @@ const GIANT_EVERY: u64 = 40;
 const SIGNATURE: &str =
     "(param $p ADDR) (param $q ADDR) (param $x i32) (param $y i64) (result i64)";
 const LOCALS: &str = "(local $hash i64) (local $state i32) (local $fuel i32)
-    (local $t i32) (local $u i32) (local $w i64) (local $f f32)
+    (local $t i32) (local $u i32) (local $w i64) (local $wide_p i64) (local $f f32)
     (local $at ADDR) (local $base ADDR) (local $frame ADDR) (local $a v128) (local $b v128) (local $sum v128)";
 
 /// Which toolchain convention a module gives evidence of.
@@ -57,6 +57,8 @@ struct Writer {
     tame: bool,
     /// Whether it is compiled with `fast-math`.
     is_fast: bool,
+    /// Whether the current shape takes its addresses from `$wide_p`.
+    wide_addresses: bool,
     /// How many loops the current function has. Each has locals of its own.
     loops: usize,
 }
@@ -85,6 +87,7 @@ fn themed_case(seed: u64, theme: Theme, mut random: fastrand::Rng) -> Case {
         shared: random.u8(..8) == 0,
         tame: !matches!(theme, Theme::Plain | Theme::Kernels) && !exact,
         is_fast: theme == Theme::Kernels && seed % 4 == 3,
+        wide_addresses: false,
         loops: 0,
         random,
     };
@@ -190,6 +193,9 @@ impl Writer {
         }
         if self.theme == Theme::Kernels {
             text += kernels::SPECIAL_VALUES;
+        }
+        if matches!(self.theme, Theme::Frames { .. }) {
+            text += frames::CALLEES;
         }
         for number in 0..FUNCTIONS {
             self.loops = 0;

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::scan::Placed;
 use crate::compiler::ir::analysis::{instructions, use_counts};
 use crate::compiler::ir::build::{Build, before, type_of_size};
-use crate::compiler::ir::matching::{definition, operands, shifted, uncast};
+use crate::compiler::ir::matching::{definition, operands, shifted, uncast, with_constant};
 
 /// Sixteen lanes, each with a load, a cut, an insertion and a cast.
 const MOST_VALUES: usize = 64;
@@ -134,6 +134,18 @@ impl Merger<'_> {
                     let mut bytes = self.bytes(inner, tree)?;
                     bytes.rotate_right(bits as usize / 8);
                     bytes[..bits as usize / 8].fill(Byte::Zero);
+                    bytes
+                }
+                Opcode::Band => {
+                    let (inner, mask) = with_constant(func, value, Opcode::Band)?;
+                    let mut bytes = self.bytes(inner, tree)?;
+                    for (byte, kept) in bytes.iter_mut().zip(mask.to_le_bytes()) {
+                        match kept {
+                            0 => *byte = Byte::Zero,
+                            0xff => {}
+                            _ => return None,
+                        }
+                    }
                     bytes
                 }
                 Opcode::Uextend => self.bytes(arguments[0], tree)?,

@@ -1,12 +1,14 @@
 //! Places each access relative to the others of its block.
 
-use cranelift_codegen::ir::{Function, Inst, Value, types};
+use cranelift_codegen::ir::{Function, Inst, Opcode, Value, types};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::compiler::ir::analysis::{Access, BoundsCheck, least_length, only_reads};
 use crate::compiler::ir::build::{Piece, Pieces, coalesce};
-use crate::compiler::ir::matching::{all_ones, constant, is_pure, only_traps, split_constant};
+use crate::compiler::ir::matching::{
+    all_ones, constant, is_pure, only_traps, operands, split_constant,
+};
 use crate::compiler::ir::{Env, Region};
 
 /// Well inside the guard, so that an access at any known place faults where it should.
@@ -61,12 +63,15 @@ struct Anchor {
     proven: i64,
 }
 
+/// A memory, the value to which an index adds a constant, and the bits of that sum that count.
+type Root = (u32, Option<Value>, u64);
+
 struct Scanner<'a> {
     env: &'a Env<'a>,
     func: &'a Function,
     anchors: Vec<Anchor>,
-    /// This block's anchors, by memory and root.
-    by_root: FxHashMap<(u32, Option<Value>), SmallVec<[usize; ANCHORS_PER_ROOT]>>,
+    /// This block's anchors.
+    by_root: FxHashMap<Root, SmallVec<[usize; ANCHORS_PER_ROOT]>>,
     /// Stores whose bytes only a later one in this list can have changed.
     written: Vec<Placed>,
     load_run: usize,
@@ -158,25 +163,31 @@ impl Scanner<'_> {
         passes() == Some(true)
     }
 
-    fn split(&self, index: Option<Value>) -> (Option<Value>, u64) {
-        index.map_or((None, 0), |index| {
-            let (root, added) = split_constant(self.func, index);
-            (Some(root), added)
-        })
+    fn split(&self, memory: u32, index: Option<Value>) -> (Root, u64) {
+        let Some(index) = index else {
+            return ((memory, None, 0), 0);
+        };
+        let func = self.func;
+        let (mut root, mut added) = split_constant(func, index);
+        // Go computes in 64 bits, and cuts an address down again for each access.
+        if func.dfg.value_type(index) == types::I32
+            && let Some([wide]) = operands(func, root, Opcode::Ireduce)
+        {
+            let (wide, more) = split_constant(func, wide);
+            (root, added) = (wide, added.wrapping_add(more));
+        }
+        ((memory, Some(root), all_ones(func, index)), added)
     }
 
     /// An anchor, and how far above its index `index` lies.
     fn find(&self, memory: u32, index: Option<Value>) -> Option<(usize, i64)> {
-        let (root, added) = self.split(index);
+        let (root @ (.., ones), added) = self.split(memory, index);
         let largest = self.env.memory(memory).maximum_bytes();
-        let has_room = |root| {
-            self.func.dfg.value_type(root) == types::I64 || largest <= (1 << 32) - LARGEST_STEP
+        let has_room = |index: &Value| {
+            self.func.dfg.value_type(*index) == types::I64 || largest <= (1 << 32) - LARGEST_STEP
         };
-        let step = root
-            .filter(|root| has_room(*root))
-            .map_or(0, |_| LARGEST_STEP);
-        let ones = root.map_or(0, |root| all_ones(self.func, root));
-        let mut anchors = self.by_root.get(&(memory, root))?.iter();
+        let step = index.filter(has_room).map_or(0, |_| LARGEST_STEP);
+        let mut anchors = self.by_root.get(&root)?.iter();
         anchors.find_map(|anchor| {
             let distance = added.wrapping_sub(self.anchors[*anchor].added) & ones;
             (distance <= step).then_some((*anchor, distance as i64))
@@ -199,8 +210,8 @@ impl Scanner<'_> {
             Some(_) => return None,
         };
         let (anchor, distance) = self.find(access.memory, access.index).unwrap_or_else(|| {
-            let (root, added) = self.split(access.index);
-            let siblings = self.by_root.entry((access.memory, root)).or_default();
+            let (root, added) = self.split(access.memory, access.index);
+            let siblings = self.by_root.entry(root).or_default();
             if siblings.len() == ANCHORS_PER_ROOT {
                 siblings.remove(0);
             }

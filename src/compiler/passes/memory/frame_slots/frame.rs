@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::compiler::ir::analysis::{Access, Flow, LoadOrStore, edges};
 use crate::compiler::ir::fold::signed;
-use crate::compiler::ir::matching::{definition, plus_constant};
+use crate::compiler::ir::matching::{definition, plus_constant, split_constant};
 use crate::compiler::ir::{Env, Region, context_of};
 
 /// Keeps every distance far from wrapping, and every offset inside the guard.
@@ -28,6 +28,15 @@ impl StackPointer {
             field: env.layout.globals[index as usize],
             imported,
         }
+    }
+
+    /// Whether a call takes an address in the frame, which settles most functions cheaply.
+    pub fn is_passed_by(&self, func: &Function, inst: Inst) -> bool {
+        let is_in_frame = |argument: &Value| {
+            let (root, _) = split_constant(func, *argument);
+            definition(func, root).is_some_and(|(load, _)| self.is_at(func, load))
+        };
+        func.dfg.insts[inst].opcode().is_call() && func.dfg.inst_args(inst).iter().any(is_in_frame)
     }
 
     /// Whether `inst` reads or writes it.
@@ -75,6 +84,8 @@ impl FrameAccess {
 pub struct Frame {
     origins: SecondaryMap<Value, Origin>,
     pub accesses: FxHashMap<Inst, FrameAccess>,
+    /// The stack pointer at each call. The callee may overwrite all that lies below it.
+    pub calls: FxHashMap<Inst, i64>,
 }
 
 impl Frame {
@@ -88,6 +99,7 @@ impl Frame {
         let mut frame = Self {
             origins: SecondaryMap::new(),
             accesses: FxHashMap::default(),
+            calls: FxHashMap::default(),
         };
         // The first edge into a block sets its state, and the others must agree.
         let mut on_entry: SecondaryMap<Block, Option<i64>> = SecondaryMap::new();
@@ -97,6 +109,12 @@ impl Frame {
             for inst in func.layout.block_insts(block) {
                 if !pointer.is_at(func, inst) {
                     frame.follow(env, func, inst)?;
+                    let opcode = func.dfg.insts[inst].opcode();
+                    if opcode.is_call() {
+                        // A handler would find the stack pointer wherever the throw left it.
+                        (!opcode.is_branch()).then_some(())?;
+                        frame.calls.insert(inst, top);
+                    }
                 } else if let [result] = func.dfg.inst_results(inst) {
                     frame.origins[*result] = Origin::Stack(top);
                 } else {

@@ -59,8 +59,14 @@ pub fn keep_traps(env: &Env<'_>, func: &mut Function, flow: &Flow, frame: &Frame
                     distance: found.start - found.access.offset,
                     extent: found.access.end(),
                 };
-                if found.access.flags.trap_code().is_some() && !known.absorb(func, reach) {
-                    known.add(reach, probe(func, &found.access));
+                let faults = found.access.flags.trap_code().is_some();
+                if slots.kept_stores.contains(&inst) {
+                    known.settle();
+                    if faults && !known.covers(reach) {
+                        known.add(reach, None);
+                    }
+                } else if faults && !known.absorb(func, reach) {
+                    known.add(reach, Some(probe(func, &found.access)));
                 }
             } else if let Some(check) = BoundsCheck::of(env, func, inst) {
                 let (Some(distance), Some(extent)) = (
@@ -82,12 +88,12 @@ pub fn keep_traps(env: &Env<'_>, func: &mut Function, flow: &Flow, frame: &Frame
                     Limit::Length(_) if known.absorb(func, reach) => {
                         func.layout.remove_inst(inst);
                     }
-                    Limit::Length(_) => known.add(reach, Probe::Check(inst, check)),
+                    Limit::Length(_) => known.add(reach, Some(Probe::Check(inst, check))),
                     Limit::Reservation(_) if known.covers(reach) => func.layout.remove_inst(inst),
                     Limit::Reservation(_) => {}
                 }
             } else if !only_reads(func, inst) {
-                known.inside.iter_mut().for_each(|(_, probe)| *probe = None);
+                known.settle();
             }
         }
         at_end[block] = known;
@@ -114,11 +120,16 @@ impl Known {
         self.inside.iter().any(|(inside, _)| inside.covers(reach))
     }
 
-    fn add(&mut self, reach: Reach, probe: Probe) {
+    /// After an effect, no earlier probe may be made to trap more often.
+    fn settle(&mut self) {
+        self.inside.iter_mut().for_each(|(_, probe)| *probe = None);
+    }
+
+    fn add(&mut self, reach: Reach, probe: Option<Probe>) {
         if self.inside.len() == MOST_KEPT {
             self.inside.remove(MOST_KEPT - 1);
         }
-        self.inside.push((reach, Some(probe)));
+        self.inside.push((reach, probe));
     }
 
     /// Whether an earlier probe covers `reach`, if need be by reaching further.

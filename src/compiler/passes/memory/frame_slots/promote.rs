@@ -42,7 +42,9 @@ pub fn promote(func: &mut Function, flow: &Flow, frame: &Frame, slots: &Slots) {
                         bytes: slots.all[slot].ty.bytes(),
                     });
                 }
-                func.layout.remove_inst(inst);
+                if !slots.kept_stores.contains(&inst) {
+                    func.layout.remove_inst(inst);
+                }
             } else {
                 let pieces: Pieces = covered.map(|slot| contents[slot].expect(WRITTEN)).collect();
                 replace_load(func, &found.access, &pieces);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::{Block, Function, Inst, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frame::{Frame, FrameAccess};
 use crate::compiler::ir::analysis::{Flow, successors};
@@ -28,6 +28,8 @@ pub struct Slots {
     pub all: Vec<Slot>,
     /// The accesses that go away, and the slots that each covers.
     pub accesses: FxHashMap<Inst, Range<usize>>,
+    /// Those among them that stay after all, since a callee may read what they write.
+    pub kept_stores: FxHashSet<Inst>,
     /// The slots for which each block needs a parameter.
     pub parameters: SecondaryMap<Block, Set>,
 }
@@ -50,6 +52,7 @@ impl Slots {
         let mut slots = Self {
             all: Vec::new(),
             accesses: FxHashMap::default(),
+            kept_stores: FxHashSet::default(),
             parameters: SecondaryMap::new(),
         };
         // Accesses that overlap, directly or through others, move together or not at all.
@@ -65,7 +68,7 @@ impl Slots {
 
         let mut written = SecondaryMap::new();
         let live = slots.liveness(func, flow, frame, &mut written)?;
-        let unwritten = live[func.layout.entry_block()?];
+        let unwritten = live[func.layout.entry_block()?] | slots.lost_at_calls(func, frame, &live);
         let mut promoted = 0;
         for (group, set) in groups {
             if set & unwritten == 0 {
@@ -76,7 +79,14 @@ impl Slots {
                 }
             }
         }
-        (promoted != 0).then_some(())?;
+        if let Some(&lowest) = frame.calls.values().min() {
+            let stays = |inst: &Inst| {
+                let found = &frame.accesses[inst];
+                found.access.stored().is_some() && found.end() > lowest
+            };
+            slots.kept_stores = slots.accesses.keys().copied().filter(stays).collect();
+        }
+        (slots.accesses.len() > slots.kept_stores.len()).then_some(())?;
         slots.place_parameters(func, flow, &written, |block| live[block] & promoted)?;
         Some(slots)
     }
@@ -139,6 +149,31 @@ impl Slots {
             Some(changed)
         })?;
         Some(live)
+    }
+
+    /// The slots that are read after a call during which they lay below the stack pointer.
+    fn lost_at_calls(
+        &self,
+        func: &Function,
+        frame: &Frame,
+        live: &SecondaryMap<Block, Set>,
+    ) -> Set {
+        let mut lost = 0;
+        for block in func.layout.blocks().filter(|_| !frame.calls.is_empty()) {
+            let mut needed = successors(func, block).fold(0, |set, next| set | live[next]);
+            for inst in func.layout.block_insts(block).rev() {
+                if let Some(set) = self.accesses.get(&inst).map(set_of) {
+                    match frame.accesses[&inst].access.stored() {
+                        Some(_) => needed &= !set,
+                        None => needed |= set,
+                    }
+                } else if let Some(&top) = frame.calls.get(&inst) {
+                    let below = members(needed).take_while(|slot| self.all[*slot].start < top);
+                    lost = below.fold(lost, |lost, slot| lost | 1 << slot);
+                }
+            }
+        }
+        lost
     }
 
     /// A block needs a parameter for a live slot that is given a value between the block's

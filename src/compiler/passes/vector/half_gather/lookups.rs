@@ -260,6 +260,11 @@ fn lookup(env: &Env<'_>, func: &Function, value: Value) -> Option<Lookup> {
     })
 }
 
+/// Whether `value` is four times a half, as the offset of an entry is.
+pub fn is_entry_offset(env: &Env<'_>, func: &Function, value: Value) -> bool {
+    times_four(env, func, value).is_some()
+}
+
 fn times_four(env: &Env<'_>, func: &Function, value: Value) -> Option<Half> {
     if let Some([narrow]) = operands(func, value, Opcode::Uextend) {
         return times_four(env, func, narrow);

@@ -3,6 +3,9 @@
 //! A pointer starts at a constant in or next to the table, and passes through additions, masks,
 //! selections, block parameters, and the arguments and results of direct calls. Such a constant
 //! is often just a number, which is why a store that it reaches compares its address at run time.
+//!
+//! The address of one half's entry is a pointer into the table's middle, which the convention lets
+//! pass through memory. Asyncify saves it there with every other local.
 
 use std::collections::BTreeSet;
 
@@ -10,6 +13,7 @@ use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, Value};
 use cranelift_codegen::isa::CallConv;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lookups::is_entry_offset;
 use super::place::Place;
 use crate::abi::half::TABLE_BYTES;
 use crate::compiler::ir::analysis::{edges, instructions};
@@ -22,6 +26,8 @@ const MARGIN: i64 = 64;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Use {
     Derives(Value),
+    /// It is added to four times a half.
+    FindsEntry(Value),
     Argument {
         callee: u32,
         position: usize,
@@ -31,6 +37,12 @@ enum Use {
     StoredThrough(u32),
     /// It goes to memory, a global or a function that is not known.
     Escapes,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Entries {
+    Followed,
+    Skipped,
 }
 
 /// What one function does with values that might be pointers.
@@ -107,7 +119,13 @@ impl Summary {
                 .extend(operands.iter().map(|&operand| (operand, used)))
         };
         let derived = || Use::Derives(dfg.first_result(inst));
+        let finds_entry = |[x, y]: [usize; 2]| {
+            constant(func, operands[x]).is_some() && is_entry_offset(env, func, operands[y])
+        };
         match data.opcode() {
+            Iadd if finds_entry([0, 1]) || finds_entry([1, 0]) => {
+                each(operands, Use::FindsEntry(dfg.first_result(inst)));
+            }
             Iadd | Bor | Uextend | Sextend | Ireduce | Umin | Umax => each(operands, derived()),
             Isub => each(&operands[..1], derived()),
             // A mask that aligns keeps a pointer one; the mask itself is none.
@@ -180,7 +198,7 @@ impl Pointers {
     /// Whether a pointer made from exactly this address goes where it cannot be followed.
     /// `is_called_indirectly` tells whose callers are not all known.
     pub fn escapes(&self, table: u32, is_called_indirectly: impl Fn(u32) -> bool) -> bool {
-        self.reach(|number| number == table)
+        self.reach(|number| number == table, Entries::Skipped)
             .into_iter()
             .any(|(function, used)| {
                 used == Use::Escapes || used == Use::Returned && is_called_indirectly(function)
@@ -190,7 +208,7 @@ impl Pointers {
     /// The offsets in the module of the stores that may write to a table.
     pub fn stores(&self) -> BTreeSet<u32> {
         let reached = self
-            .reach(|_| true)
+            .reach(|_| true, Entries::Followed)
             .into_iter()
             .filter_map(|(_, used)| match used {
                 Use::StoredThrough(store) => Some(store),
@@ -206,7 +224,7 @@ impl Pointers {
     }
 
     /// Every use of what derives from the chosen constants.
-    fn reach(&self, chosen: impl Fn(u32) -> bool) -> Vec<(u32, Use)> {
+    fn reach(&self, chosen: impl Fn(u32) -> bool, entries: Entries) -> Vec<(u32, Use)> {
         let mut pending = Vec::new();
         for (function, summary) in (0..).zip(&self.summaries) {
             let constants = summary
@@ -227,6 +245,9 @@ impl Pointers {
                 reached.push((function, used));
                 match used {
                     Use::Derives(result) => pending.push((function, result)),
+                    Use::FindsEntry(result) if entries == Entries::Followed => {
+                        pending.push((function, result));
+                    }
                     Use::Argument { callee, position } => {
                         pending
                             .push((callee, self.summaries[callee as usize].parameters[position]));

@@ -1,0 +1,10 @@
+;; A slot below the stack pointer goes altogether, if nothing reads it after the call.
+(module
+  (import "host" "g" (func $g))
+  (memory 1)
+  (global $__stack_pointer (export "sp") (mut i32) (i32.const 4096))
+  (func (export "f") (param $x i32) (result i32) (local $frame i32)
+    (local.set $frame (i32.sub (global.get $__stack_pointer) (i32.const 32)))
+    (i32.store offset=8 (local.get $frame) (local.get $x))
+    (i32.load offset=8 (local.get $frame))
+    (call $g)))
