@@ -6,8 +6,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::store;
+use crate::llama::{self, Build};
 use crate::workloads::{Program, Source, Workload};
+use crate::{imports, store};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Machine {
@@ -35,6 +36,12 @@ impl Machine {
             Self::Wasm64 => "--target=wasm64-unknown-unknown -nostdlib -Wl,--no-entry",
         }
     }
+}
+
+fn published(name: &str) -> Result<PathBuf> {
+    let corpus = std::env::var("CORPUS");
+    let corpus = corpus.context("set CORPUS to the folder that tests/corpus/fetch filled")?;
+    Ok(Path::new(&corpus).join(format!("{name}.wasm")))
 }
 
 pub struct Clang {
@@ -69,16 +76,24 @@ impl Clang {
         Command::new(&self.program)
     }
 
+    fn package(&self, name: &str) -> Result<&PathBuf> {
+        let package = self.packages.get(name);
+        package.with_context(|| format!("no package {name}"))
+    }
+
+    pub fn llama(&self, build: Build) -> Result<PathBuf> {
+        llama::build(self.package("llama-cpp-sys-2")?, build)
+    }
+
     /// The workload's module. A copy under its plain name stays in `target/bench/modules`.
     pub fn module(&self, workload: &Workload) -> Result<PathBuf> {
         let program = match workload.source {
             Source::Wat(file) => return Ok(store::source("guests").join(file)),
-            Source::Corpus => {
-                let corpus = std::env::var("CORPUS");
-                let corpus =
-                    corpus.context("set CORPUS to the folder that tests/corpus/fetch filled")?;
-                return Ok(Path::new(&corpus).join(format!("{}.wasm", workload.name)));
+            Source::Corpus => return published(workload.name),
+            Source::Hosted { module, host } => {
+                return imports::define(module, &published(module)?, host);
             }
+            Source::Llama(_) => return self.llama(Build::Module),
             Source::C(program) => program,
         };
         let machine = match program.memory64 {
@@ -106,8 +121,7 @@ impl Clang {
             Machine::Wasm64 => {}
         }
         if let Some(library) = program.library {
-            let package = self.packages.get(library.package);
-            let package = package.with_context(|| format!("no package {}", library.package))?;
+            let package = self.package(library.package)?;
             let root = format!("{}/{}", package.display(), library.root);
             flags.extend(words(library.flags));
             flags.extend(

@@ -3,6 +3,8 @@
 mod chart;
 mod clang;
 mod costs;
+mod imports;
+mod llama;
 mod measure;
 mod report;
 mod speed;
@@ -59,7 +61,7 @@ enum Subcommand {
 }
 
 /// The workloads with these names or in these groups, in the table's order. No name means all,
-/// the corpus only if `CORPUS` is set.
+/// but the corpus and llama.cpp only if their folders are named.
 fn select(names: &[String]) -> Result<Vec<&'static Workload>> {
     let matches = |workload: &Workload, name: &str| {
         name == workload.name
@@ -70,14 +72,17 @@ fn select(names: &[String]) -> Result<Vec<&'static Workload>> {
         ensure!(
             WORKLOADS.iter().any(|workload| matches(workload, name)),
             "no row is named `{name}`; choose from the groups workloads, scalar, quantised, half, \
-             corpus and features, or from {}",
+             corpus, simd, llama and features, or from {}",
             Vec::from_iter(WORKLOADS.iter().map(|workload| workload.name)).join(", ")
         );
     }
+    let available = |workload: &Workload| match workload.group {
+        Group::Corpus | Group::Simd => std::env::var_os("CORPUS").is_some(),
+        Group::Llama => std::env::var_os(llama::MODELS).is_some(),
+        _ => true,
+    };
     let chosen = |workload: &&Workload| {
-        names.is_empty()
-            && (workload.group != Group::Corpus || std::env::var_os("CORPUS").is_some())
-            || names.iter().any(|name| matches(workload, name))
+        names.is_empty() && available(workload) || names.iter().any(|name| matches(workload, name))
     };
     Ok(WORKLOADS.iter().filter(chosen).collect())
 }
@@ -91,6 +96,7 @@ fn main() -> Result<()> {
             let workloads = select(&arguments.speed.rows)?;
             let table = speed::measure(&arguments.speed, &workloads, &tool()?, &clang)?;
             print!("{}", table.markdown(arguments.speed.digits));
+            print!("{}", table.token_rates(arguments.speed.digits));
             if let Some(path) = &arguments.speed.chart {
                 store::write(path, chart::svg(&table))?;
             }

@@ -11,6 +11,8 @@ pub enum Agreement {
     Exact,
     /// The checksums are the bits of sums of floats, which may have been added in another order.
     Rounded,
+    /// Only the upper halves, which stand for the tokens that a model chose.
+    Tokens,
 }
 
 impl Agreement {
@@ -18,6 +20,7 @@ impl Agreement {
         match self {
             Self::Exact => actual == expected,
             Self::Rounded => (f64::from_bits(actual) / f64::from_bits(expected) - 1.0).abs() < 1e-4,
+            Self::Tokens => actual >> 32 == expected >> 32,
         }
     }
 }
@@ -124,6 +127,12 @@ mod tests {
             error.to_string(),
             "the script gave the checksum 0x8 instead of 0x7"
         );
+    }
+
+    #[test]
+    fn tokens_must_agree_whatever_the_logits() {
+        assert!(Agreement::Tokens.holds(7 << 32 | 1, 7 << 32 | 2));
+        assert!(!Agreement::Tokens.holds(6 << 32 | 1, 7 << 32 | 1));
     }
 
     #[test]

@@ -2,6 +2,9 @@
 
 use crate::workloads::{Group, Workload};
 
+pub const NATIVE: &str = "native";
+pub const NATIVE_PLAIN: &str = "native, plain";
+
 /// A column's heading, and the index of the column that its times are divided by.
 pub struct Heading {
     pub title: String,
@@ -26,7 +29,7 @@ type Section = (
     &'static [(&'static str, &'static [Group])],
 );
 
-const SECTIONS: [Section; 3] = [
+const SECTIONS: [Section; 5] = [
     (
         Group::WORKLOADS,
         &[
@@ -36,6 +39,8 @@ const SECTIONS: [Section; 3] = [
         ],
     ),
     (&[Group::Corpus], &[("corpus mean", &[Group::Corpus])]),
+    (&[Group::Simd], &[]),
+    (&[Group::Llama], &[]),
     (&[Group::Feature], &[]),
 ];
 
@@ -102,6 +107,37 @@ impl Table {
             }
         }
         markdown(&lines)
+    }
+
+    /// For llama.cpp's rows, tokens a second, and in brackets their share of each native column's.
+    pub fn token_rates(&self, digits: usize) -> String {
+        let rows = self.rows_in(&[Group::Llama]);
+        let Some(first) = rows.first() else {
+            return String::new();
+        };
+        let columns = (0..self.headings.len()).filter(|&column| first.seconds[column].is_some());
+        let title = |column: usize| self.headings[column].title.as_str();
+        let is_native = |column: &usize| [NATIVE, NATIVE_PLAIN].contains(&title(*column));
+        let mut lines = vec![vec!["tokens a second".to_owned()]];
+        lines[0].extend(columns.clone().map(|column| title(column).to_owned()));
+        for row in rows {
+            let seconds = |column: usize| row.seconds[column].expect("the rows are alike");
+            let cell = |column: usize| {
+                let natives = columns.clone().filter(is_native);
+                let shares =
+                    natives.map(|it| format!("{:.digits$}", seconds(it) / seconds(column)));
+                let shares = Vec::from_iter(shares).join(", ");
+                let rate = format!("{:.1}", seconds(column).recip());
+                match shares.is_empty() || is_native(&column) {
+                    true => rate,
+                    false => format!("{rate} ({shares})"),
+                }
+            };
+            let mut line = vec![row.workload.name.to_owned()];
+            line.extend(columns.clone().map(cell));
+            lines.push(line);
+        }
+        format!("\n{}", markdown(&lines))
     }
 }
 

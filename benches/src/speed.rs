@@ -6,8 +6,9 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::clang::Clang;
+use crate::llama::{self, Build};
 use crate::measure::{Agreement, Worker};
-use crate::report::{Heading, Row, Table};
+use crate::report::{Heading, NATIVE, NATIVE_PLAIN, Row, Table};
 use crate::tool::{Member, ONE_VARIANT, Tool, Workspace};
 use crate::wasm2c;
 use crate::wasmtime::{Mode, Wasmtime};
@@ -15,11 +16,14 @@ use crate::workloads::{Group, Source, Workload};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Rows, or the groups workloads, scalar, quantised, half, corpus and features [default: all]
+    /// Rows, or the groups workloads, scalar, quantised, half, corpus, simd, llama and features [default: all]
     pub rows: Vec<String>,
     /// Keep the shortest of this many runs
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+    /// Run the llama rows, which take far longer, in at most this many of those rounds
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    llama_rounds: u32,
     /// The seed of the inputs
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(..1 << 30))]
     seed: u32,
@@ -60,8 +64,12 @@ pub struct Options {
 
 enum Engine<'a> {
     Wasmtime(Mode),
-    Ours(Workspace<'a>),
+    Ours {
+        workspace: Workspace<'a>,
+        fast_math: bool,
+    },
     Native,
+    NativePlain,
     Wasm2c(&'a Path),
 }
 
@@ -69,6 +77,7 @@ fn columns<'a>(
     options: &'a Options,
     tool: &'a Tool,
     other_tools: &'a [Tool],
+    workloads: &[&Workload],
     members: &[Member],
 ) -> Result<Vec<(Heading, Engine<'a>)>> {
     /// Wasmtime's, or ours without it.
@@ -81,12 +90,16 @@ fn columns<'a>(
     let built_by = |tool: &'a Tool, name: &str, key: &str| -> Result<Engine<'a>> {
         let workspace = tool.workspace(name, &[ONE_VARIANT, key], members)?;
         if name == "profile" {
-            for member in members {
-                workspace.train(member.name, options.seed + 1)?;
+            for workload in workloads {
+                workspace.train(workload, options.seed + 1)?;
             }
         }
         workspace.build()?;
-        Ok(Engine::Ours(workspace))
+        let fast_math = key.contains("fast-math");
+        Ok(Engine::Ours {
+            workspace,
+            fast_math,
+        })
     };
     let ours = |name: &str, key: &str| built_by(tool, name, key);
     let mut columns = Vec::new();
@@ -99,7 +112,10 @@ fn columns<'a>(
         columns.push((heading(&title, our_column), built_by(other, "default", "")?));
     }
     if !options.no_native {
-        columns.push((heading("native", FIRST), Engine::Native));
+        columns.push((heading(NATIVE, FIRST), Engine::Native));
+        if workloads.iter().any(|it| it.group == Group::Llama) {
+            columns.push((heading(NATIVE_PLAIN, FIRST), Engine::NativePlain));
+        }
     }
     if let Some(wabt) = &options.wasm2c {
         columns.push((heading("wasm2c, Segue", FIRST), Engine::Wasm2c(wabt)));
@@ -151,31 +167,44 @@ pub fn measure(
     let modules = workloads.iter().map(|workload| clang.module(workload));
     let modules = modules.collect::<Result<Vec<_>>>()?;
     let members = workloads.iter().zip(&modules);
-    let members: Vec<_> = members
+    let mut members: Vec<_> = members
         .map(|(workload, module)| Member::new(workload, module))
         .collect();
-    let columns = columns(options, tool, &other_tools, &members)?;
+    members.dedup_by_key(|member| member.name);
+    let columns = columns(options, tool, &other_tools, workloads, &members)?;
 
     let start = |workload: &Workload, module: &Path, (heading, engine): &(Heading, Engine)| {
-        let name = workload.name;
-        let mut agreement = Agreement::Exact;
-        let command = match (engine, &workload.source) {
+        let name = workload.program();
+        let mut command = match (engine, &workload.source) {
             (&Engine::Wasmtime(mode), _) => {
                 let wasmtime = wasmtime.as_ref().expect("it has a column");
                 wasmtime.worker(mode, workload, &wasmtime.precompile(mode, name, module)?)
             }
-            (Engine::Ours(workspace), _) => Command::new(workspace.worker(name)),
-            (_, Source::Wat(_) | Source::Corpus) => return Ok(None),
+            (Engine::Ours { workspace, .. }, _) => Command::new(workspace.worker(name)),
+            (Engine::Native, Source::Llama(_)) => Command::new(clang.llama(Build::Native)?),
+            (Engine::NativePlain, Source::Llama(_)) => {
+                Command::new(clang.llama(Build::NativePlain)?)
+            }
+            (Engine::NativePlain, _) => return Ok(None),
+            (_, Source::Wat(_) | Source::Corpus | Source::Hosted { .. } | Source::Llama(_)) => {
+                return Ok(None);
+            }
             _ if workload.group == Group::Feature => return Ok(None),
             (Engine::Native, Source::C(program)) => {
-                if workload.native_rounds_differently() {
-                    agreement = Agreement::Rounded;
-                }
                 Command::new(clang.native_worker(name, program)?)
             }
             (Engine::Wasm2c(wabt), _) => Command::new(wasm2c::worker(wabt, clang, name, module)?),
         };
-        let label = format!("{name} ({})", heading.title);
+        llama::configure(&mut command, workload)?;
+        let agreement = match engine {
+            Engine::Native
+            | Engine::NativePlain
+            | Engine::Ours {
+                fast_math: true, ..
+            } => workload.agreement_after_rounding(),
+            _ => Agreement::Exact,
+        };
+        let label = format!("{} ({})", workload.name, heading.title);
         Worker::start(label, command, options.seed, agreement).map(Some)
     };
     let mut workers = Vec::new();
@@ -186,10 +215,17 @@ pub fn measure(
 
     // Every round visits every row, so that a noisy spell spoils few runs of any one cell.
     for round in 0..options.rounds as usize {
-        for row in &mut workers {
+        for (workload, row) in workloads.iter().zip(&mut workers) {
+            let stride = match workload.group {
+                Group::Llama => options.rounds.div_ceil(options.llama_rounds) as usize,
+                _ => 1,
+            };
+            if round % stride != 0 {
+                continue;
+            }
             let expected = row[0].as_ref().expect("it runs every row").checksum;
             // The first to run after another row is slower, so the columns take turns at that.
-            let (later, sooner) = row.split_at_mut(round % columns.len());
+            let (later, sooner) = row.split_at_mut(round / stride % columns.len());
             for worker in sooner.iter_mut().chain(later).flatten() {
                 worker.run(expected)?;
             }

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::store;
 use crate::workloads::{Host, Imports, Workload};
+use crate::{llama, store};
 
 /// Builds only the variant that a recent CPU runs.
 pub const ONE_VARIANT: &str = if cfg!(target_arch = "aarch64") {
@@ -26,7 +26,7 @@ pub struct Member<'a> {
 impl<'a> Member<'a> {
     pub fn new(workload: &Workload, module: &'a Path) -> Self {
         Self {
-            name: workload.name,
+            name: workload.program(),
             module,
             host: workload.host,
         }
@@ -142,10 +142,11 @@ impl Workspace<'_> {
         store::run(self.command().args(["build", "--release"])).map(drop)
     }
 
-    /// Saves a profile of one run of a member on the input of `seed`.
-    pub fn train(&self, name: &str, seed: u32) -> Result<()> {
-        eprintln!("    Training {name}");
-        let mut command = self.command();
+    /// Saves a profile of one run of a workload on the input of `seed`.
+    pub fn train(&self, workload: &Workload, seed: u32) -> Result<()> {
+        eprintln!("    Training {}", workload.name);
+        let (name, mut command) = (workload.program(), self.command());
+        llama::configure(&mut command, workload)?;
         command.args(["profile", "--", "run", "--release", "--bin"]);
         store::run(command.args([&format!("{name}-worker"), "--", &seed.to_string()])).map(drop)
     }

@@ -33,9 +33,11 @@ impl Wasmtime {
     fn build(name: &str, flags: &[&str]) -> Result<Self> {
         let inputs = [
             "Cargo.lock",
+            "jobs/src/images.rs",
             "jobs/src/lib.rs",
             "worker/src/lib.rs",
             "wasmtime-worker/src/job.rs",
+            "wasmtime-worker/src/wasi.rs",
             "wasmtime-worker/Cargo.toml",
             "wasmtime-worker/src/main.rs",
         ];

@@ -1,5 +1,7 @@
 //! The rows of the benchmark, and what each is built from.
 
+use crate::measure::Agreement;
+
 /// C sources inside a crate that `Cargo.toml` pins.
 pub struct Library {
     pub package: &'static str,
@@ -88,7 +90,36 @@ pub enum Source {
     Wat(&'static str),
     /// The published module of the workload's name, in the folder that `CORPUS` names.
     Corpus,
+    /// This module of the corpus, whose imports a file in `guests/` defines.
+    Hosted {
+        module: &'static str,
+        host: &'static str,
+    },
+    Llama(Llama),
 }
+
+#[derive(Clone, Copy)]
+pub struct Llama {
+    /// The name of a GGUF file.
+    pub weights: &'static str,
+    pub phase: Phase,
+}
+
+#[derive(Clone, Copy)]
+pub struct Phase {
+    pub name: &'static str,
+    pub tokens: i32,
+}
+
+const PROMPT: Phase = Phase {
+    name: "prompt",
+    tokens: 32,
+};
+
+const DECODE: Phase = Phase {
+    name: "decode",
+    tokens: 8,
+};
 
 #[derive(Clone, Copy)]
 pub struct Program {
@@ -105,6 +136,9 @@ pub enum Group {
     Quantised,
     Half,
     Corpus,
+    /// Modules of the corpus whose time goes to their own SIMD.
+    Simd,
+    Llama,
     /// One feature of the engine, outside the means.
     Feature,
 }
@@ -119,6 +153,8 @@ impl Group {
             Self::Quantised => "quantised",
             Self::Half => "half",
             Self::Corpus => "corpus",
+            Self::Simd => "simd",
+            Self::Llama => "llama",
             Self::Feature => "features",
         }
     }
@@ -132,6 +168,7 @@ pub enum Host {
     CallOut,
     Instantiate,
     Job(Imports),
+    Llama,
 }
 
 /// What a corpus module's `Instance::new` takes.
@@ -151,6 +188,7 @@ impl Host {
             Self::CallOut => "call_out",
             Self::Instantiate => "instantiate",
             Self::Job(_) => "job",
+            Self::Llama => "llama",
         }
     }
 }
@@ -165,9 +203,21 @@ pub struct Workload {
 }
 
 impl Workload {
-    /// Whether a native kernel may add floats in another order than the wasm one.
-    pub fn native_rounds_differently(&self) -> bool {
-        matches!(self.group, Group::Quantised | Group::Half)
+    /// The name of its module and its workers, which several rows may share.
+    pub fn program(&self) -> &'static str {
+        match self.source {
+            Source::Llama(_) => "llama",
+            _ => self.name,
+        }
+    }
+
+    /// What its checksum must still show on an engine that rounds floats differently.
+    pub fn agreement_after_rounding(&self) -> Agreement {
+        match self.group {
+            Group::Quantised | Group::Half => Agreement::Rounded,
+            Group::Llama => Agreement::Tokens,
+            _ => Agreement::Exact,
+        }
     }
 }
 
@@ -222,6 +272,24 @@ const fn job(name: &'static str, imports: Imports) -> Workload {
     }
 }
 
+const fn hosted(name: &'static str, module: &'static str, host: &'static str) -> Workload {
+    Workload {
+        group: Group::Simd,
+        source: Source::Hosted { module, host },
+        ..job(name, Imports::None)
+    }
+}
+
+const fn llama(name: &'static str, weights: &'static str, phase: Phase) -> Workload {
+    Workload {
+        name,
+        group: Group::Llama,
+        source: Source::Llama(Llama { weights, phase }),
+        host: Host::Llama,
+        operations: phase.tokens,
+    }
+}
+
 #[rustfmt::skip]
 pub const WORKLOADS: &[Workload] = &[
     scalar("zstd-compress", program("zstd.c", "COMPRESS", Some(&ZSTD))),
@@ -250,6 +318,18 @@ pub const WORKLOADS: &[Workload] = &[
     job("zstd", Imports::Unused),
     job("prism", Imports::Wasi),
     job("harfbuzz", Imports::Wasi),
+    hosted("argon2id", "argon2id", "argon2_host.wat"),
+    hosted("webp-lossy", "webp-enc-simd", "webp_host.wat"),
+    hosted("webp-lossless", "webp-enc-simd", "webp_host.wat"),
+    hosted("tesseract", "tesseract-relaxed", "tesseract_host.wat"),
+    llama("q8-0-decode", "q8_0", DECODE),
+    llama("q4-0-decode", "q4_0", DECODE),
+    llama("q4-k-decode", "q4_K", DECODE),
+    llama("f16-decode", "f16", DECODE),
+    llama("q8-0-prompt", "q8_0", PROMPT),
+    llama("q4-0-prompt", "q4_0", PROMPT),
+    llama("q4-k-prompt", "q4_K", PROMPT),
+    llama("f16-prompt", "f16", PROMPT),
     feature("call-in", Source::Wat("call_in.wat"), Host::CallIn, bench_worker::CALLS),
     feature("call-out", Source::Wat("call_out.wat"), Host::CallOut, bench_worker::CALLS),
     feature("instantiate", Source::C(program("instantiate.c", "", None)),

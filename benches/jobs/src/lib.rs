@@ -1,5 +1,7 @@
 //! Shortened jobs of `tests/corpus`, written once for every engine. None of them needs an import.
 
+mod images;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// An instance whose constructors have run. Any failure is a panic.
@@ -34,11 +36,15 @@ pub fn serve<G: Guest>(job: &str, instantiate: impl Fn() -> G) {
     let prepare = match job {
         "xxhash" => xxhash,
         "as-sha256" => as_sha256,
+        "argon2id" => argon2id,
         "source-map" => source_map,
         "dprint-typescript" => dprint_typescript,
         "zstd" => zstd,
         "prism" => prism,
         "harfbuzz" => harfbuzz,
+        "webp-lossy" => |guest: &mut dyn Guest| images::webp(guest, false),
+        "webp-lossless" => |guest: &mut dyn Guest| images::webp(guest, true),
+        "tesseract" => images::tesseract,
         _ => panic!("no job is named `{job}`"),
     };
     let fresh = || {
@@ -72,6 +78,14 @@ fn send(guest: &mut dyn Guest, allocate: &str, bytes: impl AsRef<[u8]>) -> [i64;
     [address, bytes.len() as i64]
 }
 
+fn corpus_file(name: &str) -> Vec<u8> {
+    let corpus = std::env::var("CORPUS").expect("CORPUS must name the folder of modules");
+    let file = std::fs::read(format!("{corpus}/{name}"));
+    file.unwrap_or_else(|error| {
+        panic!("cannot read {name}, which tests/corpus/fetch gets: {error}")
+    })
+}
+
 fn xxhash(guest: &mut dyn Guest) -> Work {
     const LENGTH: i64 = 1 << 20;
     guest.grow(16);
@@ -92,6 +106,23 @@ fn as_sha256(guest: &mut dyn Guest) -> Work {
         Output::Bytes {
             address,
             length: 128,
+        }
+    })
+}
+
+fn argon2id(guest: &mut dyn Guest) -> Work {
+    const BLOCK: i64 = 1024;
+    const COUNT: i64 = 8192;
+    const ABOVE_STACK: i64 = 8 << 20;
+    let blocks = &mut guest.bytes(ABOVE_STACK)[..(BLOCK * (COUNT + 1)) as usize];
+    for (index, byte) in blocks.iter_mut().enumerate() {
+        *byte = (index % 251) as u8;
+    }
+    Box::new(|guest| {
+        guest.call("fill", &[ABOVE_STACK, COUNT]);
+        Output::Bytes {
+            address: ABOVE_STACK + BLOCK * (COUNT - 1),
+            length: BLOCK,
         }
     })
 }
@@ -177,9 +208,7 @@ fn harfbuzz(guest: &mut dyn Guest) -> Work {
     const READ_ONLY: i64 = 2;
     const POSITION_BYTES: i64 = 20;
     guest.grow(256);
-    let corpus = std::env::var("CORPUS").expect("CORPUS must name the folder of modules");
-    let font = std::fs::read(corpus + "/dejavu-sans.ttf").expect("the font is missing");
-    let [font, font_length] = send(guest, "malloc", font);
+    let [font, font_length] = send(guest, "malloc", corpus_file("dejavu-sans.ttf"));
     let [text, length] = send(guest, "malloc", input!("harfbuzz/text.txt").repeat(400));
     Box::new(move |guest| {
         let blob = guest.call("hb_blob_create", &[font, font_length, READ_ONLY, 0, 0]);

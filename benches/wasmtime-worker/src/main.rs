@@ -5,6 +5,7 @@
 //! Any other HOST is the name of a corpus job.
 
 mod job;
+mod wasi;
 
 use wasmtime::{Config, Engine, Instance, Linker, Module, Result, Store, bail};
 
@@ -23,6 +24,9 @@ fn main() -> Result<()> {
     linker.func_wrap("host", "add", |a: i32, b: i32| a.wrapping_add(b))?;
     // Prism's constructors ask for a seed, which does not change its output.
     linker.func_wrap("wasi_snapshot_preview1", "random_get", |_: i32, _: i32| 0)?;
+    if action == "llama" {
+        wasi::define(&mut linker)?;
+    }
     linker.define_unknown_imports_as_traps(&module)?;
     let linked = linker.instantiate_pre(&module)?;
     let instantiate = || -> Result<(Store<()>, Instance)> {
@@ -37,7 +41,7 @@ fn main() -> Result<()> {
         Ok((store, instance))
     };
     match action.as_str() {
-        "run" | "call_out" => {
+        "run" | "call_out" | "llama" => {
             let (mut store, instance) = instantiate()?;
             let prepare = instance.get_typed_func::<i32, ()>(&mut store, "prepare")?;
             let run = instance.get_typed_func::<(), ()>(&mut store, "run")?;
