@@ -4,3 +4,4 @@ mod builtins;
 mod declarations;
 mod emscripten_glue;
 mod generated;
+mod wasm_bindgen;

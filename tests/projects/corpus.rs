@@ -54,14 +54,20 @@ pub fn folder() -> Result<PathBuf, Failed> {
     Ok(fs::canonicalize(folder)?)
 }
 
-pub fn trials(arguments: &Arguments, no_corpus: bool) -> Vec<Trial> {
-    let entries = fs::read_dir(sources().join("jobs")).unwrap();
-    let jobs: BTreeSet<String> = entries
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+/// A trial for each folder in `folder`. Those that will run share one package, which `package` writes.
+pub fn jobs(
+    arguments: &Arguments,
+    (suite, folder): (&'static str, &Path),
+    is_ignored: impl Fn(&str) -> bool,
+    package: fn(&str, &[String]) -> Result<Workspace, Failed>,
+    run: fn(&Workspace, &str) -> Result<(), Failed>,
+) -> Vec<Trial> {
+    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    let jobs: BTreeSet<String> = (entries.filter(|entry| entry.path().is_dir()))
+        .map(|entry| entry.file_name().into_string().unwrap())
         .collect();
     let trial = |job: &str, body: Box<dyn FnOnce() -> Result<(), Failed> + Send>| {
-        Trial::test(format!("corpus::{job}"), body)
-            .with_ignored_flag(no_corpus || SLOW.contains(&job))
+        Trial::test(format!("{suite}::{job}"), body).with_ignored_flag(is_ignored(job))
     };
     let will_run = |job: &&String| {
         let trial = trial(job, Box::new(|| Ok(())));
@@ -69,19 +75,24 @@ pub fn trials(arguments: &Arguments, no_corpus: bool) -> Vec<Trial> {
     };
     let selected: Vec<String> = jobs.iter().filter(will_run).cloned().collect();
     let shared = Arc::new((selected, OnceLock::new()));
-
-    let mut trials = Vec::from_iter(jobs.iter().map(|job| {
+    Vec::from_iter(jobs.iter().map(|job| {
         let (shared, name) = (shared.clone(), job.clone());
         let body = move || {
             let (selected, built) = &*shared;
             let built = built.get_or_init(|| {
-                let package = package("corpus", selected)?;
+                let package = package(suite, selected)?;
                 package.run(&[]).map(|_| package)
             });
             run(built.as_ref().map_err(Failed::clone)?, &name)
         };
         trial(job, Box::new(body))
-    }));
+    }))
+}
+
+pub fn trials(arguments: &Arguments, no_corpus: bool) -> Vec<Trial> {
+    let is_ignored = |job: &str| no_corpus || SLOW.contains(&job);
+    let folder = sources().join("jobs");
+    let mut trials = jobs(arguments, ("corpus", &folder), is_ignored, package, run);
     trials.push(Trial::test(
         "corpus::every_core_module_has_a_job",
         every_core_module_has_a_job,
@@ -134,7 +145,7 @@ fn package(name: &str, jobs: &[String]) -> Result<Workspace, Failed> {
     Ok(package)
 }
 
-fn best_x86_64() -> &'static str {
+pub fn best_x86_64() -> &'static str {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         return "x86-64-v3";

@@ -6,6 +6,7 @@
 
 mod corpus;
 mod guide;
+mod npm;
 mod workspace;
 
 use std::env;
@@ -27,9 +28,11 @@ fn main() {
         Trial::test("embind", embind),
         Trial::test("emscripten_libraries", emscripten_libraries)
             .with_ignored_flag(env::var_os("EMCC").is_none()),
+        Trial::test("wasm_bindgen_glue", wasm_bindgen_glue),
         Trial::test("guide", guide::check).with_ignored_flag(no_corpus),
     ];
     trials.extend(corpus::trials(&arguments, no_corpus));
+    trials.extend(npm::trials(&arguments, no_corpus));
     libtest_mimic::run(&arguments, trials).exit();
 }
 
@@ -82,6 +85,34 @@ fn embind() -> Result<(), Failed> {
         format!("{stale:?}").contains("A curved shape."),
         "{stale:?}"
     );
+    Ok(())
+}
+
+fn wasm_bindgen_glue() -> Result<(), Failed> {
+    let package = package("bindgen")?;
+    package.test()?;
+    package.run(&["clippy", "--workspace", "--", "-D", "warnings"])?;
+    package.run(&["fmt", "--all", "--check"])?;
+    package.run(&[
+        "rustdoc",
+        "-p",
+        "bindgen-guests-newer",
+        "--",
+        "-D",
+        "warnings",
+    ])?;
+    let page = package
+        .target()
+        .join("doc/bindgen_guests_newer/struct.Instance.html");
+    let page = std::fs::read_to_string(page)?;
+    for text in [
+        "Gives a [colour](javascript:alert(1)) back. &lt;script&gt;",
+        "<code>shade</code>: which one",
+        "because <code>Promise&lt;string&gt;</code> needs JavaScript",
+    ] {
+        assert!(page.contains(text), "{text}");
+    }
+    assert!(!page.contains("method.injected") && !page.contains("rust-example-rendered"));
     Ok(())
 }
 

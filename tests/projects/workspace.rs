@@ -26,6 +26,10 @@ impl Workspace {
         Ok(Self { root, toolchain })
     }
 
+    pub fn target(&self) -> PathBuf {
+        home().join("target")
+    }
+
     /// Leaves an identical file alone, so that Cargo does not build it again.
     pub fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
         let path = self.root.join(relative);
@@ -70,7 +74,7 @@ impl Workspace {
                 env::join_paths(first.into_iter().chain(env::split_paths(&inherited)))?,
             )
             .env("CARGO", self.toolchain.join("cargo"))
-            .env("CARGO_TARGET_DIR", home().join("target"))
+            .env("CARGO_TARGET_DIR", self.target())
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .env("CARGO_INCREMENTAL", "0")
             .output()?;

@@ -10,6 +10,7 @@ mod emscripten;
 mod leftovers;
 mod slips;
 mod wasi;
+mod wasm_bindgen;
 
 pub use self::slips::misspelled_renames;
 pub use self::wasi::is_wasi;
@@ -18,10 +19,11 @@ use super::model::{Builtin, Needs, Services, Standing, Support};
 use crate::abi::FuncType;
 
 /// The first that offers to implement an import gets it.
-const HOSTS: [&dyn Host; 4] = [
+const HOSTS: [&dyn Host; 5] = [
     &wasi::Wasi,
     &emscripten::Emscripten,
     &embind::Embind,
+    &wasm_bindgen::WasmBindgen,
     &leftovers::Leftovers,
 ];
 

@@ -3,6 +3,8 @@
 use super::{Builder, Constant, Expr, Plan, Services, Step, Support, Type};
 
 pub const LAYOUT: &str = "JS_LAYOUT";
+/// The constant that a binding has if its module is wasm-bindgen's.
+pub const WASM_BINDGEN: &str = "JS_GLUE";
 
 /// `references` is the table in which the guest holds values as `externref`s.
 pub fn set_up(services: &mut Services, memory: Option<u32>, references: Option<u32>) {

@@ -105,6 +105,7 @@ pub enum Expr {
     Constant(&'static str),
     /// A variant, a closure's parameter, or `self`.
     Name(&'static str),
+    Variant(&'static str, &'static str),
     Call(String, Vec<Expr>),
     Method(Box<Expr>, &'static str, Vec<Expr>),
     Field(Box<Expr>, &'static str),

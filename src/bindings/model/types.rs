@@ -49,7 +49,7 @@ pub struct Pointer {
     pub optional: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
     /// Lent: whoever passes it also frees it.
     Shared,
@@ -120,6 +120,11 @@ impl Type {
 }
 
 impl Number {
+    pub fn bits(self) -> u8 {
+        let (Self::Unsigned(bits) | Self::Signed(bits) | Self::Float(bits)) = self;
+        bits
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         let integers = [8, 16, 32, 64].map(|bits| [Self::Unsigned(bits), Self::Signed(bits)]);
         (integers.into_iter().flatten()).chain([Self::Float(32), Self::Float(64)])

@@ -100,6 +100,7 @@ impl<'a> Scene<'a> {
             Expr::Text(text) => literal(text),
             Expr::Constant(name) => format!("&sys::{name}"),
             Expr::Name(name) => (*name).into(),
+            Expr::Variant(ty, name) => format!("{ty}::{name}"),
             Expr::Call(path, args) => format!("{path}({})", self.each(args, before).join(", ")),
             Expr::Method(receiver, name, args) => {
                 let args = self.each(args, before).join(", ");

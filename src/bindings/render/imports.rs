@@ -97,7 +97,7 @@ fn adapter(api: &Api, import: &Import) -> Option<String> {
     function.body = Scene::new(api, "&mut cx.raw").lines(&builtin.call);
     let uses = |name: &str| function.body.iter().any(|line| line.contains(name));
     let uses_all = uses("cx.") && import.signature.params.iter().all(|it| uses(&it.0));
-    function.is_mechanical = !uses_all || function.body.iter().any(|line| line.ends_with('{'));
+    function.is_mechanical = !uses_all || matches!(builtin.standing, Standing::Wanting(_)) || function.body.iter().any(|line| line.ends_with('{'));
     Some(function.free())
 }
 

@@ -18,7 +18,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 pub use self::support::support_crate;
 use super::model::names::{literal, quoted};
-use super::model::{Api, Function, Needs, Support, Type};
+use super::model::{Api, Function, Needs, Support, Type, js};
 
 /// The text of each file, by its path inside the crate.
 pub type Files = BTreeMap<String, String>;
@@ -64,6 +64,7 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         imports => imports::view(api),
         methods => Vec::from_iter(typed::functions_of(api, None).chain(raw_methods)),
         types => Vec::from_iter(api.typed.types.iter().map(|it| typed::view(api, it))),
+        wasm_bindgen => api.services.constants.iter().any(|it| it.name == js::WASM_BINDGEN),
         js_values => crates.contains_key(&Support::JsValues),
         memory => api.memory.map(|(index, ty)| context! { index, shared => ty.shared }),
         table => api.table.map(|index| context! { index }),

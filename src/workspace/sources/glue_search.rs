@@ -76,7 +76,11 @@ fn likely(
     let names = functions
         .map(|it| it.name.as_str())
         .filter(|it| it.len() > 3);
-    let names = BTreeSet::from_iter(names);
+    let mut names = BTreeSet::from_iter(names);
+    if interface.imports.is_empty() {
+        let exports = interface.exports.iter().map(|it| it.name.as_str());
+        names.extend(exports.filter(|it| it.starts_with("__wbindgen_")));
+    }
     let folder = files::parent(module);
     let imported = (interface.imports.iter()).filter_map(|it| it.module.strip_prefix("./"));
     let imported = BTreeSet::from_iter(imported.map(|it| folder.join(it)));

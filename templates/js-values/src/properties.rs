@@ -283,7 +283,7 @@ impl Js<'_> {
         let natives = library::GLOBALS.iter().flat_map(|it| it.iter());
         let natives = Vec::from_iter(natives.map(|it| (it.name, Value::Native(it))));
         let global = self.object(&natives)?;
-        for name in ["globalThis", "global"] {
+        for name in ["globalThis", "global", "self"] {
             self.set_property(global, name, global)?;
         }
         self.realm.global = global.id();

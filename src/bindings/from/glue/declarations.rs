@@ -57,6 +57,10 @@ impl Declarations {
         self.owners.keys().map(String::as_str)
     }
 
+    pub fn has(&self, ty: &str) -> bool {
+        self.owners.contains_key(ty)
+    }
+
     pub fn docs(&self, ty: &str) -> &str {
         self.owners.get(ty).map_or("", |it| &it.docs)
     }

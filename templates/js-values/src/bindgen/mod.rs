@@ -53,7 +53,11 @@ impl Carrier for i32 {
 
 impl Carrier for i64 {
     fn carry(js: &mut Js, value: Value) -> Completion<Self> {
-        Ok(js.to_bigint(value)? as i64)
+        // An import that has stored an exception returns nothing.
+        match value.is_nullish() {
+            true => Ok(0),
+            false => Ok(js.to_bigint(value)? as i64),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 use std::collections::BTreeSet;
 
+use crate::raw::{Abrupt, Completion, Js, Value};
+use crate::realm::Realm;
 use crate::{library, vocabulary};
 
 #[test]
@@ -13,4 +15,174 @@ fn the_vocabulary_is_the_library() {
     let methods = library::METHODS.iter().flat_map(|it| it.1);
     let listed = BTreeSet::from_iter(vocabulary::METHODS.split(' '));
     assert_eq!(BTreeSet::from_iter(methods.map(|it| it.name)), listed);
+}
+
+fn with_js(test: impl FnOnce(&mut Js) -> Completion<()>) {
+    let mut js = Js {
+        realm: &mut Realm::default(),
+        memory: None,
+        keeper: None,
+        limit: 1 << 20,
+    };
+    let outcome = test(&mut js);
+    js.uncaught(outcome).unwrap();
+}
+
+/// `Class.method(..)` or `new Class(..)`, with arguments and result in JSON.
+fn run(js: &mut Js, path: &str, args: &str) -> Completion {
+    let args = js.parse_json(args, true)?;
+    let args = js.items(args)?;
+    let (global, method) = path.split_once('.').unwrap_or((path, ""));
+    let global = js.global(global)?;
+    match method {
+        "" => js.construct(global, &args),
+        _ => js.call_method(global, method, &args),
+    }
+}
+
+// What the tests expect is what Node gives.
+
+#[test]
+fn numbers_as_text_and_back() {
+    with_js(|js| {
+        for text in [
+            "0",
+            "-1.5",
+            "1e+21",
+            "1.5e-7",
+            "0.000001",
+            "-Infinity",
+            "NaN",
+        ] {
+            let number = js.to_number(Value::literal(text))?;
+            assert_eq!(js.to_text(Value::Number(number))?, text);
+        }
+        for (text, wrapped) in [(" 0x10 ", 16), ("", 0), ("inf", 0), ("4294967297.9", 1)] {
+            assert_eq!(js.to_i32(Value::literal(text))?, wrapped);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn operators() {
+    with_js(|js| {
+        for (operator, operands, expected) in [
+            (">>>", "[-1, 0]", "4294967295"),
+            ("<<", "[1, 33]", "2"),
+            ("+", r#"[1, "2"]"#, "12"),
+            ("+", "[[1, [2]], null]", "1,2null"),
+            ("==", r#"["1", true]"#, "true"),
+            ("==", "[null, 0]", "false"),
+            ("===", "[[], []]", "false"),
+            (">", "[9007199254740993, 9007199254740992.0]", "true"),
+            ("in", r#"["a", {"a": null}]"#, "true"),
+        ] {
+            let both = js.parse_json(operands, true)?;
+            let result = js.binary(operator, js.item(both, 0)?, js.item(both, 1)?)?;
+            assert_eq!(js.to_text(result)?, expected, "{operator} {operands}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn library_functions() {
+    with_js(|js| {
+        for (path, args, expected) in [
+            (
+                "Object.keys",
+                r#"[{"b": 1, "2": 1, "a": 1, "1": 1}]"#,
+                r#"["1","2","b","a"]"#,
+            ),
+            ("Object.fromEntries", r#"[[["a", 0.1]]]"#, r#"{"a":0.1}"#),
+            ("Array", "[2]", "[null,null]"),
+            ("Array.from", r#"["a🦀"]"#, r#"["a","🦀"]"#),
+            (
+                "Uint8ClampedArray",
+                "[[-1, 2.5, 300]]",
+                r#"{"0":0,"1":2,"2":255}"#,
+            ),
+            ("Int8Array", "[[200]]", r#"{"0":-56}"#),
+            ("Map", "[[[1, 2]]]", "{}"),
+            ("TypeError", r#"["no"]"#, "{}"),
+        ] {
+            let result = run(js, path, args)?;
+            assert_eq!(js.stringify(result)?.unwrap(), expected, "{path}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn views_share_their_buffer_and_stay_inside_it() {
+    with_js(|js| {
+        let number = Value::Number;
+        let whole = run(js, "Uint16Array", "[[1, 2, 3, 4]]")?;
+        let part = js.call_method(whole, "subarray", &[number(-3.0), number(3.0)])?;
+        js.call_method(part, "fill", &[number(65545.0)])?;
+        assert_eq!(js.to_text(whole)?, "1,9,9,4");
+        let refused = js.call_method(part, "set", &[whole]);
+        assert!(matches!(refused, Err(Abrupt::Throw(_))));
+        Ok(())
+    });
+}
+
+#[test]
+fn no_size_gets_past_the_limit() {
+    with_js(|js| {
+        for path in ["Array", "ArrayBuffer", "Float64Array"] {
+            let outcome = run(js, path, "[4000000000]");
+            let kind = js.uncaught(outcome).unwrap_err().kind();
+            assert_eq!(kind, runtime::TrapKind::OutOfMemory, "{path}");
+        }
+        let mut shared = js.array([])?;
+        for _ in 0..100 {
+            shared = js.array([shared, shared])?;
+        }
+        assert!(js.to_text(shared).is_err() && js.debug_text(shared).is_err());
+        assert!(js.stringify(shared).is_err() && js.plain_data(shared).is_err());
+        Ok(())
+    });
+}
+
+/// A guest chooses the receiver and the arguments of every function that its glue names.
+#[test]
+fn no_arguments_make_a_function_panic() {
+    let tables = library::METHODS
+        .iter()
+        .map(|it| it.1)
+        .chain(library::GLOBALS);
+    let natives = tables.flatten().filter(|it| it.name != "console");
+    for native in natives.flat_map(|it| [it].into_iter().chain(it.members)) {
+        with_js(|js| {
+            let numbers = [-1.0, 3.0, 1e30, -1e30, f64::NAN].map(Value::Number);
+            let mut values = Vec::from(numbers);
+            values.extend([
+                Value::Undefined,
+                Value::literal("é"),
+                Value::BigInt(i128::MIN),
+            ]);
+            for (path, args) in [
+                ("Int16Array", "[4]"),
+                ("ArrayBuffer", "[8]"),
+                ("Array", "[2]"),
+            ] {
+                values.push(run(js, path, args)?);
+            }
+            values.extend([run(js, "Map", "[]")?, Value::Native(native)]);
+            js.realm.pinned.clone_from(&values);
+            for &this in &values {
+                for (&a, &b) in values
+                    .iter()
+                    .flat_map(|a| values.iter().map(move |b| (a, b)))
+                {
+                    _ = js.call(Value::Native(native), this, &[a, b]);
+                    _ = js.construct(Value::Native(native), &[this, a, b]);
+                }
+                js.collect(Vec::new());
+            }
+            Ok(())
+        });
+    }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Access, data};
-use crate::{Func, Trap, TrapKind, Val, ValType};
+use crate::{Func, Trap, TrapKind, Val, ValType, call};
 
 /// A call that is left for later: a function of at most two integers.
 #[derive(Clone, Copy, Debug)]
@@ -98,9 +98,15 @@ impl Resource {
     }
 
     /// Destroys the object now.
-    pub fn free(mut self, instance: &mut impl Access) -> Result<(), Trap> {
+    pub fn free(self, instance: &mut impl Access) -> Result<(), Trap> {
         self.address(Keeper::of(instance))?;
-        (self.destructor.take()).map_or(Ok(()), |destructor| destructor.run(instance))
+        call::forget_refusal(instance.as_store());
+        let outcome = self.destructor.map_or(Ok(()), |it| it.run(instance));
+        // One that was never entered, as happens past a deadline, is left for later.
+        if !call::was_refused(instance.as_store()) {
+            self.release();
+        }
+        outcome
     }
 }
 

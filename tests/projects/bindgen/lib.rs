@@ -1,0 +1,6 @@
+//! Calls two guests of our own through glue in the manner of wasm-bindgen.
+
+#![cfg(test)]
+
+mod conventions;
+mod lifetimes;
