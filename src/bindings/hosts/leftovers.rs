@@ -57,6 +57,9 @@ fn reason(import: &Import) -> String {
         Some(Some(name)) if name.starts_with("emscripten_asm_const") => {
             "it runs the JavaScript of `EM_ASM`".into()
         }
+        Some(Some("_embind_create_inheriting_constructor")) => {
+            "it derives a class in JavaScript".into()
+        }
         _ => format!(
             "nothing is built in for {} with this type",
             quoted(import.name)

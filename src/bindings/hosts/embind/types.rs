@@ -43,18 +43,14 @@ pub struct Types<'a> {
 
 /// Makes names that repeat distinct, which a scope expects.
 pub fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let unique = |name: &str| {
-        let mut numbered = (1..).map(|n| {
-            if n == 1 {
-                name.to_owned()
-            } else {
-                format!("{name}_{n}")
-            }
-        });
-        numbered
-            .find(|it| seen.insert(it.clone()))
-            .expect("numbers never end")
+    let (mut seen, mut repeats) = (HashSet::new(), HashMap::new());
+    let unique = |name: &'a str| {
+        let (mut unique, number) = (name.to_owned(), repeats.entry(name).or_insert(1));
+        while !seen.insert(unique.clone()) {
+            *number += 1;
+            unique = format!("{name}_{number}");
+        }
+        unique
     };
     names.map(unique).collect()
 }

@@ -53,6 +53,8 @@ const KINDS: &[Layout] = &[
 
 const LONGEST_NAME: u32 = 1024;
 const MOST_PARAMS: u32 = 128;
+/// An entry counts again for each so many bytes of its name and its types.
+const ENTRY_BYTES: usize = 128;
 const MOST_ENTRIES: usize = 1 << 17;
 
 /// The name of a kind that takes so many arguments.
@@ -277,7 +279,7 @@ impl Registry {
     }
 
     pub fn add(&mut self, entry: &Entry) -> Result<(), String> {
-        self.entries += 1;
+        self.entries += 1 + (entry.2.len() + size_of_val(&entry.3[..])) / ENTRY_BYTES;
         if self.entries > MOST_ENTRIES {
             return Err(format!(
                 "the module registers more than {MOST_ENTRIES} things"

@@ -26,8 +26,10 @@ const FIRST_KEPT: u32 = CONSTANTS.len() as u32 + 1;
 
 const PACKED_BYTES: u32 = 8;
 const MOST_ARGS: u32 = 128;
-/// Each place in the module's code makes one invoker, and frees one temporary at a time.
-const MOST_HELD: usize = 1 << 16;
+/// Each list of types in the module's code makes one.
+const MOST_INVOKERS: usize = 1 << 14;
+/// Each is freed as soon as it has been read, unless an exception comes between.
+const MOST_TEMPORARIES: usize = 1 << 16;
 
 /// Those that JavaScript has as properties of `Module`.
 const HEAPS: [(&str, Element); 8] = [
@@ -280,7 +282,7 @@ impl<H> Embind<'_, H> {
         let mut number = 0;
         if let Some(it @ (Temporary::Block(address) | Temporary::Object(address, _))) = temporary {
             let held = &mut self.state().val.temporaries;
-            if held.len() == MOST_HELD {
+            if held.len() == MOST_TEMPORARIES {
                 return Err(TrapKind::OutOfMemory.into());
             }
             number = address as i32;
@@ -308,7 +310,7 @@ impl<H> Embind<'_, H> {
     fn add_invoker(&mut self, count: i32, list: i32, kind: Option<&Kind>) -> Result<i32, Trap> {
         let (types, invokers) = (self.types(count, list)?, &mut self.state().val.invokers);
         match kind {
-            _ if invokers.len() == MOST_HELD => return Err(TrapKind::OutOfMemory.into()),
+            _ if invokers.len() == MOST_INVOKERS => return Err(TrapKind::OutOfMemory.into()),
             Some(&kind) if !types.is_empty() => invokers.push((kind, types.into())),
             _ => return Err(TrapKind::TypeMismatch.into()),
         }
