@@ -3,6 +3,7 @@
 //! [`from`] and [`hosts`] fill one [`model`] of the crate's API, and [`render`] writes it as Rust.
 //! Each of these imports only those before it in the order model, from, hosts, render.
 
+mod command;
 mod from;
 mod hosts;
 mod model;
@@ -10,13 +11,12 @@ mod render;
 
 use std::collections::BTreeSet;
 
+pub use command::{Running, how_to_run};
 pub use from::glue::{GLUE_BYTES, Glue};
 pub use from::{Config, ConfigError, Version};
-pub use hosts::is_wasi;
 pub use model::Support;
 pub use render::{Files, support_crate};
 
-use crate::abi::ExternType;
 use crate::options::Options;
 use crate::wasm::Interface;
 use from::{Checked, Declared, Extent};
@@ -76,8 +76,15 @@ pub fn kept_exports(
     config: &Config,
 ) -> Checked<BTreeSet<String>> {
     let module = Declared::new(interface, Extent::Whole, config)?;
-    let exports = module.kept_exports(listed)?.into_iter();
-    let exports = exports.chain(Hosting::new(&module).kept);
+    keep(&module, listed, Hosting::new(&module))
+}
+
+fn keep(
+    module: &Declared,
+    listed: &BTreeSet<String>,
+    hosting: Hosting,
+) -> Checked<BTreeSet<String>> {
+    let exports = module.kept_exports(listed)?.into_iter().chain(hosting.kept);
     Ok(exports.map(|export| export.wasm.name.clone()).collect())
 }
 
@@ -86,12 +93,9 @@ pub fn kept_exports(
 pub fn provided_imports(interface: &Interface, config: &Config) -> Checked<Vec<bool>> {
     let module = Declared::new(interface, Extent::Kept, config)?;
     let imports = interface.imports.iter().zip(Hosting::new(&module).builtins);
-    let provided = imports.map(|(import, builtin)| match &import.ty {
-        ExternType::Func(_) | ExternType::Global(_) => {
-            builtin.is_some_and(|it| !matches!(it.standing, Standing::Wanting(_)))
-        }
-        ExternType::Table(ty) => ty.element.nullable,
-        ExternType::Memory(_) | ExternType::Tag(_) => true,
+    let provided = imports.map(|(import, builtin)| match builtin {
+        Some(builtin) => !matches!(builtin.standing, Standing::Wanting(_)),
+        None => hosts::is_created(import),
     });
     Ok(provided.collect())
 }
@@ -135,12 +139,6 @@ pub fn signatures(interface: &Interface, config: &Config) -> Checked<Signatures>
         }
     }
     Ok(found)
-}
-
-/// Whether the module has a `_start`, or Emscripten's `main`, that `Instance::run` would run.
-pub fn is_command(interface: &Interface, config: &Config) -> Checked<bool> {
-    let module = Declared::new(interface, Extent::Kept, config)?;
-    Ok(Hosting::new(&module).services.command.is_some())
 }
 
 /// The module's own name for the export that a user knows as `name`: by `rename`, or as a method.

@@ -187,8 +187,11 @@ fn a_command_that_imports_nothing_can_be_given_wasi() {
         (&[start], true),
         (&[STACK], false),
     ] {
-        let is_command =
-            |config| bindings::is_command(&interface(&module(parts)), &config).unwrap();
+        let interface = interface(&module(parts));
+        let is_command = |config| {
+            let running = bindings::how_to_run(&interface, &config).unwrap();
+            !matches!(running, bindings::Running::NotACommand)
+        };
         assert!(!is_command(Config::default()));
         assert_eq!(is_command(Config::for_command(None)), expected);
     }

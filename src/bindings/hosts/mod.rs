@@ -16,7 +16,8 @@ pub use self::slips::misspelled_renames;
 pub use self::wasi::is_wasi;
 use super::from::{ConfigError, Declared, Export, Import, Level};
 use super::model::{Builtin, Needs, Services, Standing, Support};
-use crate::abi::FuncType;
+use crate::abi::{ExternType, FuncType};
+use crate::wasm;
 
 /// The first that offers to implement an import gets it.
 const HOSTS: [&dyn Host; 5] = [
@@ -51,6 +52,15 @@ pub struct Hosting<'a> {
     /// The names of exports that they would use, and did not find.
     missed: Vec<&'static str>,
     pub mistakes: Vec<ConfigError>,
+}
+
+/// Whether an instance makes this item for itself when the host gives none.
+pub fn is_created(import: &wasm::Import) -> bool {
+    match &import.ty {
+        ExternType::Func(_) | ExternType::Global(_) => false,
+        ExternType::Table(ty) => ty.element.nullable,
+        ExternType::Memory(_) | ExternType::Tag(_) => true,
+    }
 }
 
 impl<'a> Hosting<'a> {

@@ -2,9 +2,10 @@
 
 pub use self::preview1::MODULE;
 use super::{Host, Hosting, emscripten};
-use crate::abi::{FuncType, ValType};
+use crate::abi::{ExternType, FuncType, ValType};
 use crate::bindings::from::{Declared, Import, Level};
 use crate::bindings::model::{Builtin, Command, Expr, Needs, Standing, Support};
+use crate::wasm;
 
 #[path = "../../../templates/wasi/src/signatures.rs"]
 mod preview1;
@@ -60,11 +61,18 @@ impl Host for Wasi {
     }
 }
 
-/// Whether the WASI crate implements this import as it stands, with no `rename`.
-pub fn is_wasi(module: &str, name: &str, ty: &FuncType) -> bool {
-    let is_meant = |row: &(&str, &str, &str)| row.0 == name && fits(row, ty);
-    module == MODULE && preview1::FUNCTIONS.iter().any(is_meant)
-        || module == "wasi" && is_meant(&SPAWN)
+/// Whether the WASI crate implements this import as it stands, with no `rename`. It offers those
+/// of `wasi_unstable` only to a command that has no binding.
+pub fn is_wasi(import: &wasm::Import) -> bool {
+    let rows = match &*import.module {
+        MODULE | "wasi_unstable" => &preview1::FUNCTIONS[..],
+        "wasi" => &[SPAWN],
+        _ => &[],
+    };
+    let ExternType::Func(ty) = &import.ty else {
+        return false;
+    };
+    rows.iter().any(|row| row.0 == import.name && fits(row, ty))
 }
 
 fn caller(module: &Declared) -> Expr {

@@ -70,10 +70,7 @@ impl<H> Guest<'_, H> {
         }
         match self.memory().load(header(exception, DESTRUCTOR))? {
             0 => {}
-            destructor => {
-                let destructor = self.pointee(destructor)?;
-                destructor.call::<_, i32>(&mut self.instance, exception)?;
-            }
+            destructor => _ = self.call_pointer::<i32>("dynCall_ii", destructor, exception)?,
         }
         match self.in_flight().host_allocates {
             true => self.free_exception(exception),

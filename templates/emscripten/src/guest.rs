@@ -7,6 +7,8 @@ use runtime::{Address, Extern, Func, MemoryMut, Shared, Trap, TrapKind, Values};
 pub struct Layout {
     pub libc: Libc,
     pub has_table: bool,
+    /// Whether it gets `/tmp` and `/dev` in memory.
+    pub has_memory_directories: bool,
     /// The exports that built-ins call, by their current names, with their positions.
     pub helpers: &'static [(&'static str, usize)],
 }
@@ -102,6 +104,20 @@ impl<'a, H> Guest<'a, H> {
         runtime::Table::try_from(table)?
             .view(&self.instance)?
             .func(pointer)
+    }
+
+    /// Calls a pointer to a function of one `i32`. With Asyncify, a module may keep its table to
+    /// itself and offer such exports as `dynCall_vi` instead.
+    pub(crate) fn call_pointer<R: Values>(
+        &mut self,
+        export: &str,
+        pointer: i32,
+        param: i32,
+    ) -> Result<R, Trap> {
+        match !self.layout.has_table && self.exports(export) {
+            true => self.call(export, (pointer, param)),
+            false => self.pointee(pointer)?.call(&mut self.instance, param),
+        }
     }
 
     pub(crate) fn exports(&self, name: &str) -> bool {

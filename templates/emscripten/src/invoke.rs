@@ -36,6 +36,7 @@ impl<H> Guest<'_, H> {
     }
 
     /// Without `WASM_BIGINT`, an export of the module puts each `i64` together for the callee.
+    /// Such an export also makes the call for a module that keeps its table to itself.
     pub fn invoke_through<P: Values, R: Values + Default>(
         &mut self,
         export: &str,

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod asyncify;
 mod calendar;
 #[cfg(feature = "files")]
 mod command;

@@ -66,7 +66,7 @@ impl<H> Guest<'_, H> {
     }
 
     pub fn call_signal_handler(&mut self, handler: i32, signal: i32) -> Result<(), Trap> {
-        self.pointee(handler)?.call(&mut self.instance, signal)
+        self.call_pointer("dynCall_vi", handler, signal)
     }
 
     /// Timers fire from an event loop, so one can be cancelled but not set.

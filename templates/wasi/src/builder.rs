@@ -23,6 +23,7 @@ pub struct Builder {
     grants: Vec<Grant>,
     max_descriptors: usize,
     max_threads: usize,
+    max_temporary_bytes: u64,
 }
 
 #[derive(Debug)]
@@ -43,6 +44,7 @@ impl Default for Builder {
             grants: Vec::new(),
             max_descriptors: 256,
             max_threads: 64,
+            max_temporary_bytes: 256 << 20,
         }
     }
 }
@@ -132,6 +134,13 @@ impl Builder {
         self
     }
 
+    /// How much may be in the in-memory `/tmp` that some Emscripten modules get: 256 MiB unless
+    /// set. This gives no guest such a directory.
+    pub fn max_temporary_bytes(&mut self, bytes: u64) -> &mut Self {
+        self.max_temporary_bytes = bytes;
+        self
+    }
+
     /// Opens the directories. Guests built by one builder share its streams and nothing else.
     ///
     /// # Errors
@@ -156,7 +165,7 @@ impl Builder {
         Ok(Wasi(Arc::new(State {
             args: args.collect::<io::Result<_>>()?,
             env: env.collect::<io::Result<_>>()?,
-            files: Files::new(descriptors, self.max_descriptors),
+            files: Files::new(descriptors, self.max_descriptors, self.max_temporary_bytes),
             threads: Threads::new(self.max_threads),
         })))
     }

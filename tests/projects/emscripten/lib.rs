@@ -2,7 +2,9 @@
 
 #![cfg(test)]
 
+mod asyncify;
 mod files;
+mod in_memory;
 mod life_cycle;
 mod memory_and_time;
 mod older_releases;

@@ -2,10 +2,11 @@
 
 use super::guest;
 use super::imports::Receiver::{Guest, Syscall};
-use super::imports::TABLES;
+use super::imports::{SUSPENDING, TABLES};
 use crate::abi::{FuncType, ValType};
 use crate::bindings::from::Level;
 use crate::bindings::from::glue::emscripten::letters;
+use crate::bindings::model::names::quoted;
 use crate::bindings::model::{Builtin, Expr, Needs, Standing};
 
 /// The most values that the runtime passes to a function whose type it checks.
@@ -20,7 +21,7 @@ pub struct Found {
     pub method: &'static str,
     pub level: Level,
     pub builtin: Builtin,
-    /// For an `invoke_*`, the export that joins the halves of each `i64` if they come apart.
+    /// For an `invoke_*`, any export through which it calls.
     pub joiner: Option<String>,
 }
 
@@ -50,7 +51,16 @@ impl Found {
 
 pub fn find(name: &str, ty: &FuncType) -> Option<Found> {
     if let Some(letters) = name.strip_prefix(INVOKE) {
-        return invoke(letters, ty);
+        return invoke(letters, ty, Route::Table);
+    }
+    let is_meant = |it: &&&str| name == **it || (it.ends_with('_') && name.starts_with(*it));
+    if let Some(listed) = SUSPENDING.iter().find(is_meant) {
+        let params = Expr::Values((0..ty.params.len()).map(Expr::Param).collect());
+        let args = vec![Expr::Text(quoted(name)), params];
+        let mut found = Found::new(listed, "suspend", local_guest(), args);
+        found.level = Level::Second;
+        found.builtin.standing = Standing::Wanting("it would suspend the module".to_owned());
+        return Some(found);
     }
     if name.starts_with(FIND_CATCH) {
         let clauses = vec![Expr::List((0..ty.params.len()).map(Expr::Param).collect())];
@@ -75,7 +85,19 @@ pub fn find(name: &str, ty: &FuncType) -> Option<Found> {
     })
 }
 
-fn invoke(letters: &str, ty: &FuncType) -> Option<Found> {
+/// An `invoke_*` that makes its call through an export, whatever its type.
+pub fn find_without_table(name: &str, ty: &FuncType) -> Option<Found> {
+    invoke(name.strip_prefix(INVOKE)?, ty, Route::Export)
+}
+
+#[derive(PartialEq)]
+enum Route {
+    /// Unless an export has to join the halves of an `i64`.
+    Table,
+    Export,
+}
+
+fn invoke(letters: &str, ty: &FuncType, route: Route) -> Option<Found> {
     let (ValType::I32, params) = ty.params.split_first()? else {
         return None;
     };
@@ -83,7 +105,8 @@ fn invoke(letters: &str, ty: &FuncType) -> Option<Found> {
         return None;
     }
     let (args, split_result) = fit(letters, params, &ty.results)?;
-    let joiner = (args.len() < params.len() || split_result).then(|| format!("dynCall_{letters}"));
+    let needs_export = route == Route::Export || args.len() < params.len() || split_result;
+    let joiner = needs_export.then(|| format!("dynCall_{letters}"));
     let values = |first| Expr::Values((first..ty.params.len()).map(Expr::Param).collect());
     let (method, args) = match joiner.clone() {
         Some(joiner) => ("invoke_through", vec![Expr::Text(joiner), values(0)]),

@@ -148,6 +148,7 @@ const SELF_CONTAINED_2: &[Row] = &[
     ("emscripten_runtime_keepalive_check", "i", "check_keepalive"),
     ("emscripten_exit_with_live_runtime", "v", "exit_with_live_runtime"),
     ("emscripten_performance_now", "d", "now"),
+    ("emscripten_sleep", "vi", "sleep"),
     ("segfault", "v", "bad_address"),
     ("alignfault", "v", "bad_alignment"),
     ("__cxa_allocate_exception", "ii", "allocate_exception"),
@@ -178,6 +179,26 @@ const SYSCALLS_2: &[Row] = &[
     ("__syscall_fchmodat", "iiiii", "fchmodat"),
     ("_msync_js", "iiiii", "msync_remembered"),
 ];
+
+/// What only works by suspending the module, whatever its type. The first is a prefix, for `EM_ASYNC_JS`.
+pub const SUSPENDING: &[&str] = &[
+    "__asyncjs__",
+    "emscripten_fiber_swap",
+    "emscripten_idb_clear",
+    "emscripten_idb_delete",
+    "emscripten_idb_exists",
+    "emscripten_idb_load",
+    "emscripten_idb_store",
+    "emscripten_lazy_load_code",
+    "emscripten_promise_await",
+    "emscripten_promise_await_unchecked",
+    "emscripten_scan_registers",
+    "emscripten_wget",
+    "emscripten_wget_data",
+];
+
+/// The exports through which built-ins call a pointer, in a module that keeps its table to itself.
+pub const POINTER_CALLS: [&str; 2] = ["dynCall_vi", "dynCall_ii"];
 
 /// Imports that other toolchains have too, so they alone do not show that Emscripten was used.
 pub const COMMON: &[&str] = &[

@@ -5,7 +5,7 @@ mod imports;
 mod libc;
 
 use self::calls::Found;
-use self::imports::{COMMON, HELPERS, LIFE_CYCLE, MAIN, STACK_CHECKS, TELLTALES};
+use self::imports::{COMMON, HELPERS, LIFE_CYCLE, MAIN, POINTER_CALLS, STACK_CHECKS, TELLTALES};
 use super::{Host, Hosting, wasi};
 use crate::abi::{ExternType, FuncType};
 use crate::bindings::from::{Declared, Export, Import, Level};
@@ -86,7 +86,16 @@ fn find(module: &Declared, import: &Import) -> Option<Found> {
     let ty = import.func().filter(|_| has_first_memory(module))?;
     // Emscripten has forms of its own for some of WASI's functions.
     let modules = ["env", wasi::MODULE].into_iter();
-    (modules.filter_map(|it| import.name_in(it))).find_map(|name| calls::find(name, ty))
+    (modules.filter_map(|it| import.name_in(it))).find_map(|name| {
+        let is_exported = |joiner: &str| module.names.export(joiner).is_some();
+        let suits =
+            |it: &Found| !has_table(module) && it.joiner.as_deref().is_some_and(is_exported);
+        (calls::find_without_table(name, ty).filter(suits)).or_else(|| calls::find(name, ty))
+    })
+}
+
+fn has_table(module: &Declared) -> bool {
+    module.roles.table == Some(0)
 }
 
 /// The WASI function that the module needs Emscripten's form of, whatever its type: one that lists
@@ -131,6 +140,7 @@ fn helpers<'a, 'b>(
         hosting.kept.push(export);
     }
     let joiners = found.iter().filter_map(|found| found.joiner.as_deref());
+    let joiners = joiners.chain(POINTER_CALLS.into_iter().filter(|_| !has_table(module)));
     helpers.extend(joiners.filter_map(|name| Some((name, export(name)?))));
 
     // Built-ins call through the table. Otherwise exporting it would keep all that is in it.
@@ -154,7 +164,11 @@ fn layout(module: &Declared, libc: &'static str, helpers: &[(&str, Export)]) -> 
         ty: "emscripten::raw::Layout",
         fields: vec![
             ("libc", Expr::Name(libc)),
-            ("has_table", Expr::Bool(module.roles.table == Some(0))),
+            ("has_table", Expr::Bool(has_table(module))),
+            (
+                "has_memory_directories",
+                Expr::Bool(module.config.builtins >= Level::Second),
+            ),
             ("helpers", Expr::List(helpers.iter().map(helper).collect())),
         ],
     }

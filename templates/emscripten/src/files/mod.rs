@@ -70,8 +70,12 @@ impl<H: AsRef<Wasi>> Guest<'_, H> {
     pub fn syscall(&mut self, call: impl FnOnce(&mut Syscall<'_>) -> Outcome) -> Result<i32, Trap> {
         let mut known = std::mem::take(&mut self.state().files);
         let (host, memory) = self.instance.host_and_memory(0);
+        let files = wasi::raw::files((*host).as_ref());
+        if self.layout.has_memory_directories {
+            files.add_memory_directories();
+        }
         let outcome = call(&mut Syscall {
-            files: wasi::raw::files((*host).as_ref()),
+            files,
             memory,
             known: &mut known,
             libc: self.layout.libc,

@@ -5,6 +5,7 @@ use std::os::unix::fs::FileExt;
 
 use rustix::fs::FallocateFlags;
 
+use super::memory::At;
 use super::rights::{self, Rights};
 use super::{Descriptor, Fd, Files, Result};
 use crate::errno::Errno;
@@ -12,11 +13,17 @@ use crate::errno::Errno;
 impl Descriptor {
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
         self.require(rights::FD_READ | rights::FD_SEEK)?;
+        if let Some(handle) = self.as_memory() {
+            return handle.read(buffer, At::Offset(signed(offset)?));
+        }
         Ok(self.as_node()?.file.read_at(buffer, signed(offset)?)?)
     }
 
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<usize> {
         self.require(rights::FD_WRITE | rights::FD_SEEK)?;
+        if let Some(handle) = self.as_memory() {
+            return handle.write(bytes, At::Offset(signed(offset)?));
+        }
         let file = self.as_node()?.for_change()?;
         Ok(file.write_at(bytes, signed(offset)?)?)
     }
@@ -37,16 +44,25 @@ impl Files {
         if !only_tells {
             descriptor.require(rights::FD_SEEK)?;
         }
+        if let Some(handle) = descriptor.as_memory() {
+            return handle.seek(to);
+        }
         Ok((&descriptor.as_node()?.file).seek(to)?)
     }
 
     pub fn set_size(&self, fd: Fd, size: u64) -> Result {
         let descriptor = self.with_rights(fd, rights::FD_FILESTAT_SET_SIZE)?;
+        if let Some(handle) = descriptor.as_memory() {
+            return handle.set_size(signed(size)?);
+        }
         Ok(descriptor.as_node()?.for_change()?.set_len(signed(size)?)?)
     }
 
     pub fn allocate(&self, fd: Fd, offset: u64, len: u64) -> Result {
         let descriptor = self.with_rights(fd, rights::FD_ALLOCATE)?;
+        if let Some(handle) = descriptor.as_memory() {
+            return handle.allocate(offset, len);
+        }
         let file = descriptor.as_node()?.for_change()?;
         let (offset, len) = (signed(offset)?, signed(len)?);
         // Where there is no `fallocate`, its stand-in would cut off whatever lies past the range.

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use rustix::fs::{FileType, Mode, OFlags};
 
+use super::memory::Handle;
 use super::rights::{self, Rights};
 use super::{Entry, Fd, Files, Parent, Result, filetype};
 use crate::errno::Errno;
@@ -38,7 +39,7 @@ pub(crate) struct Descriptor {
 pub(crate) struct Object {
     pub(super) backing: Backing,
     pub filetype: u8,
-    /// Whether it is a regular file, which never makes anyone wait.
+    /// Whether it is a regular file or a device in memory, which never makes anyone wait.
     pub is_regular: bool,
     flags: AtomicU16,
 }
@@ -49,6 +50,7 @@ pub(super) enum Backing {
     /// A guest can only read or write one: its position, size and mode are the host's.
     Stream(Stream),
     Parent(Parent),
+    Memory(Handle),
 }
 
 pub(super) struct Node {
@@ -130,15 +132,29 @@ impl Descriptor {
             writable,
             listing: Mutex::default(),
         };
+        Self::in_directory(Backing::Node(node), ty, flags, allowed)
+    }
+
+    pub(super) fn in_memory(handle: Handle, flags: u16, allowed: Rights) -> Self {
+        // Guests would take a character device for a terminal.
+        let ty = match handle.filetype() {
+            filetype::CHARACTER_DEVICE => filetype::UNKNOWN,
+            other => other,
+        };
+        Self::in_directory(Backing::Memory(handle), ty, flags, allowed)
+    }
+
+    fn in_directory(backing: Backing, ty: u8, flags: u16, allowed: Rights) -> Self {
         let (rights, inheriting) = match ty {
             filetype::DIRECTORY => (allowed & rights::DIRECTORY, allowed),
             _ => (allowed & rights::FILE, 0),
         };
         Self {
             object: Arc::new(Object {
-                backing: Backing::Node(node),
+                is_regular: ty == filetype::REGULAR_FILE
+                    || (ty == filetype::UNKNOWN && matches!(backing, Backing::Memory(_))),
+                backing,
                 filetype: ty,
-                is_regular: ty == filetype::REGULAR_FILE,
                 flags: AtomicU16::new(flags),
             }),
             rights,
@@ -194,6 +210,14 @@ impl Descriptor {
             Backing::Node(node) => Ok(node),
             Backing::Stream(_) => Err(Errno::SPIPE),
             Backing::Parent(_) => Err(Errno::ROFS),
+            Backing::Memory(_) => Err(Errno::NOTSUP),
+        }
+    }
+
+    pub(super) fn as_memory(&self) -> Option<&Handle> {
+        match &self.object.backing {
+            Backing::Memory(handle) => Some(handle),
+            _ => None,
         }
     }
 
@@ -202,7 +226,7 @@ impl Descriptor {
         match &self.object.backing {
             Backing::Node(node) => Some(node.file.as_fd()),
             Backing::Stream(Stream::Host(host)) => Some(host.as_fd()),
-            Backing::Stream(_) | Backing::Parent(_) => None,
+            Backing::Stream(_) | Backing::Parent(_) | Backing::Memory(_) => None,
         }
     }
 
@@ -216,7 +240,7 @@ impl Files {
         let descriptor = self.get(fd)?;
         Ok(Status {
             origin: match descriptor.object.backing {
-                Backing::Node(_) => Origin::Grant,
+                Backing::Node(_) | Backing::Memory(_) => Origin::Grant,
                 Backing::Stream(_) => Origin::StandardStream,
                 Backing::Parent(_) => Origin::Parent,
             },

@@ -3,15 +3,17 @@
 use std::ffi::CStr;
 use std::fs::File;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, UNIX_EPOCH};
 
 use cap_primitives::fs::{self as cap, Metadata, MetadataExt, SystemTimeSpec};
 use rustix::fs::{AtFlags, FileType, Timespec, Timestamps};
 
 use super::descriptor::Backing;
+use super::memory::Handle;
 use super::paths::following;
 use super::{Fd, Files, Result, rights};
+use crate::errno::Errno;
 use crate::lock;
 
 /// WASI's `filetype`.
@@ -116,6 +118,7 @@ impl Files {
         match &descriptor.object.backing {
             Backing::Node(node) => Stat::of_file(&node.file),
             Backing::Parent(parent) => Ok(parent.stat),
+            Backing::Memory(handle) => handle.stat(None),
             Backing::Stream(_) => Ok(Stat {
                 filetype: descriptor.object.filetype,
                 ..Stat::default()
@@ -125,6 +128,9 @@ impl Files {
 
     pub fn stat_at(&self, dir: Fd, path: &str, follow: bool) -> Result<Stat> {
         let dir = self.with_rights(dir, rights::PATH_FILESTAT_GET)?;
+        if let Some(handle) = dir.as_memory() {
+            return handle.stat(Some(path));
+        }
         let (dir, host_path) = (&dir.as_node()?.file, Path::new(path));
         // With such an ending, a path names a directory or nothing.
         let metadata = match path.ends_with('/') || path.ends_with("/.") {
@@ -136,6 +142,9 @@ impl Files {
 
     pub fn set_times(&self, fd: Fd, accessed: Time, modified: Time) -> Result {
         let descriptor = self.with_rights(fd, rights::FD_FILESTAT_SET_TIMES)?;
+        if let Some(handle) = descriptor.as_memory() {
+            return handle.set_times(None, accessed, modified);
+        }
         let times = Timestamps {
             last_access: accessed.for_descriptor(),
             last_modification: modified.for_descriptor(),
@@ -158,7 +167,8 @@ impl Files {
             true => cap::set_times,
             false => cap::set_times_nofollow,
         };
-        self.change(dir, rights::PATH_FILESTAT_SET_TIMES, |dir| {
+        let in_memory = |dir: &Handle| dir.set_times(Some(path), accessed, modified);
+        self.change_either(dir, rights::PATH_FILESTAT_SET_TIMES, in_memory, |dir| {
             Ok(set(
                 dir,
                 Path::new(path),
@@ -171,14 +181,18 @@ impl Files {
     /// A snapshot, so that positions in it hold while the guest changes the directory.
     pub fn entries(&self, fd: Fd, rewind: bool) -> Result<Arc<[Entry]>> {
         let descriptor = self.with_rights(fd, rights::FD_READDIR)?;
-        if let Backing::Parent(parent) = &descriptor.object.backing {
-            return Ok(parent.entries.clone());
-        }
-        let node = descriptor.as_node()?;
-        let mut listing = lock(&node.listing);
-        match &*listing {
-            Some(entries) if !rewind => Ok(entries.clone()),
-            _ => Ok(listing.insert(list(&node.file)?.into()).clone()),
+        let snapshot = |listing, list: &dyn Fn() -> Result<Vec<Entry>>| {
+            let mut listing: MutexGuard<Option<Arc<[Entry]>>> = lock(listing);
+            match &*listing {
+                Some(entries) if !rewind => Ok(entries.clone()),
+                _ => Ok(listing.insert(list()?.into()).clone()),
+            }
+        };
+        match &descriptor.object.backing {
+            Backing::Parent(parent) => Ok(parent.entries.clone()),
+            Backing::Memory(handle) => snapshot(&handle.listing, &|| handle.list()),
+            Backing::Node(node) => snapshot(&node.listing, &|| list(&node.file)),
+            Backing::Stream(_) => Err(Errno::SPIPE),
         }
     }
 }

@@ -2,13 +2,14 @@
 
 mod contents;
 mod descriptor;
+mod memory;
 mod metadata;
 mod parents;
 mod paths;
 pub(crate) mod rights;
 mod stream;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 pub(crate) use self::descriptor::Descriptor;
 pub use self::descriptor::{Origin, Status, flags};
@@ -26,18 +27,44 @@ pub struct Files {
     /// Never held while a descriptor is used, so one thread's wait holds up no other.
     table: Mutex<Vec<Option<Descriptor>>>,
     limit: usize,
+    /// `/tmp` and `/dev`, once a binding has asked for them.
+    in_memory: OnceLock<Vec<Descriptor>>,
+    temporary_bytes: u64,
 }
 
 impl Files {
-    pub(crate) fn new(descriptors: Vec<Descriptor>, limit: usize) -> Self {
+    pub(crate) fn new(descriptors: Vec<Descriptor>, limit: usize, temporary_bytes: u64) -> Self {
         Self {
             table: Mutex::new(descriptors.into_iter().map(Some).collect()),
             limit: limit.min(i32::MAX as usize),
+            in_memory: OnceLock::new(),
+            temporary_bytes,
         }
     }
 
     pub(crate) fn get(&self, fd: Fd) -> Result<Descriptor> {
-        slot(&mut lock(&self.table), fd).cloned()
+        match fd.checked_sub(memory::FIRST_FD) {
+            Some(index) => self
+                .in_memory()
+                .get(index as usize)
+                .cloned()
+                .ok_or(Errno::BADF),
+            None => slot(&mut lock(&self.table), fd).cloned(),
+        }
+    }
+
+    fn in_memory(&self) -> &[Descriptor] {
+        self.in_memory.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// The directories that paths can start from, each with the guest's name for it.
+    fn grants<'a>(
+        &'a self,
+        table: &'a [Option<Descriptor>],
+    ) -> impl Iterator<Item = (Fd, &'a str)> {
+        let in_memory = (memory::FIRST_FD..).zip(self.in_memory().iter().map(Some));
+        let all = (0..).zip(table.iter().map(Option::as_ref)).chain(in_memory);
+        all.filter_map(|(fd, descriptor)| Some((fd, descriptor?.grant.as_deref()?)))
     }
 
     fn with_rights(&self, fd: Fd, needed: Rights) -> Result<Descriptor> {
@@ -103,8 +130,7 @@ impl Files {
     /// Of two with one name the later wins, as in wasi-libc.
     pub fn resolve(&self, absolute: &str) -> Result<(Fd, String)> {
         let table = lock(&self.table);
-        let matches = table.iter().zip(0..).filter_map(|(descriptor, fd)| {
-            let name = descriptor.as_ref()?.grant.as_deref()?;
+        let matches = self.grants(&table).filter_map(|(fd, name)| {
             let mut rest = components(absolute);
             let depth = components(name)
                 .try_fold(0, |depth, part| (rest.next()? == part).then_some(depth + 1))?;

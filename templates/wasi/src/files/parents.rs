@@ -24,7 +24,7 @@ impl Files {
     /// For each grant at or below `absolute`, the next part of its name if it has one.
     fn ways_down(&self, absolute: &str) -> BTreeSet<Option<String>> {
         let table = lock(&self.table);
-        let names = table.iter().flatten().filter_map(|it| it.grant.as_deref());
+        let names = self.grants(&table).map(|(_, name)| name);
         let way = |name| {
             let mut rest = components(name);
             let is_below = components(absolute).all(|part| rest.next() == Some(part));

@@ -1,4 +1,4 @@
-//! Operations on paths. Every path goes to cap-std with the directory that it must stay under,
+//! Operations on paths. Every path of the host's goes to cap-std with the directory that it must stay under,
 //! and every change goes through [`Files::change`] or is checked in [`Files::open`].
 
 use std::fs::File;
@@ -9,6 +9,7 @@ use cap_fs_ext::{OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_primitives::fs::{self as cap, DirOptions, FollowSymlinks, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 
+use super::memory::Handle;
 use super::rights::{self, Rights};
 use super::{Descriptor, Fd, Files, Result, Stat, filetype, flags};
 use crate::errno::Errno;
@@ -28,7 +29,7 @@ pub struct Open {
 }
 
 impl Open {
-    fn changes(self) -> bool {
+    pub(super) fn changes(self) -> bool {
         self.write || self.create || self.truncate
     }
 
@@ -72,25 +73,32 @@ impl Files {
             | when(how.create, rights::PATH_CREATE_FILE)
             | when(how.truncate, rights::PATH_FILESTAT_SET_SIZE);
         let parent = self.with_rights(dir, needed)?;
-        let node = parent.as_node()?;
         if how.has(!flags::ALL) || (how.directory && (how.create || how.truncate)) {
             return Err(Errno::INVAL);
         }
+        // A full table must not leave a file created or emptied.
+        let has_room = self.lowest_free(&lock(&self.table), 0);
+        let allowed = |ty| {
+            let withheld = when(!how.read, rights::FD_READ) | when(!how.write, rights::WRITING);
+            parent.inheriting & !when(ty != filetype::DIRECTORY, withheld)
+        };
+        if let Some(directory) = parent.as_memory() {
+            let handle = has_room.and_then(|_| directory.open(path, how))?;
+            let allowed = allowed(handle.filetype());
+            return self.insert(Descriptor::in_memory(handle, how.flags, allowed), 0);
+        }
+        let node = parent.as_node()?;
         if how.changes() {
             node.for_change()?;
         }
-        // A full table must not leave a file created or emptied.
-        self.lowest_free(&lock(&self.table), 0)?;
+        has_room?;
         let file = cap::open(&node.file, Path::new(path), &how.options())?;
         let ty = Stat::of_file(&file)?.filetype;
-        let withheld = match ty {
-            filetype::DIRECTORY => 0,
-            _ if how.directory => return Err(Errno::NOTDIR),
-            _ => when(!how.read, rights::FD_READ) | when(!how.write, rights::WRITING),
-        };
-        let allowed = parent.inheriting & !withheld;
+        if how.directory && ty != filetype::DIRECTORY {
+            return Err(Errno::NOTDIR);
+        }
         self.insert(
-            Descriptor::node(file, ty, node.writable, how.flags, allowed),
+            Descriptor::node(file, ty, node.writable, how.flags, allowed(ty)),
             0,
         )
     }
@@ -105,8 +113,23 @@ impl Files {
         work(self.with_rights(dir, right)?.as_node()?.for_change()?)
     }
 
+    /// The same for a directory that may be in memory.
+    pub(super) fn change_either(
+        &self,
+        dir: Fd,
+        right: Rights,
+        in_memory: impl FnOnce(&Handle) -> Result,
+        on_host: impl FnOnce(&File) -> Result,
+    ) -> Result {
+        match self.with_rights(dir, right)?.as_memory() {
+            Some(handle) => in_memory(handle),
+            None => self.change(dir, right, on_host),
+        }
+    }
+
     pub fn create_directory(&self, dir: Fd, path: &str) -> Result {
-        self.change(dir, rights::PATH_CREATE_DIRECTORY, |dir| {
+        let in_memory = |dir: &Handle| dir.create_directory(path);
+        self.change_either(dir, rights::PATH_CREATE_DIRECTORY, in_memory, |dir| {
             Ok(cap::create_dir(dir, Path::new(path), &DirOptions::new())?)
         })
     }
@@ -116,18 +139,27 @@ impl Files {
         let path = Some(path.trim_end_matches('/'))
             .filter(|it| !it.is_empty())
             .unwrap_or(path);
-        self.change(dir, rights::PATH_REMOVE_DIRECTORY, |dir| {
+        let in_memory = |dir: &Handle| dir.remove(path, true);
+        self.change_either(dir, rights::PATH_REMOVE_DIRECTORY, in_memory, |dir| {
             Ok(cap::remove_dir(dir, Path::new(path))?)
         })
     }
 
     pub fn remove_file(&self, dir: Fd, path: &str) -> Result {
-        self.change(dir, rights::PATH_UNLINK_FILE, |dir| {
+        let in_memory = |dir: &Handle| dir.remove(path, false);
+        self.change_either(dir, rights::PATH_UNLINK_FILE, in_memory, |dir| {
             Ok(cap::remove_file(dir, Path::new(path))?)
         })
     }
 
     pub fn rename(&self, old_dir: Fd, old_path: &str, new_dir: Fd, new_path: &str) -> Result {
+        let old = self.with_rights(old_dir, rights::PATH_RENAME_SOURCE)?;
+        let new = self.with_rights(new_dir, rights::PATH_RENAME_TARGET)?;
+        match (old.as_memory(), new.as_memory()) {
+            (Some(old), Some(new)) => return old.rename(old_path, new, new_path),
+            (None, None) => {}
+            _ => return Err(Errno::XDEV),
+        }
         // cap-std hands a final slash on to the system, and some systems follow a link there.
         let name = old_path.trim_end_matches('/');
         let wants_directory = old_path.ends_with('/') || new_path.ends_with('/');
@@ -165,6 +197,9 @@ impl Files {
 
     pub fn read_link(&self, dir: Fd, path: &str) -> Result<Vec<u8>> {
         let dir = self.with_rights(dir, rights::PATH_READLINK)?;
+        if let Some(handle) = dir.as_memory() {
+            return handle.stat(Some(path)).and(Err(Errno::INVAL));
+        }
         let target = cap::read_link(&dir.as_node()?.file, Path::new(path))?;
         Ok(target.into_os_string().into_vec())
     }

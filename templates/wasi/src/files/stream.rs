@@ -11,6 +11,7 @@ use runtime::raw::Watch;
 use rustix::event::PollFlags;
 
 use super::descriptor::Backing;
+use super::memory::At;
 use super::{Descriptor, flags};
 use crate::errno::{Errno, Outcome};
 use crate::stdio::Stream;
@@ -25,6 +26,9 @@ impl Descriptor {
             let count = retrying(|| lock(reader).read(buffer))?;
             return Ok(count.min(buffer.len()));
         }
+        if let Some(handle) = self.as_memory() {
+            return Ok(handle.read(buffer, At::Position)?);
+        }
         let host = self.host().ok_or(Errno::BADF)?;
         self.when_ready(host, PollFlags::IN, watch, || {
             rustix::io::read(host, &mut *buffer)
@@ -38,6 +42,10 @@ impl Descriptor {
             let count = retrying(|| writer.write(bytes))?;
             retrying(|| writer.flush())?;
             return Ok(some(count.min(bytes.len()))?);
+        }
+        if let Some(handle) = self.as_memory() {
+            let appends = self.flags() & flags::APPEND != 0;
+            return Ok(handle.write(bytes, if appends { At::End } else { At::Position })?);
         }
         let host = self.host().ok_or(Errno::BADF)?;
         if host.as_raw_fd() == io::stdout().as_fd().as_raw_fd() {

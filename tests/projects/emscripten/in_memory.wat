@@ -1,0 +1,18 @@
+;; Exports its imports, for the tests of `/tmp` and `/dev` to call.
+(module
+  (func (export "faccessat") (import "env" "__syscall_faccessat") (param i32 i32 i32 i32) (result i32))
+  (func (export "fallocate") (import "env" "__syscall_fallocate") (param i32 i32 i64 i64) (result i32))
+  (func (export "ftruncate") (import "env" "__syscall_ftruncate64") (param i32 i64) (result i32))
+  (func (export "getdents") (import "env" "__syscall_getdents64") (param i32 i32 i32) (result i32))
+  (func (export "mkdirat") (import "env" "__syscall_mkdirat") (param i32 i32 i32) (result i32))
+  (func (export "openat") (import "env" "__syscall_openat") (param i32 i32 i32 i32) (result i32))
+  (func (export "readlinkat") (import "env" "__syscall_readlinkat") (param i32 i32 i32 i32) (result i32))
+  (func (export "renameat") (import "env" "__syscall_renameat") (param i32 i32 i32 i32) (result i32))
+  (func (export "stat") (import "env" "__syscall_stat64") (param i32 i32) (result i32))
+  (func (export "symlinkat") (import "env" "__syscall_symlinkat") (param i32 i32 i32) (result i32))
+  (func (export "unlinkat") (import "env" "__syscall_unlinkat") (param i32 i32 i32) (result i32))
+  (func (export "close") (import "wasi_snapshot_preview1" "fd_close") (param i32) (result i32))
+  (func (export "read") (import "wasi_snapshot_preview1" "fd_read") (param i32 i32 i32 i32) (result i32))
+  (func (export "seek") (import "wasi_snapshot_preview1" "fd_seek") (param i32 i64 i32 i32) (result i32))
+  (func (export "write") (import "wasi_snapshot_preview1" "fd_write") (param i32 i32 i32 i32) (result i32))
+  (memory (export "memory") 4))
