@@ -10,6 +10,7 @@ mod interface;
 pub mod limits;
 mod module;
 mod names;
+pub mod overrides;
 mod params;
 mod parse;
 mod shape;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use wasmparser::{FunctionBody, ValidatorResources};
 
+use super::overrides::Origin;
 use super::{Error, Facts};
 use crate::abi::info::{self, ConstOp, Element, IdentifiedType, Item, Segment};
 use crate::abi::{ExternType, FuncType, GlobalType, MemoryType, TableType};
@@ -44,6 +45,8 @@ pub struct Module<'a> {
     pub producers: Vec<&'a str>,
     /// Whether the branch at this offset in the module is likely to be taken.
     pub branch_hints: BTreeMap<u32, bool>,
+    /// Backtraces give the numbers that it has in its file.
+    pub origin: Origin,
     pub(super) resources: Option<ValidatorResources>,
     /// The type index that each defined function was declared with.
     pub(super) declared_types: Vec<u32>,

@@ -101,7 +101,7 @@ impl<'a> Module<'a> {
     }
 }
 
-fn demangle(name: &str) -> String {
+pub(super) fn demangle(name: &str) -> String {
     let mut text = Bounded(String::new());
     // Writing fails once the text is full, which also stops a name that expands without end.
     let _full = if let Ok(rust) = rustc_demangle::try_demangle(name) {

@@ -22,6 +22,7 @@ use super::sources::glue_files::GlueFiles;
 use super::sources::module_file::ModuleFile;
 use super::sources::profile_file;
 use crate::target::{Cpu, Target};
+use crate::wasm::overrides::{Override, Unfound};
 use crate::{bindings, wasm};
 
 const FIRST_VERSION: &str = "0.1.0";
@@ -169,6 +170,17 @@ impl Project {
         let cache = &context.compiler.cache;
         let mut declaration = declaration.clone();
         declaration.config.glue = glue.as_ref().map(|it| it.glue.clone());
+        let glue_digest = glue.as_ref().map(|it| &it.digest);
+        if !declaration.overrides.is_empty() {
+            let question = (
+                "overrides",
+                &file.facts.binary,
+                declaration.text(),
+                glue_digest,
+            );
+            let overrides = cache.memoize(&question, || find_overrides(&declaration, &file))?;
+            file.set_overrides(overrides, cache)?;
+        }
         file.options = declaration.options.clone();
         if let Some(listed) = &declaration.options.exports {
             let kept = bindings::kept_exports(&file.facts.interface, listed, &declaration.config);
@@ -189,7 +201,7 @@ impl Project {
                 &file.facts.binary,
                 &file.options,
                 declaration.text(),
-                glue.as_ref().map(|it| &it.digest),
+                glue_digest,
             ))?,
             glue,
             interface,
@@ -214,6 +226,18 @@ impl Project {
         };
         Opened::in_folder(declaration, &base, context.compiler)
     }
+}
+
+fn find_overrides(declaration: &Declaration, file: &ModuleFile) -> Result<Vec<Override>> {
+    let alias =
+        |name: &str| bindings::export_called(&file.facts.interface, &declaration.config, name);
+    let mistake = |it: Unfound| bindings::ConfigError {
+        keys: vec!["overrides".to_owned(), it.written],
+        message: it.message,
+        help: it.help,
+    };
+    let found = file.with_parsed(|it| Ok(it.find_overrides(&declaration.overrides, alias)))?;
+    found.map_err(|errors| declaration.locate(errors.into_iter().map(mistake).collect()))
 }
 
 impl Module {

@@ -4,4 +4,5 @@ mod builtins;
 mod declarations;
 mod emscripten_glue;
 mod generated;
+mod overrides;
 mod wasm_bindgen;

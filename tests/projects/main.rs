@@ -29,6 +29,7 @@ fn main() {
         Trial::test("emscripten_libraries", emscripten_libraries)
             .with_ignored_flag(env::var_os("EMCC").is_none()),
         Trial::test("wasm_bindgen_glue", wasm_bindgen_glue),
+        Trial::test("overrides", || package("overrides")?.test()),
         Trial::test("guide", guide::check).with_ignored_flag(no_corpus),
     ];
     trials.extend(corpus::trials(&arguments, no_corpus));

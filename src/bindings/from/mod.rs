@@ -48,6 +48,7 @@ impl<'a> Declared<'a> {
                 Err(error) => errors.push(error),
             }
         }
+        kept.extend(names.imports.iter().filter_map(|it| names.original(it)));
         kept.extend(roles.allocator.iter().flat_map(|it| it.exports()));
         // A command's constructors become the binding's to call once `_start` is dropped.
         kept.extend(roles.start.and(names.export("__wasm_call_ctors")));

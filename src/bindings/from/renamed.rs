@@ -6,7 +6,7 @@ use super::config::{Checked, Config, ConfigError, Rename, unless};
 use super::glue::emscripten::{Names, Provided, has_minified_imports};
 use crate::abi::{ExternType, FuncType};
 use crate::bindings::model::names::quoted;
-use crate::wasm::{self, Interface};
+use crate::wasm::{self, Interface, overrides};
 
 pub struct Renamed<'a> {
     pub imports: Vec<Import<'a>>,
@@ -60,6 +60,11 @@ impl<'a> Import<'a> {
         self.name != self.wasm.name
     }
 
+    /// Whether it stands for a function of the module's own.
+    pub fn is_override(&self) -> bool {
+        self.wasm.module == overrides::MODULE
+    }
+
     pub fn path(&self) -> String {
         format!("{}.{}", self.wasm.module, self.wasm.name)
     }
@@ -67,6 +72,7 @@ impl<'a> Import<'a> {
     /// How docs and messages name it.
     pub fn title(&self) -> String {
         match self.is_renamed() {
+            _ if self.is_override() => quoted(self.name),
             true => format!("{} ({})", quoted(self.name), quoted(&self.path())),
             false => quoted(&self.path()),
         }
@@ -119,6 +125,7 @@ impl<'a> Renamed<'a> {
         if let Some(glue) = config.emscripten_glue() {
             this.restore(&glue.names, has_minified_imports(interface));
         }
+        this.name_overrides();
         let mut errors = Vec::new();
         for (key, rename) in &config.rename {
             match rename {
@@ -152,6 +159,27 @@ impl<'a> Renamed<'a> {
                 export.name = name;
             }
         }
+    }
+
+    /// What `overrides` has added goes by its plain name.
+    fn name_overrides(&mut self) {
+        let plain = |name: &'a str| name.strip_prefix(overrides::PREFIX);
+        if self.change(
+            |it| it.is_override(),
+            |it| it.module = plain(it.module).unwrap_or(it.module),
+        ) {
+            for export in &mut self.exports {
+                export.name = plain(export.name).unwrap_or(export.name);
+            }
+        }
+    }
+
+    /// The export that leads to the function which `import` overrides.
+    pub fn original(&self, import: &Import) -> Option<Export<'a>> {
+        let name = import
+            .is_override()
+            .then(|| overrides::original(&import.wasm.name))?;
+        self.exports.iter().find(|it| it.wasm.name == name).copied()
     }
 
     fn rename(&mut self, key: &'a str, name: &'a str) -> bool {

@@ -94,10 +94,16 @@ fn methods(module: &Declared, typed: &mut Typed, reserved: &'static str) -> Chec
             false => companion(&export.wasm.ty),
         },
     }));
+    let originals = names.imports.iter();
+    let originals: HashMap<_, _> =
+        (originals.filter_map(|it| Some((names.original(it)?.position, it)))).collect();
     for (export, name) in exports.iter().zip(assigned) {
         let (position, wasm) = (export.position, export.wasm);
         let call = |ty| Action::Call(position, Signature::raw(ty, &wasm.param_names));
-        let title = format!("the export {}", export.title());
+        let title = match originals.get(&position) {
+            Some(import) => format!("the module's own {}, and not its override", import.title()),
+            None => format!("the export {}", export.title()),
+        };
         let actions = match (export.func(), signatures.remove(&position)) {
             (Some(ty), Some(signature)) => {
                 let raw = Companion::Raw.of(&name);
@@ -209,11 +215,13 @@ fn imports(
             });
             members[place].1.push(imports.len());
         }
+        let original = module.names.original(import);
         imports.push(Import {
             index: import.wasm.index,
             name: format!("{}_{}", names::snake_case(import.name), import.wasm.index),
             title: import.title(),
-            signature: Signature::raw(ty, &[]),
+            signature: Signature::raw(ty, original.map_or(&[], |it| &it.wasm.param_names)),
+            is_override: import.is_override(),
             builtin,
         });
     }

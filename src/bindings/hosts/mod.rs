@@ -68,7 +68,10 @@ impl<'a> Hosting<'a> {
         let (imports, config) = (&module.names.imports, module.config);
         let mut offers = Vec::from_iter(imports.iter().map(|_| None));
         for (host, number) in HOSTS.iter().zip(0..) {
-            let open = imports.iter().zip(&mut offers).filter(|it| it.1.is_none());
+            let open = imports
+                .iter()
+                .zip(&mut offers)
+                .filter(|it| it.1.is_none() && !it.0.is_override());
             let (open, slots): (Vec<_>, Vec<_>) = open.unzip();
             for (slot, offer) in slots.into_iter().zip(host.offers(module, &open)) {
                 *slot = offer.map(|(level, builtin)| (number, level, builtin));

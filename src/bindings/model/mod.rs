@@ -81,6 +81,8 @@ pub struct Import {
     pub title: String,
     pub signature: Signature,
     pub builtin: Option<Builtin>,
+    /// Whether it stands for a function of the module's own. Such a method never has a default.
+    pub is_override: bool,
 }
 
 /// The functions that a host implements for one import module.

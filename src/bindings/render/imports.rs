@@ -21,6 +21,7 @@ pub fn view(api: &Api) -> Value {
         }
     }
     let all_built_in = builtin_rows.len() == rows.len();
+    let has_overrides = api.imports.iter().any(|it| it.is_override);
     let names = api.traits.iter().map(|it| it.name.as_str());
     let items = (api.interface.imports.iter()).filter(|it| !matches!(it.ty, ExternType::Func(_)));
     context! {
@@ -28,7 +29,7 @@ pub fn view(api: &Api) -> Value {
         // All that a host's type must implement.
         bounds => Vec::from_iter(names.chain(bounds(api.services.needs).iter().copied())).join(" + "),
         // Whether every method has a default, so that any type can be the host.
-        all_provided => all_built_in || api.traits.iter().all(|it| it.traps_by_default),
+        all_provided => all_built_in || (api.traits.iter().all(|it| it.traps_by_default) && !has_overrides),
         rows,
         builtin_rows,
         adapters => Vec::from_iter(api.imports.iter().filter_map(|it| adapter(api, it))),
@@ -60,6 +61,8 @@ fn trait_view(the_trait: &Trait, imports: &[Import]) -> Value {
     context! {
         name => &the_trait.name,
         module => &the_trait.title,
+        is_overrides => members.clone().all(|it| it.1.is_override),
+        traps => the_trait.traps_by_default,
         bounds => [bounds(needs), &["Sized"]].concat().join(" + "),
         methods => Vec::from_iter(members.map(method)),
     }
@@ -79,6 +82,8 @@ fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> St
             Standing::Wanting(reason) => format!(" By default it traps, because {reason}."),
             _ => " By default it does what the built-in does.".to_owned(),
         };
+    } else if import.is_override {
+        summary = format!("Runs in place of the module's own {}.", import.title);
     } else if traps {
         let title = literal(&import.title);
         function.body = vec![format!("Err(runtime::raw::missing_import({title}))")];
@@ -97,7 +102,9 @@ fn adapter(api: &Api, import: &Import) -> Option<String> {
     function.body = Scene::new(api, "&mut cx.raw").lines(&builtin.call);
     let uses = |name: &str| function.body.iter().any(|line| line.contains(name));
     let uses_all = uses("cx.") && import.signature.params.iter().all(|it| uses(&it.0));
-    function.is_mechanical = !uses_all || matches!(builtin.standing, Standing::Wanting(_)) || function.body.iter().any(|line| line.ends_with('{'));
+    function.is_mechanical = !uses_all
+        || matches!(builtin.standing, Standing::Wanting(_))
+        || function.body.iter().any(|line| line.ends_with('{'));
     Some(function.free())
 }
 

@@ -75,6 +75,9 @@ fn find(request: &Request<'_>, prepared: &Prepared<'_>, name: &str) -> Option<u3
     let raw = (module.function_names.iter()).map(|(index, name)| (*index, *name));
     let readable = (prepared.names.iter()).map(|(index, name)| (*index, name.as_str()));
     let named = (exported.chain(raw).chain(readable)).filter(|(_, known)| *known == name);
-    let mut candidates = named.map(|(index, _)| index).chain(name.parse().ok());
+    let numbered = name
+        .parse()
+        .map(|index| module.origin.index_from_file(index));
+    let mut candidates = named.map(|(index, _)| index).chain(numbered.ok());
     candidates.find(|index| module.body(*index).is_some())
 }

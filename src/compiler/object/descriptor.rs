@@ -153,7 +153,11 @@ pub(super) fn variant(
             trap: None,
             wasm_offset: code.body_offset,
         };
-        Site::encode(&[&[body], &code.sites[..]].concat(), &mut sites);
+        let mut all = [&[body], &code.sites[..]].concat();
+        for site in &mut all {
+            site.wasm_offset = module.origin.offset_in_file(site.wasm_offset);
+        }
+        Site::encode(&all, &mut sites);
         for handler in &code.handlers {
             (handlers.record(size_of::<Handler>()))
                 .set_u32(offset_of!(Handler, return_offset), handler.return_offset)

@@ -16,8 +16,8 @@ pub fn encode_names(module: &Module<'_>, names: &BTreeMap<u32, String>) -> Vec<u
     let mut encoded = Vec::new();
     for index in module.imported_functions()..module.functions.len() as u32 {
         FunctionName {
-            offset: module.body_offset(index),
-            index,
+            offset: module.origin.offset_in_file(module.body_offset(index)),
+            index: module.origin.index_in_file(index),
             name: names.get(&index).map(String::as_str),
         }
         .put(&mut encoded);

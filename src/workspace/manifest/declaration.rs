@@ -39,6 +39,7 @@ const KEYS: &[(&str, &str)] = &[
     ("mask-addresses", "true"),
     ("fast-math", "true"),
     ("exports", r#"["NAME"]"#),
+    ("overrides", r#"["NAME"]"#),
     ("cpu", r#"["NAME"]"#),
     ("baseline", r#""full""#),
     ("rename", r#"{ OLD = "NEW" }"#),
@@ -83,6 +84,8 @@ pub struct Declaration {
     pub glue: Option<Utf8PathBuf>,
     pub sha256: Option<String>,
     pub license: Option<String>,
+    /// The functions that the host stands in for, as they are written.
+    pub overrides: Vec<String>,
     pub options: Options,
     /// The variants asked for, of any architecture.
     pub cpus: Vec<Cpu>,
@@ -185,6 +188,7 @@ impl Declaration {
             glue: None,
             sha256: None,
             license: None,
+            overrides: Vec::new(),
             options: Options::default(),
             cpus: Vec::new(),
             config: bindings::Config::default(),
@@ -300,6 +304,7 @@ impl Declaration {
             "fast-math" => self.options.fast_math = field.parse()?,
             "mask-addresses" => self.options.mask_addresses = field.parse()?,
             "exports" => self.options.exports = Some(field.parse()?),
+            "overrides" => self.overrides = field.parse()?,
             "disable" => {
                 self.options.disable =
                     field.choices("pass", &Vec::from_iter(driver::pass_names()))?

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::options::Options;
 use crate::spelling::nearest;
+use crate::wasm::overrides::Override;
 use crate::workspace::cache::{Cache, Digest};
 use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, shown};
 use crate::workspace::files;
@@ -23,6 +24,8 @@ pub struct ModuleFile {
     pub options: Options,
     pub facts: Facts,
     digest: Digest,
+    /// What is read, compiled and described is the module that these make.
+    overrides: Vec<Override>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +67,23 @@ impl ModuleFile {
             options: Options::default(),
             facts,
             digest,
+            overrides: Vec::new(),
         })
+    }
+
+    /// From now on the host stands in for these functions. The facts of the file itself stay.
+    pub fn set_overrides(&mut self, overrides: Vec<Override>, cache: &Cache) -> Result<()> {
+        self.overrides = overrides;
+        let question = ("overridden", &self.facts.binary, &self.overrides);
+        (self.facts.binary, self.facts.interface) = cache.memoize(&question, || {
+            self.with_parsed(|it| {
+                Ok((
+                    Digest::of_bytes(it.bytes),
+                    it.interface(&Options::default()),
+                ))
+            })
+        })?;
+        Ok(())
     }
 
     /// What the compiled module will show, given the options.
@@ -79,12 +98,21 @@ impl ModuleFile {
 
     /// Reads and parses the module, for `work`.
     pub fn with_parsed<T>(&self, work: impl FnOnce(&wasm::Module) -> Result<T>) -> Result<T> {
-        self.with_binary(|binary| {
-            work(&wasm::Module::parse(binary).map_err(|error| refusal(&self.label, &error))?)
+        self.with_own_binary(|binary| {
+            let done =
+                wasm::Module::parse(binary).and_then(|it| it.with_overrides(&self.overrides, work));
+            done.map_err(|error| refusal(&self.label, &error))?
         })
     }
 
     pub fn with_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        match self.overrides.is_empty() {
+            true => self.with_own_binary(work),
+            false => self.with_parsed(|module| work(module.bytes)),
+        }
+    }
+
+    fn with_own_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let file = read_unchanged(&self.path, &self.digest)?;
         work(&wasm::to_binary(&file).map_err(|error| refusal(&self.label, &error))?)
     }

@@ -9,6 +9,7 @@ mod host;
 mod limits;
 mod linking;
 mod names;
+mod overrides;
 mod signatures;
 mod threads;
 
