@@ -9,7 +9,7 @@ use super::outline::{FARTHEST, Outlines, Surroundings};
 use super::shapes::{self, CALLEES, FIND_CATCH, INVOKE};
 use super::tree::{Head, Id, Tree};
 use crate::abi::{ExternType, FuncType, ValType};
-use crate::wasm::{Import, Interface};
+use crate::wasm::{Import, Interface, overrides};
 
 /// What the glue does for an imported function.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +59,8 @@ fn is_minified(name: &str) -> bool {
 }
 
 pub fn has_minified_imports(interface: &Interface) -> bool {
-    (interface.imports.iter()).all(|it| is_minified(&it.name) && it.module.len() == 1)
+    let mut own = (interface.imports.iter()).filter(|it| it.module != overrides::MODULE);
+    own.all(|it| is_minified(&it.name) && it.module.len() == 1)
 }
 
 /// Gives `None` if the script does not provide this module's imports.
