@@ -9,7 +9,7 @@ mod hosts;
 mod model;
 mod render;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use command::{Running, how_to_run};
 pub use from::glue::{GLUE_BYTES, Glue};
@@ -98,6 +98,23 @@ pub fn provided_imports(interface: &Interface, config: &Config) -> Checked<Vec<b
         None => hosts::is_created(import),
     });
     Ok(provided.collect())
+}
+
+/// The names that glue or `rename` has given, by position in the interface.
+#[derive(Default)]
+pub struct KnownNames {
+    pub imports: BTreeMap<usize, String>,
+    pub exports: BTreeMap<usize, String>,
+}
+
+pub fn known_names(interface: &Interface, config: &Config) -> Checked<KnownNames> {
+    let names = Declared::new(interface, Extent::Kept, config)?.names;
+    let imports = (names.imports.iter().enumerate()).filter(|it| it.1.is_renamed());
+    let exports = names.exports.iter().filter(|it| it.is_renamed());
+    Ok(KnownNames {
+        imports: imports.map(|(at, it)| (at, it.name.into())).collect(),
+        exports: exports.map(|it| (it.position, it.name.into())).collect(),
+    })
 }
 
 /// What the binding offers beyond WebAssembly's own types.

@@ -5,6 +5,7 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::args::refuse;
+use super::binding::Binding;
 use super::fetch::Argument;
 use super::session::Environment;
 use super::shell::{Shell, printable};
@@ -188,12 +189,14 @@ fn show(
         )
     };
     let report = report.as_ref();
-    // A declaration that does not fit its module is for a build to refuse.
-    let builtin = bindings::provided_imports(&interface, config).unwrap_or_default();
+    let binding = Binding::new(&interface, config);
     match shell.wants_json() {
-        true => shell.json(as_json(job, &features, &builtin, report, timings)),
+        true => shell.json(as_json(job, &features, &binding, report, timings)),
         false => {
             print_interface(shell, job, &features, report);
+            for (title, rows) in binding.sections() {
+                print_section(shell, title, rows);
+            }
             if let Some(report) = report {
                 print_compilation(shell, job, report, timings);
             }
@@ -209,12 +212,12 @@ fn is_kept(job: &Job, export: &str) -> bool {
 fn as_json(
     job: &Job,
     features: &[&str],
-    builtin: &[bool],
+    binding: &Binding,
     report: Option<&Report>,
     timings: Option<Vec<Lap>>,
 ) -> serde_json::Value {
     let facts = &job.module.facts;
-    let imports = facts.interface.imports.iter().enumerate();
+    let imports = facts.interface.imports.iter();
     let exports = facts.interface.exports.iter();
     let mut message = json!({
         "reason": "wasm-native-inspection",
@@ -223,11 +226,12 @@ fn as_json(
         "bytes": facts.len,
         "sha256": facts.sha256,
         "features": features,
-        "imports": Vec::from_iter(imports.map(|(at, it)| json!({ "module": it.module, "name": it.name, "type": it.ty.to_string(), "builtin": builtin.get(at) }))),
+        "imports": Vec::from_iter(imports.map(|it| json!({ "module": it.module, "name": it.name, "type": it.ty.to_string() }))),
         "exports": Vec::from_iter(exports.map(|it| json!({ "name": it.name, "type": it.ty.to_string(), "kept": is_kept(job, &it.name) }))),
         "target": job.target.to_string(),
         "cpus": Vec::from_iter(job.cpus.iter().map(|cpu| cpu.name())),
     });
+    binding.annotate(&mut message);
     if let Some(report) = report {
         message["functions"] = json!(report.functions);
         message["dropped_functions"] = json!(report.dropped_functions);

@@ -2,6 +2,7 @@
 
 mod add;
 mod args;
+mod binding;
 mod candidates;
 mod cargo;
 mod clean;

@@ -1,7 +1,8 @@
 //! What is learnt from Emscripten's glue, and from running a module's constructors.
 
-use cargo_wasm_native::bindings::{self, Config, Glue, Signatures};
+use cargo_wasm_native::bindings::{self, BindingCrate, Config, Glue, Signatures};
 use cargo_wasm_native::options::Options;
+use cargo_wasm_native::wasm::overrides::Override;
 use cargo_wasm_native::wasm::{Interface, Module};
 
 /// `None` if the script is not the module's glue.
@@ -56,6 +57,42 @@ fn only_what_is_understood_is_built_in() {
         let found = is_built_in(ty, setting, function, "");
         assert_eq!(found, Some(expected), "{setting}; {function}");
     }
+}
+
+const CLOCK: &str = r#"(module
+    (import "a" "a" (func (result f64))) (memory (export "b") 1) (func (export "c")))"#;
+const CLOCK_GLUE: &str = "var wasmImports = { a: () => Date.now() }";
+
+#[test]
+fn glue_brings_the_directories_in_memory() {
+    let (interface, config) = read(&wat::parse_str(CLOCK).unwrap(), CLOCK_GLUE, "").unwrap();
+    let request = BindingCrate {
+        name: "module",
+        prefix: "test",
+        source: "module.wat",
+        interface: &interface,
+        options: &Options::default(),
+        config: &config,
+    };
+    let files = bindings::binding_crate(&request).unwrap().files;
+    assert!((files.values()).any(|it| it.contains("has_memory_directories: true")));
+}
+
+#[test]
+fn an_override_leaves_minified_imports_built_in() {
+    let binary = wat::parse_str(CLOCK).unwrap();
+    let (_, config) = read(&binary, CLOCK_GLUE, "").unwrap();
+    let own = Override {
+        name: "c".into(),
+        function: 1,
+    };
+    let provided = Module::parse(&binary)
+        .unwrap()
+        .with_overrides(&[own], |module| {
+            let interface = module.interface(&Options::default());
+            bindings::provided_imports(&interface, &config).unwrap()
+        });
+    assert_eq!(provided.unwrap(), [true, false]);
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! What a binding crate offers, and how each value crosses into the guest. It holds no Rust code.
 
-#![allow(dead_code, unused_imports)]
-
 pub mod js;
 pub mod names;
 mod plan;

@@ -1,6 +1,5 @@
 //! What a module's JavaScript says about it. The JavaScript is parsed, and never run.
 
-#[allow(dead_code)]
 pub mod declarations;
 pub mod emscripten;
 mod script;

@@ -167,7 +167,7 @@ fn layout(module: &Declared, libc: &'static str, helpers: &[(&str, Export)]) -> 
             ("has_table", Expr::Bool(has_table(module))),
             (
                 "has_memory_directories",
-                Expr::Bool(module.config.builtins >= Level::Second),
+                Expr::Bool(module.config.level() >= Level::Second),
             ),
             ("helpers", Expr::List(helpers.iter().map(helper).collect())),
         ],

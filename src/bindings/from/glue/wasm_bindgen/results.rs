@@ -18,15 +18,6 @@ pub struct Results<'a> {
     pub ty: Option<Type>,
 }
 
-impl Outcome {
-    pub fn ends(&self) -> Vec<(&Term, bool, &[Call])> {
-        match self {
-            Self::End(term, throws, frees) => vec![(term, *throws, frees)],
-            Self::Fork(_, _, both) => both.iter().flat_map(Self::ends).collect(),
-        }
-    }
-}
-
 fn is_absent(term: &Term) -> bool {
     matches!(term, Term::Literal(Literal::Undefined | Literal::Null))
 }
