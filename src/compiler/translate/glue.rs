@@ -192,6 +192,8 @@ pub fn import(env: &Env<'_>, index: u32) -> Function {
     cursor.ins().trap(NEVER);
 
     cursor.insert_block(to_guest);
+    // Most imports are the host's.
+    cursor.func.layout.set_cold(to_guest);
     let code = field(&mut cursor, offset_of!(ImportedFunc, code));
     params[0] = field(&mut cursor, offset_of!(ImportedFunc, context));
     cursor

@@ -16,18 +16,32 @@ use crate::{Trap, TrapKind, hint, sys};
 pub(crate) struct Activation {
     pub resume: UnsafeCell<MaybeUninit<sys::Resume>>,
     pub place: Place,
-    /// The call of the same store that this one is nested in.
-    outer: Option<NonNull<Activation>>,
 }
 
-/// Where the store's latest call from the host began, if that was on a thread's own stack. All is
-/// still prepared for another from the same place.
-#[derive(Clone, Copy, Default)]
+/// What the store's latest call from the host has prepared, if that was an outermost one on a
+/// thread's own stack. Another from the same place needs nothing more.
 pub(crate) struct LastEntry {
-    stack_pointer: usize,
-    floor: usize,
+    /// 0 if there is none. A nested call cannot begin here, since it begins further down.
+    stack_pointer: Cell<usize>,
     /// The thread's, since a later one may get the same addresses.
-    stack_id: u64,
+    stack_id: Cell<u64>,
+    activation: UnsafeCell<MaybeUninit<Activation>>,
+}
+
+impl Default for LastEntry {
+    fn default() -> Self {
+        Self {
+            stack_pointer: Cell::new(0),
+            stack_id: Cell::new(0),
+            activation: UnsafeCell::new(MaybeUninit::uninit()),
+        }
+    }
+}
+
+impl LastEntry {
+    pub fn forget(&self) {
+        self.stack_pointer.set(0);
+    }
 }
 
 pub(crate) enum Failure {
@@ -103,66 +117,105 @@ pub(crate) unsafe fn enter_code(
     context: *mut u8,
     slots: *mut Slot,
 ) -> Result<(), Trap> {
-    let (here, last) = (sys::stack_pointer(), store.last_entry.get());
-    let is_as_before = here == last.stack_pointer
-        && last.stack_id == THREAD.with(|thread| thread.stack.id.get())
-        && store.activation.get().is_none()
-        && store
-            .interrupt
-            .get()
-            .is_none_or(|it| !it.is_pending() && !store.is_torn.get());
-    let mut activation = Activation {
-        resume: UnsafeCell::new(MaybeUninit::uninit()),
-        place: Place {
-            floor: last.floor,
-            top: here,
-            contiguous: true,
-        },
-        outer: None,
-    };
+    let (here, last) = (sys::stack_pointer(), &store.last_entry);
+    let is_as_before = here == last.stack_pointer.get()
+        && last.stack_id.get() == with_thread_stack(|stack| stack.id.get())
+        && (store.interrupt.get()).is_none_or(|it| !it.is_pending() && !store.is_torn.get());
     if !is_as_before {
-        prepare(store, &mut activation)?;
+        // SAFETY: the caller's promise.
+        return unsafe { enter_anew(store, callable, context, slots, here) };
     }
-    store.activation.set(Some(NonNull::from(&activation)));
-    set_running(store);
-    // SAFETY: the entry is the one for this function's type, the caller vouches for the slots,
-    // and the stack limit is set. A trap finds `activation` through the store.
+    // SAFETY: the same, and the last call has left an activation and the stack's limit for here.
     let failed = unsafe {
-        sys::enter(
-            activation.resume.get().cast(),
-            callable.entry,
-            callable.code,
+        run(
+            store,
+            last.activation.get().cast(),
+            callable,
             context,
             slots,
         )
     };
-    set_running(null());
-    store.activation.set(activation.outer);
-    if failed | activation.outer.is_some() | store.segment.is_held() {
+    store.activation.set(None);
+    if failed || store.segment.is_held() {
         return finish(store);
     }
     Ok(())
 }
 
-/// Finds where a call from `activation.place.top` stands, and sets the stack's limit.
+/// Returns whether the call failed.
+///
+/// # Safety
+/// As for [`enter_code`]. The stack's limit must be set, and `activation` be valid and unused.
+#[inline(always)]
+unsafe fn run(
+    store: &StoreData,
+    activation: *const Activation,
+    callable: Callable,
+    context: *mut u8,
+    slots: *mut Slot,
+) -> bool {
+    store.activation.set(NonNull::new(activation.cast_mut()));
+    set_running(store);
+    // SAFETY: the entry is the one for this function's type, and the caller vouches for the rest.
+    // A trap finds `activation` through the store.
+    let failed = unsafe {
+        let resume = (*activation).resume.get().cast();
+        sys::enter(resume, callable.entry, callable.code, context, slots)
+    };
+    set_running(null());
+    failed
+}
+
+/// [`enter_code`], for a caller whose stack pointer is `here`.
 #[cold]
 #[inline(never)]
-fn prepare(store: &StoreData, activation: &mut Activation) -> Result<(), Trap> {
-    let here = activation.place.top;
-    store.last_entry.take();
-    activation.outer = store.activation.get();
+unsafe fn enter_anew(
+    store: &StoreData,
+    callable: Callable,
+    context: *mut u8,
+    slots: *mut Slot,
+    here: usize,
+) -> Result<(), Trap> {
+    let (outer, last) = (store.activation.get(), &store.last_entry);
+    last.forget();
     if store.raises_signals.get() && !THREAD.with(|thread| thread.handles_signals.get()) {
         sys::handle_signals_on_this_thread().map_err(|_| refuse(store, TrapKind::OutOfMemory))?;
         THREAD.with(|thread| thread.handles_signals.set(true));
     }
     let ((low, high), stack_id) = with_thread_stack(|stack| (stack.usable.get(), stack.id.get()));
-    let is_plain = activation.outer.is_none() && (low..high).contains(&here);
-    match is_plain {
-        true => activation.place.floor = low.max(here.saturating_sub(store.limits.stack_bytes)),
-        false => activation.place = place(store, here),
+    let is_plain = outer.is_none() && (low..high).contains(&here);
+    let place = match is_plain {
+        true => Place {
+            floor: low.max(here.saturating_sub(store.limits.stack_bytes)),
+            top: here,
+            contiguous: true,
+        },
+        false => place(store, here),
+    };
+    prepare(store, here, place.floor + store.stack_slack.get())?;
+    let activation = |place| Activation {
+        resume: UnsafeCell::new(MaybeUninit::uninit()),
+        place,
+    };
+    if is_plain {
+        // SAFETY: no call of this store is under way, so nothing refers to it.
+        unsafe { (*last.activation.get()).write(activation(Place { ..place })) };
+        last.stack_pointer.set(here);
+        last.stack_id.set(stack_id);
     }
-    let floor = activation.place.floor;
-    let limit = floor + store.stack_slack.get();
+    // It lies on the stack, where a search for live exceptions finds the registers that it saves.
+    let activation = activation(place);
+    // SAFETY: the caller's promise, and the limit has just been set.
+    let failed = unsafe { run(store, &activation, callable, context, slots) };
+    store.activation.set(outer);
+    if failed || outer.is_some() || store.segment.is_held() {
+        return finish(store);
+    }
+    Ok(())
+}
+
+#[inline]
+fn prepare(store: &StoreData, here: usize, limit: usize) -> Result<(), Trap> {
     if here < limit {
         return Err(refuse(store, TrapKind::StackOverflow));
     }
@@ -174,13 +227,6 @@ fn prepare(store: &StoreData, activation: &mut Activation) -> Result<(), Trap> {
         }
     }
     set_stack_limit(store, limit);
-    if is_plain {
-        store.last_entry.set(LastEntry {
-            stack_pointer: here,
-            floor,
-            stack_id,
-        });
-    }
     Ok(())
 }
 

@@ -311,7 +311,7 @@ impl<H> Owned<H> {
         }
         // The new store's calls may overwrite the old one's stack limits, and may then panic.
         self.as_store().stack_limit.set(0);
-        self.as_store().last_entry.take();
+        self.as_store().last_entry.forget();
         // SAFETY: as in `new`. The old instance cannot run meanwhile.
         let made = unsafe { recipe.make(&mut store, self.host.get(), &self.imports)? };
         (self.instance, self.store) = (made, store);

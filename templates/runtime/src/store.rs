@@ -174,7 +174,7 @@ pub struct StoreData {
     pub(crate) stack_limit: Cell<usize>,
     pub(crate) stack_slack: Cell<usize>,
     pub(crate) raises_signals: Cell<bool>,
-    pub(crate) last_entry: Cell<LastEntry>,
+    pub(crate) last_entry: LastEntry,
     pub(crate) segment: sys::Segment,
     pub(crate) failure: Cell<Option<Failure>>,
     pub(crate) interrupt: OnceCell<Interrupter>,
@@ -222,7 +222,7 @@ impl StoreData {
 
     fn add(&self, module: &'static Loaded) {
         self.modules.borrow_mut().push(module);
-        self.last_entry.take();
+        self.last_entry.forget();
         self.stack_slack
             .set(self.stack_slack.get().max(module.variant.stack_slack));
         if module.info.guarded && !self.raises_signals.replace(true) {

@@ -137,6 +137,7 @@ impl Segment {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn give_back(&self) {
         let (Some(link), base) = (self.holder.take(), self.hosts_base.get()) else {
