@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::measure::{Agreement, Worker};
 use crate::report::{duration, markdown};
 use crate::store;
-use crate::tool::{Member, ONE_VARIANT, Tool};
+use crate::tool::{Member, Tool};
 use crate::wasmtime::{Mode, Wasmtime};
 use crate::workloads::{Host, Workload};
 
@@ -29,7 +29,7 @@ fn cpu_seconds(command: &mut Command) -> Result<f64> {
     Ok(children() - before)
 }
 
-/// The whole command on an empty cache, for one CPU variant, beside Wasmtime's precompilation.
+/// The whole command on an empty cache, with both CPU variants, beside Wasmtime's precompilation.
 pub fn compile_times(
     tool: &Tool,
     wasmtime: &Wasmtime,
@@ -48,7 +48,7 @@ pub fn compile_times(
             module,
             host: Host::Run,
         };
-        let workspace = tool.workspace("compile", &[ONE_VARIANT], &[member])?;
+        let workspace = tool.workspace("compile", &[], &[member])?;
         let output = store::folder("scratch")?.join("module.cwasm");
         let (mut theirs, mut ours) = (f64::INFINITY, f64::INFINITY);
         for _ in 0..rounds {

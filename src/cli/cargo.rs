@@ -123,10 +123,11 @@ fn equip_for_cross_build(
     }
     // `-Z build-std` needs none installed.
     if !forwarded.has("-Z") {
-        cross_linker::check_standard_library(toolchain, &target, Role::Target)?;
+        cross_linker::check_standard_library(toolchain, &target, Role::Target, session.cache())?;
     }
     if ["build", "run", "test", "bench"].contains(&forwarded.command)
-        && let Some(found) = cross_linker::find(toolchain, &target, &host, Role::Target)?
+        && let Some(found) =
+            cross_linker::find(toolchain, &target, &host, Role::Target, session.cache())?
     {
         let shell = session.environment.shell;
         shell.verbose("Linking", format!("for {target} with {}", found.display()));

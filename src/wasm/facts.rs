@@ -1,6 +1,7 @@
 //! Validates function bodies, and notes on the way what each one does.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use wasmparser::{
@@ -80,10 +81,19 @@ impl Module<'_> {
     }
 
     pub fn facts(&self) -> Result<&Facts, Error> {
+        self.shared_facts().map(|facts| &**facts)
+    }
+
+    /// Saves validating the bodies again. `facts` must be those of a module of the same bytes.
+    pub fn adopt_facts(&self, facts: Arc<Facts>) {
+        self.facts.get_or_init(|| Ok(facts));
+    }
+
+    pub fn shared_facts(&self) -> Result<&Arc<Facts>, Error> {
         // Gathered outside the cell: rayon may run another job that asks for it on this thread.
         if self.facts.get().is_none() {
             let gathered = self.gather().map_err(|error| blame_gc(self.bytes, error));
-            self.facts.get_or_init(|| gathered);
+            self.facts.get_or_init(|| gathered.map(Arc::new));
         }
         self.facts
             .get()

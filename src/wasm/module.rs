@@ -1,7 +1,7 @@
 //! A parsed module. Each index space lists its imports first.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use wasmparser::{FunctionBody, ValidatorResources};
 
@@ -50,7 +50,7 @@ pub struct Module<'a> {
     pub(super) resources: Option<ValidatorResources>,
     /// The type index that each defined function was declared with.
     pub(super) declared_types: Vec<u32>,
-    pub(super) facts: OnceLock<Result<Facts, Error>>,
+    pub(super) facts: OnceLock<Result<Arc<Facts>, Error>>,
 }
 
 pub struct Table {

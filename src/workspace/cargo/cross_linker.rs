@@ -7,12 +7,19 @@ use target_lexicon::{OperatingSystem, Triple};
 
 use super::toolchain::{Role, Toolchain, output};
 use crate::target::{Arch, Target};
+use crate::workspace::cache::Cache;
 use crate::workspace::diagnostic::{Diagnostic, Result};
 
-pub fn check_standard_library(toolchain: &Toolchain, target: &Target, role: Role) -> Result<()> {
+pub fn check_standard_library(
+    toolchain: &Toolchain,
+    target: &Target,
+    role: Role,
+    cache: &Cache,
+) -> Result<()> {
     let mut rustc = toolchain.rustc();
     rustc.args(["--print", "target-libdir", "--target", &target.to_string()]);
-    if Path::new(output(rustc.args(toolchain.rustflags(target, role)?))?.trim_end()).is_dir() {
+    if Path::new(output(rustc.args(toolchain.rustflags(target, role, cache)?))?.trim_end()).is_dir()
+    {
         return Ok(());
     }
     Err(Diagnostic::new(format!(
@@ -28,11 +35,12 @@ pub fn find(
     target: &Target,
     host: &Target,
     role: Role,
+    cache: &Cache,
 ) -> Result<Option<PathBuf>> {
     let triple = target.to_string();
-    let flags = toolchain.rustflags(target, role)?;
-    let is_configured =
-        toolchain.linker(target)?.is_some() || flags.iter().any(|flag| flag.contains("linker="));
+    let flags = toolchain.rustflags(target, role, cache)?;
+    let is_configured = toolchain.linker(target, cache)?.is_some()
+        || flags.iter().any(|flag| flag.contains("linker="));
     let is_native =
         target.is_macos() == host.is_macos() && (host.is_macos() || target.arch() == host.arch());
     if is_configured || is_native {

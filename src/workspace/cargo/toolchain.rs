@@ -79,6 +79,10 @@ fn cargo_in(folder: &Utf8Path, command: &str) -> Command {
     cargo
 }
 
+fn cfg_question<'a>(triple: &'a str, flags: &'a [String]) -> impl serde::Serialize {
+    ("cfg", triple, flags)
+}
+
 impl Toolchain {
     /// As Cargo would be configured if it ran in `folder`, with these values of `--config`.
     pub fn load(folder: &Utf8Path, config_flags: &[String], offline: bool) -> Result<Self> {
@@ -99,7 +103,13 @@ impl Toolchain {
 
     /// Cargo for a package of ours that depends on `needed`. The project that we happen to be in
     /// may have vendored only its own dependencies, and then Cargo runs out of its reach.
-    pub fn detached_cargo(&self, command: &str, target: &Target, needed: &str) -> Result<Command> {
+    pub fn detached_cargo(
+        &self,
+        command: &str,
+        target: &Target,
+        needed: &str,
+        cache: &Cache,
+    ) -> Result<Command> {
         let mut cargo = self.cargo(command);
         let source = self.config.text(&["source", "crates-io", "replace-with"]);
         let vendor = source.and_then(|name| self.config.path(&["source", &name, "directory"]));
@@ -109,8 +119,8 @@ impl Toolchain {
             let top = self.folder.ancestors().last().unwrap_or(&self.folder);
             cargo = cargo_in(top, command);
         }
-        let flags = self.rustflags(target, Role::Detached)?;
-        let linker = self.linker(target)?;
+        let flags = self.rustflags(target, Role::Detached, cache)?;
+        let linker = self.linker(target, cache)?;
         cargo
             .args(self.offline.then_some("--offline"))
             .env("CARGO_ENCODED_RUSTFLAGS", flags.join(ENCODED_SEPARATOR))
@@ -145,9 +155,14 @@ impl Toolchain {
     pub fn host(&self, cache: &Cache) -> Result<String> {
         let identity = ["CARGO", "RUSTC", "RUSTUP_TOOLCHAIN"].map(|name| env::var(name).ok());
         cache.memoize(&("host", identity), || {
-            Ok(output(self.rustc().args(["--print", "host-tuple"]))?
-                .trim()
-                .to_owned())
+            // Starting rustc takes as long as compiling a small module, so it answers two questions.
+            let answers = output(
+                self.rustc()
+                    .args(["--print", "host-tuple", "--print", "cfg"]),
+            )?;
+            let (host, cfg) = answers.split_once('\n').unwrap_or((&answers, ""));
+            cache.remember(&cfg_question(host.trim(), &[]), &cfg)?;
+            Ok(host.trim().to_owned())
         })
     }
 
@@ -182,7 +197,7 @@ impl Toolchain {
     }
 
     /// From the first of Cargo's sources that has any.
-    pub fn rustflags(&self, target: &Target, role: Role) -> Result<Vec<String>> {
+    pub fn rustflags(&self, target: &Target, role: Role, cache: &Cache) -> Result<Vec<String>> {
         if role == Role::HostOfCrossBuild {
             return Ok(Vec::new());
         }
@@ -194,7 +209,11 @@ impl Toolchain {
             return Ok(words.split_whitespace().map(str::to_owned).collect());
         }
         let words = |table: &String| self.config.words(&["target", table, "rustflags"]);
-        let flags = Vec::from_iter(self.tables(target, "rustflags")?.iter().flat_map(words));
+        let flags = Vec::from_iter(
+            self.tables(target, "rustflags", cache)?
+                .iter()
+                .flat_map(words),
+        );
         Ok(match flags.is_empty() && role == Role::Target {
             true => self.config.words(&["build", "rustflags"]),
             false => flags,
@@ -202,20 +221,23 @@ impl Toolchain {
     }
 
     /// The linker that the configuration names.
-    pub fn linker(&self, target: &Target) -> Result<Option<Utf8PathBuf>> {
+    pub fn linker(&self, target: &Target, cache: &Cache) -> Result<Option<Utf8PathBuf>> {
         let program = |table: &String| self.config.program(&["target", table, "linker"]);
-        Ok(self.tables(target, "linker")?.iter().find_map(program))
+        Ok(self
+            .tables(target, "linker", cache)?
+            .iter()
+            .find_map(program))
     }
 
     /// The tables under `target` to look for `key` in: the triple's, and each `cfg(...)` that holds.
-    fn tables(&self, target: &Target, key: &str) -> Result<Vec<String>> {
+    fn tables(&self, target: &Target, key: &str, cache: &Cache) -> Result<Vec<String>> {
         let triple = target.to_string();
         let mut tables = self.config.keys("target");
         tables.retain(|table| {
             table.starts_with("cfg(") && !self.config.values(&["target", table, key]).is_empty()
         });
         if !tables.is_empty() {
-            let cfg = output(self.rustc().args(["--print", "cfg", "--target", &triple]))?;
+            let cfg = self.cfg(&triple, &[], cache)?;
             let cfg: Vec<Cfg> = cfg.lines().filter_map(|line| line.parse().ok()).collect();
             let holds = |platform: Platform| platform.matches(&triple, &cfg);
             tables.retain(|table| table.parse().is_ok_and(holds));
@@ -224,17 +246,20 @@ impl Toolchain {
         Ok(tables)
     }
 
-    /// The variants that a build script will ask for. rustc needs no standard library to say.
-    pub fn default_cpus(&self, target: &Target, role: Role, cache: &Cache) -> Result<Vec<Cpu>> {
-        let flags = self.rustflags(target, role)?;
-        let triple = target.to_string();
-        let cfg = cache.memoize(&("cfg", &triple, &flags), || {
+    fn cfg(&self, triple: &str, flags: &[String], cache: &Cache) -> Result<String> {
+        cache.memoize(&cfg_question(triple, flags), || {
             output(
                 self.rustc()
-                    .args(["--print", "cfg", "--target", &triple])
-                    .args(&flags),
+                    .args(["--print", "cfg", "--target", triple])
+                    .args(flags),
             )
-        })?;
+        })
+    }
+
+    /// The variants that a build script will ask for. rustc needs no standard library to say.
+    pub fn default_cpus(&self, target: &Target, role: Role, cache: &Cache) -> Result<Vec<Cpu>> {
+        let flags = self.rustflags(target, role, cache)?;
+        let cfg = self.cfg(&target.to_string(), &flags, cache)?;
         Ok(target.default_cpus(|feature| cfg.contains(&format!("target_feature=\"{feature}\""))))
     }
 }

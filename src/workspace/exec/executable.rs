@@ -70,8 +70,9 @@ impl Linker<'_> {
     /// The bytes of a program with `settings` built in.
     pub fn link(&self, job: &Job, command: &Command, settings: &[OsString]) -> Result<Vec<u8>> {
         let (toolchain, target) = (self.toolchain, job.target);
-        cross_linker::check_standard_library(toolchain, target, Role::Detached)?;
-        let cross_linker = cross_linker::find(toolchain, target, self.host, Role::Detached)?;
+        let cache = &self.compiler.cache;
+        cross_linker::check_standard_library(toolchain, target, Role::Detached, cache)?;
+        let cross_linker = cross_linker::find(toolchain, target, self.host, Role::Detached, cache)?;
         let library = self.compiler.library(job)?;
 
         let on_wait = || self.compiler.observer.observe(job, Event::Waiting);
@@ -93,7 +94,7 @@ impl Linker<'_> {
         }
         (self.status)("Linking", job.name);
         let identity = Digest::of_value(&(&library.path, &settings));
-        let mut cargo = toolchain.detached_cargo("rustc", target, "cap-fs-ext")?;
+        let mut cargo = toolchain.detached_cargo("rustc", target, "cap-fs-ext", cache)?;
         cargo
             .args(["--quiet", "--release", "--bin", program])
             .arg(format!("--package={PREFIX}-{program}"))

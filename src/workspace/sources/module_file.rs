@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,8 @@ pub struct ModuleFile {
     digest: Digest,
     /// What is read, compiled and described is the module that these make.
     overrides: Vec<Override>,
+    /// What validating it has found, if this process has had to.
+    validated: Option<Arc<wasm::Facts>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,15 +47,17 @@ impl ModuleFile {
     pub fn open(cache: &Cache, threads: &Threads, path: &Utf8Path, label: String) -> Result<Self> {
         check_kind(path)?;
         let digest = cache.digest(path).doing("read", path)?;
+        let mut validated = None;
         let facts = cache.memoize(&("facts", &digest), || {
             let file = read_unchanged(path, &digest)?;
             let binary = wasm::to_binary(&file).map_err(|error| refusal(&label, &error))?;
             let module = wasm::Module::parse(&binary).map_err(|error| refusal(&label, &error))?;
-            threads.run(|| {
+            let validate = || {
                 Ok(module
-                    .validate_bodies()
+                    .shared_facts()
                     .map_err(|error| refusal(&label, &error))?)
-            })?;
+            };
+            validated = Some(threads.run(validate)?.clone());
             Ok(Facts {
                 binary: Digest::of_bytes(&binary),
                 sha256: profile::fingerprint(&file),
@@ -68,6 +73,7 @@ impl ModuleFile {
             facts,
             digest,
             overrides: Vec::new(),
+            validated,
         })
     }
 
@@ -99,8 +105,12 @@ impl ModuleFile {
     /// Reads and parses the module, for `work`.
     pub fn with_parsed<T>(&self, work: impl FnOnce(&wasm::Module) -> Result<T>) -> Result<T> {
         self.with_own_binary(|binary| {
-            let done =
-                wasm::Module::parse(binary).and_then(|it| it.with_overrides(&self.overrides, work));
+            let done = wasm::Module::parse(binary).and_then(|own| {
+                if let Some(facts) = &self.validated {
+                    own.adopt_facts(facts.clone());
+                }
+                own.with_overrides(&self.overrides, work)
+            });
             done.map_err(|error| refusal(&self.label, &error))?
         })
     }
