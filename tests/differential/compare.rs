@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use cargo_wasm_native::compiler::driver::Library;
+use cargo_wasm_native::compiler::driver::{Library, Origin};
 use cargo_wasm_native::options::Options;
 use rayon::prelude::*;
 
@@ -32,6 +32,8 @@ pub struct Findings {
     pub unjudged: usize,
     /// How often each pass fired.
     pub rewrites: BTreeMap<String, u64>,
+    /// How many functions of the baseline variant had each.
+    pub origins: BTreeMap<Origin, u64>,
     pub failures: Vec<String>,
 }
 
@@ -42,6 +44,7 @@ impl Findings {
         self.traps += other.traps;
         self.unjudged += other.unjudged;
         self.count_rewrites(&other.rewrites);
+        self.count_origins(&other.origins);
         self.failures.extend(other.failures);
         self
     }
@@ -49,6 +52,12 @@ impl Findings {
     fn count_rewrites(&mut self, rewrites: &BTreeMap<String, u64>) {
         for (pass, count) in rewrites {
             *self.rewrites.entry(pass.clone()).or_default() += count;
+        }
+    }
+
+    fn count_origins(&mut self, origins: &BTreeMap<Origin, u64>) {
+        for (origin, count) in origins {
+            *self.origins.entry(*origin).or_default() += count;
         }
     }
 
@@ -139,7 +148,10 @@ fn compare_batch(platform: &Platform, cases: Vec<Case>) -> Result<Findings> {
                 continue;
             }
         };
-        (libraries.iter()).for_each(|library| findings.count_rewrites(&library.report.passes));
+        for library in &libraries {
+            findings.count_rewrites(&library.report.passes);
+            findings.count_origins(&library.report.baseline);
+        }
         let Some((calls, expected)) = consult_oracle(&case) else {
             findings.unjudged += 1;
             continue;

@@ -2,6 +2,7 @@
 //!
 //! A generator turns a seed into a [`case::Case`], and [`compare::compare`] does the rest.
 
+mod baseline;
 mod case;
 mod compare;
 mod damage;
@@ -19,7 +20,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use cargo_wasm_native::compiler::driver;
+use cargo_wasm_native::compiler::driver::{self, Origin};
 use cargo_wasm_native::target::Arch;
 use libtest_mimic::{Arguments, Trial};
 
@@ -31,6 +32,7 @@ type Test = fn(&Platform, &Effort) -> Result<()>;
 const TESTS: &[(&str, Test)] = &[
     ("shapes::passes", run_shapes),
     ("shapes::kernels", run_kernels),
+    ("baseline::wasmi", run_baseline),
     ("self_check", |platform, _| self_check::run(platform)),
     ("smith::wasmi", |platform, effort| {
         run_smith(platform, effort.seeds(300), effort.rotates, Oracle::Wasmi)
@@ -100,6 +102,23 @@ fn run_loops_and_checks(platform: &Platform, seeds: Range<u64>, oracle: Oracle) 
     let findings = compare::compare(platform, seeds, |seed| loops_and_checks::case(seed, oracle))?;
     println!("{findings}");
     findings.verdict()
+}
+
+fn run_baseline(platform: &Platform, effort: &Effort) -> Result<()> {
+    let findings = compare::compare(platform, effort.seeds(30), baseline::case)?;
+    println!("{findings}; origins: {:?}", findings.origins);
+    findings.verdict()?;
+    let count = |origin| findings.origins.get(&origin).copied().unwrap_or(0);
+    ensure!(
+        platform.target.arch() != Arch::X86_64
+            || count(Origin::Rewritten) > 2 * count(Origin::Lowered),
+        "too few functions were rewritten"
+    );
+    ensure!(
+        count(Origin::Compiled) == 0,
+        "the verifier has refused some"
+    );
+    Ok(())
 }
 
 fn run_shapes(platform: &Platform, effort: &Effort) -> Result<()> {

@@ -5,7 +5,7 @@ use cargo_wasm_native::abi::TrapCode;
 use cargo_wasm_native::abi::code::{Handler, Site};
 use cargo_wasm_native::compiler::ir::{Symbol, halves};
 use cargo_wasm_native::compiler::lower::Fallback::{self, *};
-use cargo_wasm_native::compiler::lower::{Backend, Code, splice};
+use cargo_wasm_native::compiler::lower::{Allocator, Backend, Code, splice};
 use cargo_wasm_native::compiler::x86;
 use cargo_wasm_native::target::Cpu;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -79,7 +79,13 @@ fn code(bytes: &[u8]) -> Code {
 fn run(bytes: &[u8], describe: fn(&mut Code), change: fn(&mut x86::Body)) -> Vec<Fallback> {
     let ((func, compiled, _), mut code) = (lower(|_, _| {}), code(bytes));
     describe(&mut code);
-    let mut body = match x86::decode(&code, &func, &compiled, Cpu::X86_64V3) {
+    let mut body = match x86::decode(
+        &code,
+        &func,
+        &compiled,
+        Cpu::X86_64V3,
+        Allocator::Backtracking,
+    ) {
         Ok(body) => body,
         Err(fallback) => return vec![fallback],
     };
@@ -115,6 +121,12 @@ fn with_unseen_arguments() -> Vec<Fallback> {
     let mut callee = Signature::new(CallConv::SystemV);
     callee.params = vec![AbiParam::new(types::I64); 7];
     func.import_signature(callee);
-    let body = x86::decode(&code(&framed(&[])), &func, &compiled, Cpu::X86_64V3);
+    let body = x86::decode(
+        &code(&framed(&[])),
+        &func,
+        &compiled,
+        Cpu::X86_64V3,
+        Allocator::Backtracking,
+    );
     Vec::from_iter(body.unwrap().fallbacks)
 }

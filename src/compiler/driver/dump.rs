@@ -56,7 +56,11 @@ pub fn dump(
     let effort = proved.map_or(Effort::Full, |it| it.effort);
     let mut listings = Vec::new();
     let compiled = pipeline::compile(&env, &backend, symbol, effort, &mut |name, symbol, code| {
-        listings.extend((name == step).then(|| (symbol, code.to_string())))
+        if name == step {
+            // A function may be lowered twice.
+            listings.retain(|(known, _)| *known != symbol);
+            listings.push((symbol, code.to_string()));
+        }
     })?;
     for (code, _) in compiled.code.iter().filter(|_| emit == Emit::Asm) {
         if listings.iter().all(|(symbol, _)| *symbol != code.symbol) {

@@ -16,7 +16,7 @@ use super::{Error, Origin};
 use crate::abi::{FuncType, ValType};
 use crate::compiler::ir::wide::Template;
 use crate::compiler::ir::{Env, Symbol};
-use crate::compiler::lower::{self, Backend, Code, Fallback, stack};
+use crate::compiler::lower::{self, Allocator, Backend, Code, Fallback, stack};
 use crate::compiler::passes::scalar::simplify;
 use crate::compiler::passes::{Parts, Unit};
 use crate::compiler::translate::{can_optimize, glue, translate, traps};
@@ -65,6 +65,7 @@ pub fn compile(
         context: CONTEXT.take().unwrap_or_else(Context::new),
         parts: Parts::default(),
         templates: Vec::new(),
+        is_for_one_cpu: false,
         compiled: Compiled {
             twin: backend.baseline.as_ref().map(|_| Twin {
                 code: Vec::new(),
@@ -130,6 +131,8 @@ struct Pipeline<'a> {
     context: Context,
     parts: Parts,
     templates: Vec<Template>,
+    /// Whether anything so far may suit only this CPU variant.
+    is_for_one_cpu: bool,
     compiled: Compiled,
 }
 
@@ -175,7 +178,7 @@ impl Pipeline<'_> {
         }
         self.compiled.knows_table_entry = tally.knows_table_entry;
         // Within one variant, a relaxed instruction must give the same results everywhere.
-        self.compiled.twin.take_if(|_| tally.has_relaxed);
+        self.is_for_one_cpu = tally.has_relaxed;
         if !can_optimize(self.env, index) {
             self.compiled.fallbacks.push(Fallback::Unoptimized);
         }
@@ -230,7 +233,7 @@ impl Pipeline<'_> {
 
     fn count(&mut self, pass: &Pass, rewrites: u64) {
         self.compiled.rewrites.push((pass.name, rewrites));
-        (self.compiled.twin).take_if(|_| pass.is_for_one_cpu && rewrites > 0);
+        self.is_for_one_cpu |= pass.is_for_one_cpu && rewrites > 0;
     }
 
     /// Restores what [`Unit`] promises.
@@ -279,28 +282,19 @@ impl Pipeline<'_> {
         // The verifier compares these with the function, if they are there.
         context.cfg.clear();
         context.domtree.clear();
-        let fallbacks = &mut self.compiled.fallbacks;
-        let (mut code, compiled) = Code::lower(env, self.backend, symbol, context, fallbacks)?;
-        let mut decoded = None;
-        let templates = std::mem::take(&mut self.templates);
-        if is_x86
-            && (!templates.is_empty() || machine_passes().any(|(pass, _)| self.runs(pass, symbol)))
-            && let Some(mut body) = self.run_machine_passes(&code, &compiled)
-        {
-            self.watch.switch(ENCODE);
-            if !templates.is_empty()
-                && x86::widen(&mut body, &mut code, &compiled, &templates).is_none()
-            {
-                self.compiled.fallbacks.push(Fallback::NotWidened);
-                return Ok(());
+        let sketched = self.sketch(symbol)?;
+        let (lowered, body) = match sketched {
+            Some((lowered, body)) => (lowered, Some(body)),
+            None => self.lower_with(Allocator::Backtracking, symbol)?,
+        };
+        let (code, decoded) = match body {
+            Some(mut body) => {
+                self.watch.switch(ENCODE);
+                (x86::encode(&mut body, &lowered), Some((body, lowered)))
             }
-            let lowered = code;
-            code = x86::encode(&mut body, &lowered);
-            decoded = Some((body, lowered));
-        } else if !templates.is_empty() {
-            self.compiled.fallbacks.push(Fallback::NotWidened);
-        }
-        if let Some(mut twin) = self.compiled.twin.take() {
+            None => (lowered, None),
+        };
+        if let Some(mut twin) = self.compiled.twin.take().filter(|_| !self.is_for_one_cpu) {
             self.watch.switch(BASELINE);
             let (own, origin) = self.for_baseline(&code, decoded)?;
             twin.code.push((own, unchecked.clone()));
@@ -309,6 +303,59 @@ impl Pipeline<'_> {
         }
         self.compiled.code.push((code, unchecked));
         Ok(())
+    }
+
+    /// Lowers with the quick allocator, if `reallocate` then replaces all that it has done.
+    fn sketch(&mut self, symbol: Symbol) -> CodegenResult<Option<(Code, x86::Body)>> {
+        let is_reallocated =
+            |(pass, _): (&Pass, _)| pass.name == REALLOCATE && self.runs(pass, symbol);
+        if self.backend.cpu.arch() != Arch::X86_64
+            || self.is_for_one_cpu
+            || !machine_passes().any(is_reallocated)
+            || !lower::can_sketch(&self.context.func)
+        {
+            return Ok(None);
+        }
+        let (rewrites, fallbacks) = (self.compiled.rewrites.len(), self.compiled.fallbacks.len());
+        let (code, body) = self.lower_with(Allocator::SinglePass, symbol)?;
+        if self.compiled.rewrites[rewrites..].contains(&(REALLOCATE, 1)) {
+            return Ok(body.map(|body| (code, body)));
+        }
+        self.compiled.rewrites.truncate(rewrites);
+        self.compiled.fallbacks.truncate(fallbacks);
+        self.watch.switch(LOWER);
+        Ok(None)
+    }
+
+    /// Cranelift's code, and what the machine passes have made of it.
+    fn lower_with(
+        &mut self,
+        allocator: Allocator,
+        symbol: Symbol,
+    ) -> CodegenResult<(Code, Option<x86::Body>)> {
+        let (context, fallbacks) = (&mut self.context, &mut self.compiled.fallbacks);
+        let (mut code, compiled) = Code::lower(
+            self.env,
+            self.backend,
+            allocator,
+            symbol,
+            context,
+            fallbacks,
+        )?;
+        let templates = std::mem::take(&mut self.templates);
+        let is_decoded = self.backend.cpu.arch() == Arch::X86_64
+            && (!templates.is_empty() || machine_passes().any(|(pass, _)| self.runs(pass, symbol)));
+        let body = is_decoded.then(|| self.run_machine_passes(&code, &compiled, allocator));
+        let mut body = body.flatten();
+        if !templates.is_empty() {
+            self.watch.switch(ENCODE);
+            let widen = |body| x86::widen(body, &mut code, &compiled, &templates);
+            if body.as_mut().and_then(widen).is_none() {
+                self.compiled.fallbacks.push(Fallback::NotWidened);
+                body = None;
+            }
+        }
+        Ok((code, body))
     }
 
     /// `decoded` is the body that `code` was encoded from, with the code that it was decoded from.
@@ -328,13 +375,31 @@ impl Pipeline<'_> {
         }
         let backend = self.backend.baseline.as_ref().expect("a twin needs one");
         let context = &mut self.context;
-        let (code, _) = Code::lower(self.env, backend, code.symbol, context, &mut Vec::new())?;
+        let (code, _) = Code::lower(
+            self.env,
+            backend,
+            Allocator::Backtracking,
+            code.symbol,
+            context,
+            &mut Vec::new(),
+        )?;
         Ok((code, Origin::Lowered))
     }
 
-    fn run_machine_passes(&mut self, code: &Code, compiled: &CompiledCode) -> Option<x86::Body> {
+    fn run_machine_passes(
+        &mut self,
+        code: &Code,
+        compiled: &CompiledCode,
+        allocator: Allocator,
+    ) -> Option<x86::Body> {
         self.watch.switch(DECODE);
-        let body = x86::decode(code, &self.context.func, compiled, self.backend.cpu);
+        let body = x86::decode(
+            code,
+            &self.context.func,
+            compiled,
+            self.backend.cpu,
+            allocator,
+        );
         let mut body = body.map_err(|why| self.compiled.fallbacks.push(why)).ok()?;
         body.segment_link = x86::segment_link(self.env);
         (self.observe)(DECODE, code.symbol, &body.display(code));

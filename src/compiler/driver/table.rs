@@ -22,6 +22,8 @@ pub const ENCODE: &str = "encode";
 pub const BASELINE: &str = "baseline";
 pub const VERIFY: &str = "verify";
 
+pub const REALLOCATE: &str = "reallocate";
+
 /// Which passes a function gets. It gets fewer each time that the verifier refuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
@@ -126,7 +128,7 @@ pub const PASSES: &[Pass] = &[
     pass(wide::PASS, Late(widen::run)).trusting_branches().leaving(Mess::Nothing).subtle().for_one_cpu(),
     pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle().costly(),
     pass("segment", Machine(x86::segment)).trusting_branches().skipping(Glue::Long).subtle().costly(),
-    pass("reallocate", Machine(x86::reallocate)).skipping(Glue::Long).costly(),
+    pass(REALLOCATE, Machine(x86::reallocate)).skipping(Glue::Long).costly(),
     pass("arrange", Machine(x86::arrange)).skipping(Glue::Long).costly(),
     pass("polish", Machine(x86::polish)).costly(),
 ];

@@ -7,6 +7,15 @@ use cranelift_codegen::settings::{self, Configurable};
 use crate::compiler::ir::analysis::instructions;
 use crate::target::{Arch, Cpu, Target};
 
+/// One of Cranelift's register allocators.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Allocator {
+    Backtracking,
+    /// Gives a *sketch*, which is only good for `reallocate`: however large its frame, it does not
+    /// probe the stack.
+    SinglePass,
+}
+
 pub struct Backend {
     pub cpu: Cpu,
     /// Whether the object gets an `.eh_frame`.
@@ -14,6 +23,8 @@ pub struct Backend {
     pub optimizing: OwnedTargetIsa,
     /// This does not optimise, so it cannot undo the late passes.
     pub lowering: OwnedTargetIsa,
+    /// The same with [`Allocator::SinglePass`].
+    pub sketching: OwnedTargetIsa,
     /// Whether so few CPUs will run its code that compile time comes first.
     pub is_hurried: bool,
     /// The lesser variant whose code is to be made along with this one's.
@@ -24,10 +35,15 @@ impl Backend {
     pub fn new(target: &Target, cpu: Cpu, verify: bool) -> Self {
         let has_frame_table = !target.is_macos();
         let is_x86 = cpu.arch() == Arch::X86_64;
-        let build = |opt_level| {
+        let build = |opt_level, allocator| {
             const KNOWN: &str = "the pinned Cranelift has this setting";
             let mut flags = settings::builder();
             flags.set("opt_level", opt_level).expect(KNOWN);
+            let (is_sketch, algorithm) = match allocator {
+                Allocator::Backtracking => (false, "backtracking"),
+                Allocator::SinglePass => (true, "single_pass"),
+            };
+            flags.set("regalloc_algorithm", algorithm).expect(KNOWN);
             flags.set("probestack_strategy", "inline").expect(KNOWN);
             for (name, is_on) in [
                 ("enable_verifier", verify),
@@ -36,7 +52,8 @@ impl Backend {
                 ("use_colocated_libcalls", true),
                 ("preserve_frame_pointers", true),
                 ("enable_multi_ret_implicit_sret", true),
-                ("enable_probestack", true),
+                ("enable_probestack", !is_sketch),
+                ("regalloc_checker", verify && is_sketch),
                 ("unwind_info", has_frame_table && !is_x86),
             ] {
                 flags.set(name, &is_on.to_string()).expect(KNOWN);
@@ -52,8 +69,9 @@ impl Backend {
         Self {
             cpu,
             has_frame_table,
-            optimizing: build("speed"),
-            lowering: build("none"),
+            optimizing: build("speed", Allocator::Backtracking),
+            lowering: build("none", Allocator::Backtracking),
+            sketching: build("none", Allocator::SinglePass),
             is_hurried: false,
             baseline: None,
         }

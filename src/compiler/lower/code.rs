@@ -8,7 +8,7 @@ use cranelift_codegen::{
 };
 
 use super::unwind::Unwind;
-use super::{Backend, Fallback, cold, splice, unaligned, whole_stores};
+use super::{Allocator, Backend, Fallback, cold, splice, unaligned, whole_stores};
 use crate::abi::code::{Handler, Site};
 use crate::compiler::ir::{Env, Mark, Symbol};
 use crate::compiler::translate::traps;
@@ -43,11 +43,15 @@ impl Code {
     pub fn lower(
         env: &Env<'_>,
         backend: &Backend,
+        allocator: Allocator,
         symbol: Symbol,
         context: &mut Context,
         fallbacks: &mut Vec<Fallback>,
     ) -> Result<(Self, CompiledCode), CodegenError> {
-        let isa = &*backend.lowering;
+        let isa = match allocator {
+            Allocator::Backtracking => &*backend.lowering,
+            Allocator::SinglePass => &*backend.sketching,
+        };
         let is_x86 = backend.cpu.arch() == Arch::X86_64;
         if backend.cpu == Cpu::X86_64 {
             unaligned::load_before_comparing(&mut context.func);

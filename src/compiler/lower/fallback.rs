@@ -44,8 +44,6 @@ fallbacks! {
     // The spill slots are not known: `reallocate` declines, and `polish` leaves them alone.
     /// The prologue probes the stack.
     FrameTooLarge = "frame-too-large",
-    /// The function or a callee has more than two results.
-    FrameResults = "frame-results",
     /// It has both a tail call and arguments on the stack.
     FrameTailCall = "frame-tail-call",
     /// The code does not show how much stack a call's arguments take.

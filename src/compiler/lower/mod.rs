@@ -9,12 +9,14 @@ mod fallback;
 pub mod helpers;
 pub mod masks;
 mod polls;
+mod sketch;
 pub mod splice;
 pub mod stack;
 mod unaligned;
 pub mod unwind;
 mod whole_stores;
 
-pub use backend::Backend;
+pub use backend::{Allocator, Backend};
 pub use code::Code;
 pub use fallback::Fallback;
+pub use sketch::can_sketch;

@@ -1,5 +1,5 @@
 ;; A call names its target and its handler, and a tail call ends its block.
-;; with: -inline
+;; with: -reallocate -inline
 ;; emits: call Function(0)
 ;; emits: catch block
 ;; emits: jmp Function(1)

@@ -1,5 +1,5 @@
 ;; A jump table and a constant are known for data, and a trap stays with its instruction.
-;; with: -switches
+;; with: -reallocate -switches
 ;; emits: table0: [block
 ;; emits: constants+0x0: [01, 02, 03
 ;; emits: MemoryOutOfBounds

@@ -25,10 +25,11 @@ impl Rewriter<'_> {
             Mnemonic::Blsr => self.with_predecessor(AND),
             Mnemonic::Blsmsk => self.with_predecessor([Xor_r32_rm32, Xor_r64_rm64]),
             Mnemonic::Blsi => self.lowest_bit(),
-            Mnemonic::Tzcnt if self.bits() >= 32 => {
-                self.scan([Bsf_r32_rm32, Bsf_r64_rm64], self.bits())
-            }
-            Mnemonic::Lzcnt if self.bits() >= 32 => self.leading_zeros(),
+            Mnemonic::Mulx => self.high_product(),
+            Mnemonic::Tzcnt if self.bits() == 32 => self.trailing_zeros_of_32(),
+            Mnemonic::Lzcnt if self.bits() == 32 => self.leading_zeros_of_32(),
+            Mnemonic::Tzcnt if self.bits() == 64 => self.scan(Bsf_r64_rm64, 64),
+            Mnemonic::Lzcnt if self.bits() == 64 => self.leading_zeros_of_64(),
             _ => None,
         }
     }
@@ -140,10 +141,63 @@ impl Rewriter<'_> {
         self.finish_from(work)
     }
 
-    /// The position of a set bit, or `if_zero`.
-    fn scan(&mut self, codes: Sized, if_zero: u32) -> Option<()> {
+    /// Where only the upper half is kept. `mul` takes `rax` for `rdx`, and overwrites both.
+    fn high_product(&mut self) -> Option<()> {
+        let (result, factor) = (self.result(), self.source(2));
+        let [rax, rdx] = [0, 2].map(|number| renumber(result, number));
+        if self.inst.x86.op1_register() != result {
+            return None;
+        }
+        self.free &= !set_of(rax);
+        let mut saved = Vec::new();
+        for register in [Register::RAX, Register::RDX] {
+            if (self.dead | set_of(result)) & set_of(register) == 0 {
+                let copy = self.scratch(register)?;
+                self.copy(copy, Source::Register(register));
+                saved.push((register, copy));
+            }
+        }
+        let other = match self.in_register(factor, result)? {
+            factor if factor == rax => rdx,
+            factor => {
+                self.copy(rax, Source::Register(rdx));
+                factor
+            }
+        };
+        self.push(Instruction::with1(self.sized([Mul_rm32, Mul_rm64]), other));
+        self.finish_from(rdx)?;
+        for (register, copy) in saved {
+            self.copy(register, Source::Register(copy));
+        }
+        Some(())
+    }
+
+    /// A bit above the operand stops the scan.
+    fn trailing_zeros_of_32(&mut self) -> Option<()> {
+        let wide = self.result().full_register();
+        self.copy(self.result(), self.source(1));
+        self.push(Instruction::with2(Bts_rm64_imm8, wide, 32));
+        self.push(Instruction::with2(Bsf_r64_rm64, wide, wide));
+        Some(())
+    }
+
+    /// A bit below the operand stops the scan, which then gives the operand's length.
+    fn leading_zeros_of_32(&mut self) -> Option<()> {
+        let (result, wide) = (self.result(), self.result().full_register());
+        self.binary(Mov_r32_rm32, result, self.source(1));
+        let mut doubled = MemoryOperand::with_base_displ(wide, 1);
+        doubled.index = wide;
+        self.binary(Lea_r64_m, wide, Source::Memory(doubled));
+        self.push(Instruction::with2(Bsr_r64_rm64, wide, wide));
+        self.push(Instruction::with1(Neg_rm32, result));
+        self.push(Instruction::with2(Add_rm32_imm8, result, 32));
+        Some(())
+    }
+
+    /// The position of a set bit among 64, or `if_zero`.
+    fn scan(&mut self, code: Code, if_zero: u32) -> Option<()> {
         let result = self.result();
-        self.binary(self.sized(codes), result, self.source(1));
+        self.binary(code, result, self.source(1));
         self.free |= self.dead & !set_of(result);
         let other = self.scratch(result)?;
         self.push(Instruction::with2(
@@ -151,15 +205,17 @@ impl Rewriter<'_> {
             other.full_register32(),
             if_zero,
         ));
-        let choose = self.sized([Cmove_r32_rm32, Cmove_r64_rm64]);
-        self.binary(choose, result, Source::Register(other));
+        self.binary(Cmove_r64_rm64, result, Source::Register(other));
         Some(())
     }
 
-    fn leading_zeros(&mut self) -> Option<()> {
-        let (result, bits) = (self.result().full_register32(), self.bits());
-        self.scan([Bsr_r32_rm32, Bsr_r64_rm64], 2 * bits - 1)?;
-        self.push(Instruction::with2(Xor_rm32_imm8, result, bits - 1));
+    fn leading_zeros_of_64(&mut self) -> Option<()> {
+        self.scan(Bsr_r64_rm64, 127)?;
+        self.push(Instruction::with2(
+            Xor_rm32_imm8,
+            self.result().full_register32(),
+            63,
+        ));
         Some(())
     }
 }

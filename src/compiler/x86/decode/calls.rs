@@ -11,14 +11,15 @@ use rustc_hash::FxHashMap;
 use crate::abi::code::Site;
 use crate::compiler::ir::analysis::instructions;
 use crate::compiler::ir::{Mark, Symbol};
-use crate::compiler::lower::Fallback;
-use crate::compiler::x86::mir::convention::{Callee, may_return_in_memory, passes_on_stack};
+use crate::compiler::lower::{Allocator, Fallback};
+use crate::compiler::x86::mir::convention::{Callee, bytes_of_results, passes_on_stack};
 use crate::compiler::x86::mir::stack::{PROBED_FRAME, regrows_arguments};
 
-/// The frame holds outgoing arguments, then stack slots, then spills and saved registers.
+/// The frame holds outgoing arguments and results, then stack slots, then spills and saved registers.
 pub fn spill_area(
     func: &Function,
     compiled: &CompiledCode,
+    allocator: Allocator,
     code: &[Instruction],
 ) -> Result<Range<u64>, Fallback> {
     use Opcode::{ReturnCall, ReturnCallIndirect};
@@ -32,10 +33,8 @@ pub fn spill_area(
         .filter(|[call, next]| is_call(call.flow_control()) && regrows_arguments(next));
     let arguments = popped.map(|[_, grow]| grow.immediate(1)).max();
     let is_unseen = |it: &Signature| it.call_conv != CallConv::Tail || arguments.is_none();
-    if frame.frame_to_fp_offset >= PROBED_FRAME {
+    if frame.frame_to_fp_offset >= PROBED_FRAME && allocator == Allocator::Backtracking {
         return Err(Fallback::FrameTooLarge);
-    } else if all().any(may_return_in_memory) {
-        return Err(Fallback::FrameResults);
     } else if all().any(passes_on_stack) && instructions(func).any(is_tail) {
         return Err(Fallback::FrameTailCall);
     } else if called().any(|it| passes_on_stack(it) && is_unseen(it)) {
@@ -43,8 +42,12 @@ pub fn spill_area(
     }
     let slots = func.sized_stack_slots.iter();
     let ends = slots.map(|(slot, data)| u64::from(frame.stackslots[slot].offset + data.size));
-    let start = ends.chain(arguments).max().unwrap_or(0);
-    Ok(start.next_multiple_of(8)..frame.frame_to_fp_offset.into())
+    let outgoing = arguments.unwrap_or(0) + called().map(bytes_of_results).max().unwrap_or(0);
+    let (start, end) = (
+        ends.fold(outgoing, u64::max),
+        frame.frame_to_fp_offset.into(),
+    );
+    Ok(start.next_multiple_of(8).min(end)..end)
 }
 
 /// The registers that calls read and write.

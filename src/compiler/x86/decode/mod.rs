@@ -10,7 +10,7 @@ use iced_x86::{FlowControl::*, Mnemonic};
 
 use super::mir::convention::{self, Passed};
 use super::mir::{Block, BlockId, Body, Exit, Inst, Machine, Reference};
-use crate::compiler::lower::{Code, Fallback, cold};
+use crate::compiler::lower::{Allocator, Code, Fallback, cold};
 use crate::target::Cpu;
 
 /// `code` and `compiled` are what lowering has made of `func`.
@@ -19,11 +19,12 @@ pub fn decode(
     func: &Function,
     compiled: &CompiledCode,
     cpu: Cpu,
+    allocator: Allocator,
 ) -> Result<Body, Fallback> {
     let reached = reach::follow(code, func, compiled)?;
     let frame = compiled.buffer.frame_layout().expect("lowering records it");
     let frame_bytes = frame.frame_to_fp_offset;
-    let spill_area = calls::spill_area(func, compiled, &reached.instructions);
+    let spill_area = calls::spill_area(func, compiled, allocator, &reached.instructions);
     let mut machine = Machine::new(spill_area.clone().unwrap_or_default(), cpu);
     let first_cold = cold::first_offset(compiled);
     let block_at = |offset: u64| {
@@ -60,7 +61,6 @@ pub fn decode(
                 Some(Reference::Constant)
             }
         };
-        let mut effects = machine.effects(x86);
         let callee = || calls.find(relocation.map(|(_, it)| it.target), site);
         let (flow, next) = (x86.flow_control(), || block_at(end.into()));
         let jump = || block_at(x86.near_branch64());
@@ -68,6 +68,7 @@ pub fn decode(
             (UnconditionalBranch, _) if relocation.is_none() => Some(Exit::Jump(jump()?)),
             (ConditionalBranch, _) => Some(Exit::Branch(x86.condition_code(), [jump()?, next()?])),
             (_, table) => {
+                let mut effects = machine.effects(x86);
                 match (flow, table) {
                     (Call | IndirectCall, _) => effects.call(callee()),
                     (Return, _) => effects.leave(convention::results(&func.signature)),

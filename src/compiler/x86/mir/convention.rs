@@ -27,7 +27,10 @@ impl Passed {
     }
 
     pub fn parameters(signature: &Signature) -> Self {
-        Self::new(&signature.params, &ARGUMENTS)
+        let pointers = usize::from(bytes_of_results(signature) > 0);
+        let mut passed = Self::new(&signature.params, &ARGUMENTS[pointers..]);
+        passed.registers |= (pointers as u16) << ARGUMENTS[0];
+        passed
     }
 }
 
@@ -48,7 +51,7 @@ impl Callee {
     };
 
     pub fn new(signature: &Signature) -> Self {
-        let pointers = may_return_in_memory(signature).into();
+        let pointers = (bytes_of_results(signature) > 0).into();
         Self {
             arguments: registers_for(&signature.params, &ARGUMENTS, pointers),
             results: Passed::new(&signature.returns, &RESULTS),
@@ -79,12 +82,16 @@ fn registers_for(values: &[AbiParam], integers: &[u8], more_integers: usize) -> 
 
 pub fn passes_on_stack(signature: &Signature) -> bool {
     let integers = count_integers(&signature.params);
-    integers > ARGUMENTS.len() || signature.params.len() - integers > 8
+    let pointers = usize::from(bytes_of_results(signature) > 0);
+    pointers + integers > ARGUMENTS.len() || signature.params.len() - integers > 8
 }
 
-/// Whether some results may come back through memory, to which an extra argument points.
-pub fn may_return_in_memory(signature: &Signature) -> bool {
-    signature.returns.len() > 2
+/// At least the memory that the results take for which no register is left. The caller keeps that
+/// above the arguments, and a hidden first argument points there.
+pub fn bytes_of_results(signature: &Signature) -> u64 {
+    let integers = count_integers(&signature.returns);
+    let others = signature.returns.len() - integers;
+    16 * (integers.saturating_sub(RESULTS.len()) + others.saturating_sub(8)) as u64
 }
 
 pub fn results(signature: &Signature) -> Registers {

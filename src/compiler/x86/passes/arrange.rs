@@ -39,6 +39,8 @@ pub fn arrange(body: &mut Body) -> u64 {
     for edge in &graph.edges.items {
         waiting[edge.to] += usize::from(holds_back(edge.from, edge.to));
     }
+    // The empty blocks that have just been skipped lie between no two.
+    let rank = body.positions::<Node>(&body.reachable());
     let mut is_placed = filled(body.blocks.len(), false);
     let mut order = Vec::with_capacity(body.blocks.len());
     // Hot before cold, deep in loops before outside them, and then the latest to become ready.
@@ -59,7 +61,8 @@ pub fn arrange(body: &mut Body) -> u64 {
                 let is_detour = block(to).insts.len() <= LONGEST_DETOUR
                     && graph.only_predecessor(to).is_some()
                     && matches!(graph.edges[to], [only] if graph.incoming[only.to].len() > 2);
-                let is_neighbour = graph.blocks[to].index() == graph.blocks[node].index() + 1;
+                let is_neighbour =
+                    rank[graph.blocks[to]].index() == rank[graph.blocks[node]].index() + 1;
                 let weight = edge.probability
                     * if is_detour { DETOUR } else { 1.0 }
                     * if is_neighbour { NEIGHBOUR } else { 1.0 };

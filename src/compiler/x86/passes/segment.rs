@@ -22,7 +22,7 @@ use crate::compiler::x86::mir::*;
 
 /// A loop must save this many instructions for each claim, and one in this many of its own.
 const SAVED_FOR_A_CLAIM: f32 = 6.0;
-const LEAST_SHARE: f32 = 25.0;
+const LEAST_SHARE: f32 = 20.0;
 
 /// For [`Body::segment_link`].
 pub fn segment_link(env: &Env<'_>) -> Option<i32> {
@@ -56,7 +56,7 @@ pub fn segment(body: &mut Body) -> u64 {
             let ways_in = || graph.edges_into(node).filter(|edge| !candidate[edge.from]);
             // A claim changes the flags.
             let is_inside = candidate[node] && !(needs_flags[node] && ways_in().next().is_some());
-            length += graph.frequency[node] * block(node).insts.len() as f32;
+            length += graph.frequency[node] * block(node).insts.iter().filter(stays).count() as f32;
             if is_inside {
                 saved += graph.frequency[node] * foldable_sums(block(node)) as f32;
                 claims += ways_in().map(|edge| graph.weight(edge)).sum::<f32>();
@@ -81,6 +81,11 @@ fn may_gain(body: &Body) -> bool {
         !block.is_cold && body.successors(id).iter().any(|to| *to <= id)
     };
     body.blocks.iter().any(goes_back) && body.blocks.values().any(|it| foldable_sums(it) > 0)
+}
+
+/// Cranelift's copies, spills and reloads say little of those that `reallocate` will leave.
+fn stays(inst: &&Inst) -> bool {
+    !matches!(inst.effects.moves, Move::Copy { .. }) && inst.x86.memory_base() != Register::RSP
 }
 
 fn keeps_segment(block: &Block) -> bool {

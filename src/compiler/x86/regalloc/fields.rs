@@ -4,6 +4,7 @@ use iced_x86::{Code, ConditionCode, Instruction, Mnemonic, OpKind, Register};
 use smallvec::SmallVec;
 
 use super::ssa::{ALLOCATABLE, Field, Mask};
+use crate::compiler::x86::mir::convention::CALLEE_SAVED;
 use crate::compiler::x86::mir::{self, *};
 
 #[derive(Default)]
@@ -61,6 +62,57 @@ pub fn free_fields(inst: &Inst) -> Option<Fields> {
     let accounted = effects.reads as Mask & ALLOCATABLE & !read == 0
         && effects.changes as Mask & ALLOCATABLE == written;
     accounted.then_some(fields)
+}
+
+/// By register, the one that takes its place.
+pub type Places = [u8; 16];
+pub const SAME_PLACES: Places = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// For an instruction that keeps its registers. Cranelift may have chosen a callee-saved one for a
+/// call's target or for a divisor, which would then have to be saved for that alone.
+pub fn avoid_callee_saved(inst: &mut Inst) -> Places {
+    let (mut places, effects) = (SAME_PLACES, inst.effects);
+    let is_call = effects.results.is_some();
+    // These read `rbx` whether or not they name it.
+    let is_fixed = matches!(
+        inst.x86.mnemonic(),
+        Mnemonic::Cmpxchg8b | Mnemonic::Cmpxchg16b
+    );
+    if inst.refers_to.is_some() || is_fixed || effects.is_transfer && !is_call {
+        return places;
+    }
+    if (effects.reads | effects.changes) & CALLEE_SAVED == 0 {
+        return places;
+    }
+    let busy = effects.reads | if is_call { 0 } else { effects.changes };
+    let order: &[u8] = if is_call { &[0] } else { &[11, 10, 9, 8] };
+    let mut spare = order.iter().filter(|it| busy & 1 << **it == 0);
+    let registers =
+        (0..inst.x86.op_count()).map(|it| (Field::Operand(it as u8), inst.x86.op_register(it)));
+    let address = [
+        (Field::Base, inst.x86.memory_base()),
+        (Field::Index, inst.x86.memory_index()),
+    ];
+    for (field, register) in SmallVec::<[_; 8]>::from_iter(registers.chain(address)) {
+        let Some(old) = allocatable(register).filter(|it| CALLEE_SAVED & 1 << it != 0) else {
+            continue;
+        };
+        let new = &mut places[usize::from(old)];
+        if *new == old {
+            *new = spare.next().copied().unwrap_or(old);
+        }
+        set_register(&mut inst.x86, field, *new);
+        inst.changed = true;
+    }
+    let moved = |set: Registers| {
+        members(set).fold(0, |all, it| {
+            all | 1 << places.get(usize::from(it)).unwrap_or(&it)
+        })
+    };
+    inst.effects.reads = moved(effects.reads);
+    inst.effects.changes = moved(effects.changes);
+    inst.effects.defines = moved(effects.defines);
+    places
 }
 
 fn sets_condition(x86: &Instruction) -> bool {

@@ -13,6 +13,8 @@ pub struct Frame {
     area: Range<u64>,
     /// By word, whether a vector is spilled there. Those stay.
     holds_vector: Vec<bool>,
+    /// By word, how many instructions spill a general register there.
+    spills: Vec<u32>,
 }
 
 /// A spill or reload of a general register.
@@ -29,10 +31,12 @@ impl Frame {
         let mut frame = Self {
             area,
             holds_vector: vec![false; words],
+            spills: vec![0; words],
         };
         let mut holds_integer = vec![false; words];
         for Inst { x86, .. } in body.blocks.values().flat_map(|block| &block.insts) {
-            if let Some(SlotMove { word, .. }) = frame.slot_move(x86) {
+            if let Some(SlotMove { word, is_store, .. }) = frame.slot_move(x86) {
+                frame.spills[word as usize] += u32::from(is_store);
                 holds_integer[word as usize] = true;
             } else if x86.memory_base() == Register::RSP {
                 let start = x86.memory_displacement64() as usize;
@@ -69,6 +73,10 @@ impl Frame {
         })
     }
 
+    pub fn is_written_once(&self, word: u32) -> bool {
+        self.spills[word as usize] == 1
+    }
+
     pub fn holds_vectors(&self) -> bool {
         (self.holds_vector.iter().skip(self.area.start as usize / 8)).any(|holds| *holds)
     }
@@ -85,13 +93,16 @@ impl Frame {
     }
 
     /// Its size, with the new slots that `actions` write.
-    pub fn bytes(&self, actions: &[Action]) -> u32 {
+    pub fn bytes(&self, actions: &[Action]) -> Result<u32, Fallback> {
         let end = actions.iter().fold(0, |end, action| match action {
             Action::Move(Place::Slot(offset), _) => end.max(offset + 8),
             _ => end,
         });
         let vectors = self.holds_vector.iter().rposition(|holds| *holds);
         let vectors = vectors.map_or(0, |word| 8 * (word as u32 + 1));
-        (end.max(vectors).max(self.area.start as u32)).next_multiple_of(16)
+        let bytes = (end.max(vectors).max(self.area.start as u32)).next_multiple_of(16);
+        (bytes < PROBED_FRAME)
+            .then_some(bytes)
+            .ok_or(Fallback::ReallocateTooManySlots)
     }
 }

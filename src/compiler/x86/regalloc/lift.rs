@@ -6,7 +6,7 @@ use iced_x86::{Code, Instruction, Register::EAX};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::fields::{self, Fields};
+use super::fields::{self, Fields, Places, SAME_PLACES};
 use super::frame::Frame;
 use super::simplify::{Draft, Role};
 use super::ssa::*;
@@ -43,6 +43,9 @@ struct Lifter<'a> {
     current: Vec<Option<Value>>,
     touched: Vec<Location>,
     exits: Exits,
+    /// By word of the frame, what its only spill has put there. That dominates every reload, so
+    /// no phi is needed.
+    constant_slots: Vec<Option<Value>>,
     /// Values that stand for what a location holds on entry to a block.
     unresolved: Vec<(Value, Node, Location)>,
 }
@@ -59,8 +62,9 @@ pub fn lift(body: &mut Body, graph: &Graph, frame: &Frame, budget: usize) -> Res
         touched: Vec::new(),
         exits: Exits {
             registers: filled(graph.len(), [None; 16]),
-            slots: FxHashMap::with_capacity_and_hasher(8 * graph.len(), Default::default()),
+            slots: FxHashMap::with_capacity_and_hasher(2 * graph.len(), Default::default()),
         },
+        constant_slots: vec![None; frame.old_words()],
         unresolved: Vec::new(),
     };
     lifter.draft.add(Origin::Unused, Role::Wide);
@@ -85,10 +89,10 @@ impl Lifter<'_> {
             insts = stack::without_prologue(insts, self.body.frame_bytes)?;
             let parameters = self.body.parameters;
             let arriving = parameters.registers | CALLEE_SAVED as Mask;
-            self.pin(None, 0, ALLOCATABLE, arriving);
+            self.pin(None, &SAME_PLACES, 0, ALLOCATABLE, arriving);
             self.extend_early(parameters);
         } else if graph.only_predecessor(block).is_some_and(catches) {
-            self.pin(None, 0, ALLOCATABLE, PAYLOAD);
+            self.pin(None, &SAME_PLACES, 0, ALLOCATABLE, PAYLOAD);
         }
         let mut leaving = None;
         if let (Exit::Stop, [rest @ .., last]) = (self.body.blocks[id].exit, insts)
@@ -121,9 +125,13 @@ impl Lifter<'_> {
         let block = self.block;
         if let Some(moved) = self.frame.slot_move(&inst.x86) {
             let (register, slot) = (moved.register.into(), 16 + moved.word);
-            match moved.is_store {
-                true => self.copy(slot, register),
-                false => self.copy(register, slot),
+            match (moved.is_store, self.constant_slots[moved.word as usize]) {
+                (true, _) if self.frame.is_written_once(moved.word) => {
+                    self.constant_slots[moved.word as usize] = Some(self.read(register))
+                }
+                (true, _) => self.copy(slot, register),
+                (false, Some(value)) => self.write(register, value),
+                (false, None) => self.copy(register, slot),
             }
             return Some(());
         }
@@ -155,7 +163,8 @@ impl Lifter<'_> {
         let Some(Fields { inputs, output }) = fields::free_fields(&inst) else {
             let changes = effects.changes as Mask & ALLOCATABLE;
             let outputs = effects.results.map_or(changes, |results| results.registers);
-            self.pin(Some(inst), effects.reads as Mask, changes, outputs);
+            let places = fields::avoid_callee_saved(&mut inst);
+            self.pin(Some(inst), &places, effects.reads as Mask, changes, outputs);
             return Some(());
         };
         let inputs: SmallVec<[_; 4]> = (inputs.into_iter())
@@ -170,20 +179,29 @@ impl Lifter<'_> {
         Some(())
     }
 
-    fn pin(&mut self, inst: Option<Inst>, reads: Mask, changes: Mask, results: Mask) {
+    /// The masks are of the original's registers, and `places` has the new one for each.
+    fn pin(
+        &mut self,
+        inst: Option<Inst>,
+        places: &Places,
+        reads: Mask,
+        changes: Mask,
+        results: Mask,
+    ) {
         let (block, reads) = (self.block, reads & ALLOCATABLE);
+        let place = |register: u8| places[usize::from(register)];
         let inputs: SmallVec<[_; 12]> = members(reads)
-            .map(|register| (Field::Pinned(register), self.read(register.into())))
+            .map(|register| (Field::Pinned(place(register)), self.read(register.into())))
             .collect();
         members(changes).for_each(|register| self.write(register.into(), UNDEFINED));
         let outputs: SmallVec<[_; 12]> = members(results)
             .map(|register| {
                 let value = self.draft.add(Origin::Result(block), Role::Wide);
                 self.write(register.into(), value);
-                (Field::Pinned(register), value)
+                (Field::Pinned(place(register)), value)
             })
             .collect();
-        let blocked = reads | changes;
+        let blocked = members(reads | changes).fold(0, |all, it| all | 1 << place(it));
         self.add_op(inst, Kind::Pinned { blocked }, &inputs, &outputs);
     }
 

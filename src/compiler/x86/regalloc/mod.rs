@@ -13,7 +13,7 @@
 //! Every instruction other than a copy stays, in its order, so traps and their sites do too.
 //! Vector registers and their slots are left alone.
 //!
-//! Declines for a frame of 4 KiB or more, for results or tail calls on the stack, and where the
+//! Declines for a frame of 4 KiB or more, for tail calls with arguments on the stack, and where the
 //! work would not be in proportion to the function's size.
 
 mod assign;
@@ -62,7 +62,7 @@ fn try_to_reallocate(body: &mut Body) -> Result<(), Fallback> {
     let slots = assign::SlotMap::new(variables, &liveness, &plan, &frame)?;
     let assignment = assign::assign(&mut ssa, &graph, &liveness, &plan, &homes, &slots);
     check::check(&ssa, &graph, &assignment, slots.scratch);
-    let frame_bytes = frame.bytes(&assignment.actions);
+    let frame_bytes = frame.bytes(&assignment.actions)?;
     body.has_old_spills = frame.holds_vectors();
     rebuild::rebuild(body, &graph, &ssa, &assignment, frame_bytes);
     Ok(())
