@@ -66,18 +66,25 @@ thread_local! {
     };
 }
 
+/// `LocalKey::with` is not marked for inlining, and can leave a call in each call from the host.
+#[inline(always)]
+fn with_thread<R>(job: impl FnOnce(&Thread) -> R) -> R {
+    THREAD.try_with(job).expect("it has no destructor")
+}
+
 /// Allocates nothing, so a signal handler may use it.
 pub(crate) fn running_store() -> *const StoreData {
-    THREAD.with(|thread| thread.running.get())
+    with_thread(|thread| thread.running.get())
 }
 
 /// Differs between live threads, is never 0, and stays the same in a child that the thread forks.
 pub(crate) fn this_thread() -> usize {
-    THREAD.with(|thread| std::ptr::from_ref(thread).addr())
+    with_thread(|thread| std::ptr::from_ref(thread).addr())
 }
 
+#[inline]
 pub(crate) fn with_thread_stack<R>(job: impl FnOnce(&ThreadStack) -> R) -> R {
-    THREAD.with(|thread| job(&thread.stack))
+    with_thread(|thread| job(&thread.stack))
 }
 
 pub(crate) fn is_on_this_threads_stack(address: usize) -> bool {
@@ -86,7 +93,7 @@ pub(crate) fn is_on_this_threads_stack(address: usize) -> bool {
 
 #[inline]
 fn set_running(store: *const StoreData) {
-    THREAD.with(|thread| thread.running.set(store));
+    with_thread(|thread| thread.running.set(store));
 }
 
 /// Runs `func`, whose results replace the arguments in `slots`.
@@ -167,6 +174,9 @@ unsafe fn run(
 }
 
 /// [`enter_code`], for a caller whose stack pointer is `here`.
+///
+/// # Safety
+/// As for that.
 #[cold]
 #[inline(never)]
 unsafe fn enter_anew(
@@ -178,9 +188,9 @@ unsafe fn enter_anew(
 ) -> Result<(), Trap> {
     let (outer, last) = (store.activation.get(), &store.last_entry);
     last.forget();
-    if store.raises_signals.get() && !THREAD.with(|thread| thread.handles_signals.get()) {
+    if store.raises_signals.get() && !with_thread(|thread| thread.handles_signals.get()) {
         sys::handle_signals_on_this_thread().map_err(|_| refuse(store, TrapKind::OutOfMemory))?;
-        THREAD.with(|thread| thread.handles_signals.set(true));
+        with_thread(|thread| thread.handles_signals.set(true));
     }
     let ((low, high), stack_id) = with_thread_stack(|stack| (stack.usable.get(), stack.id.get()));
     let is_plain = outer.is_none() && (low..high).contains(&here);
@@ -242,7 +252,7 @@ fn place(store: &StoreData, here: usize) -> Place {
 pub(crate) fn require_room(store: &StoreData, bytes: usize) -> Result<(), Trap> {
     let (here, slack) = (sys::stack_pointer(), store.stack_slack.get());
     let needed = slack + bytes.min(store.limits.stack_bytes.saturating_sub(slack) / 2);
-    let (low, high) = THREAD.with(|thread| thread.stack.usable.get());
+    let (low, high) = with_thread(|thread| thread.stack.usable.get());
     let is_plain = store.activation.get().is_none() && (low + needed..high).contains(&here);
     match is_plain || here >= place(store, here).floor + needed {
         true => Ok(()),
