@@ -118,7 +118,7 @@ pub fn case(seed: u64) -> Case {
         observed: vec!["memory".into()],
         ignored: 0..0,
         configurations: vec![Options {
-            disable: ["inline".to_owned()].into(),
+            disable: ["inline", "widen"].map(String::from).into(),
             ..Options::default()
         }],
         oracle: Oracle::Wasmi,

@@ -116,7 +116,7 @@ fn run_baseline(platform: &Platform, effort: &Effort) -> Result<()> {
     );
     ensure!(
         count(Origin::Compiled) == 0,
-        "the verifier has refused some"
+        "some were compiled from the start"
     );
     Ok(())
 }
