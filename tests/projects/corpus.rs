@@ -22,7 +22,7 @@ const SLOW: &[&str] = &[
     "yosys",
 ];
 
-const PACKAGE: &str = r#"
+pub const PACKAGE: &str = r#"
 [workspace]
 
 [package]
@@ -37,7 +37,6 @@ unsafe_code = "forbid"
 warnings = "deny"
 
 [dependencies]
-extism = { path = "extism" }
 sha2 = { version = "0.11", default-features = false }
 "#;
 
@@ -132,6 +131,7 @@ fn package(name: &str, jobs: &[String]) -> Result<Workspace, Failed> {
     }
 
     let (mut manifest, mut declared) = (PACKAGE.to_owned(), BTreeSet::new());
+    manifest += "extism = { path = \"extism\" }\n";
     for job in jobs {
         manifest += &format!("\n[[bin]]\nname = \"{job}\"\npath = \"jobs/{job}/main.rs\"\n\n");
         if declared.insert(declaration_file(job)) {

@@ -93,18 +93,12 @@ fn wasm_bindgen_glue() -> Result<(), Failed> {
     let package = package("bindgen")?;
     package.test()?;
     package.run(&["clippy", "--workspace", "--", "-D", "warnings"])?;
-    package.run(&["fmt", "--all", "--check"])?;
-    package.run(&[
-        "rustdoc",
-        "-p",
-        "bindgen-guests-newer",
-        "--",
-        "-D",
-        "warnings",
-    ])?;
+    package.check_format()?;
+    let strict = "build.rustdocflags=['-Dwarnings']";
+    package.run(&["doc", "--no-deps", "-p", "newer", "--config", strict])?;
     let page = package
         .target()
-        .join("doc/bindgen_guests_newer/struct.Instance.html");
+        .join("doc/bindgen_guests_wasm_newer/struct.Instance.html");
     let page = std::fs::read_to_string(page)?;
     for text in [
         "Gives a [colour](javascript:alert(1)) back. &lt;script&gt;",

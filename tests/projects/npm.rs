@@ -9,49 +9,33 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use crate::workspace::Workspace;
 use crate::{CHECKOUT, corpus};
 
-/// These are large, so they run only on request.
-const SLOW: &[&str] = &[
-    "cedar",
-    "fuel",
-    "kyber",
-    "photon",
-    "resvg",
-    "schnorrkel",
-    "tiktoken",
-    "windmill",
+/// The others run only on request. These are small, and between them have each kind of glue.
+const QUICK: &[&str] = &[
+    "brotli",
+    "bz2",
+    "distance",
+    "justified",
+    "manifold",
+    "planegcs",
+    "png",
+    "quickjs",
+    "webp",
+    "zstd",
 ];
-
-const PACKAGE: &str = r#"
-[workspace]
-
-[package]
-name = "jobs"
-edition = "2024"
-
-[lib]
-path = "support.rs"
-
-[lints.rust]
-unsafe_code = "forbid"
-warnings = "deny"
-
-[dependencies]
-sha2 = { version = "0.11", default-features = false }
-"#;
 
 fn sources() -> PathBuf {
     Path::new(CHECKOUT).join("tests/corpus/npm")
 }
 
 pub fn trials(arguments: &Arguments, no_corpus: bool) -> Vec<Trial> {
-    let is_ignored = |job: &str| no_corpus || SLOW.contains(&job);
+    let is_ignored = |job: &str| no_corpus || !QUICK.contains(&job);
     corpus::jobs(arguments, ("npm", &sources()), is_ignored, package, run)
 }
 
 fn package(name: &str, jobs: &[String]) -> Result<Workspace, Failed> {
     let package = Workspace::new(name)?;
     package.copy(&sources(), ".")?;
-    let mut manifest = PACKAGE.to_owned();
+    let mut manifest = corpus::PACKAGE.to_owned();
     for job in jobs {
         manifest += &format!("\n[[bin]]\nname = \"{job}-job\"\npath = \"{job}/main.rs\"\n\n");
         manifest += &fs::read_to_string(sources().join(job).join("declaration.toml"))?;

@@ -90,6 +90,16 @@ impl Workspace {
         Ok(stdout)
     }
 
+    /// Fails if rustfmt would change anything, also in the generated crates.
+    pub fn check_format(&self) -> Result<(), Failed> {
+        let output = Command::new(self.toolchain.join("cargo"))
+            .args(["fmt", "--all", "--check"])
+            .current_dir(&self.root)
+            .output()?;
+        assert!(output.status.success(), "{output:?}");
+        Ok(())
+    }
+
     /// Runs the workspace's own tests, of which there must be some.
     pub fn test(&self) -> Result<(), Failed> {
         let report = self.run(&["test"])?;

@@ -1,5 +1,6 @@
 // What support.rs is to the Rust programs.
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
 export const require = createRequire(process.cwd() + "/");
@@ -31,4 +32,19 @@ export function failure(call) {
     return error.message ?? error;
   }
   throw new Error("it did not fail");
+}
+
+/** Imports a script that its package does not mark as a module. @param {string} path @returns {Promise<any>} */
+export function source(path) {
+  return import("data:text/javascript," + encodeURIComponent(readFileSync(require.resolve(path), "utf8")));
+}
+
+/** Does a bundler's part for wasm-bindgen's `NAME_bg`. @param {string} stem @returns {Promise<any>} */
+export async function bundled(stem) {
+  const glue = await source(stem + ".js");
+  const module = new WebAssembly.Module(readFileSync(require.resolve(stem + ".wasm")));
+  const { exports } = new WebAssembly.Instance(module, new Proxy({}, { get: () => glue }));
+  glue.__wbg_set_wasm(exports);
+  exports.__wbindgen_start?.();
+  return glue;
 }

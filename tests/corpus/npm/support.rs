@@ -15,3 +15,7 @@ pub fn picture(width: u32, height: u32) -> Vec<u8> {
     let channels = places.flat_map(|(x, y)| [x * 3 + y, x ^ y, (x * y) >> 2, 255]);
     channels.map(|it| it as u8).collect()
 }
+
+pub fn summary_of_floats(data: &[f32]) -> String {
+    summary(&Vec::from_iter(data.iter().flat_map(|it| it.to_le_bytes())))
+}

@@ -6,13 +6,14 @@ export enum Color {
 
 /**
  * Gives a [colour](javascript:alert(1)) back. <script>alert(1)</script> See [`Missing`] at https://example.org.
- * "]pub fn injected() {} ‮
+ * "]
+pub fn injected() {} ‮
  *
  *     compile_error!("indented");
  *
+ * @param shade - which one
  * ```rust
  * compile_error!("fenced");
- * @param shade - which one
  */
 export function color(shade?: Color | null): Color | undefined;
 export function colorAt(type: number): Color;
