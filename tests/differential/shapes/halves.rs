@@ -183,12 +183,56 @@ impl Writer {
     }
 
     fn rounding(&mut self) -> String {
+        if self.one_in(2) {
+            return self.rounded_lanes();
+        }
         let input = self.pick(&[
             "(local.get $x)",
             "(i32.load (local.get $p))",
             "(i32.sub (i32.const 0x477ff000) (local.get $x))",
             "(i32.add (i32.const 0x33000000) (local.get $x))",
         ]);
+        let (steps, half) = self.rounded(&format!("(f32.reinterpret_i32 {input})"));
+        format!(
+            "{steps} {} (local.set $u (i32.const 0))",
+            observe("i32", &half)
+        )
+    }
+
+    /// Stores the signed half of each lane, among which are NaNs, ties and the largest half.
+    fn rounded_lanes(&mut self) -> String {
+        let edges = [
+            0xffc0_0000u32,
+            0x7f80_0000,
+            0xff7f_fffe,
+            0x477f_effe,
+            0xb300_0000,
+        ];
+        let vector = match self.one_in(2) {
+            true => "(v128.load (local.get $p))".to_owned(),
+            false => format!(
+                "(i32x4.add (i32x4.splat (local.get $x)) (v128.const i32x4 {}))",
+                self.repeat(4, |writer| format!("{} ", writer.pick(&edges)))
+            ),
+        };
+        let mut text = format!("(local.set $a {vector})");
+        for lane in (0..4).rev() {
+            let lane = self.slip(lane, &[0]);
+            let (steps, half) =
+                self.rounded(&format!("(f32x4.extract_lane {lane} (local.get $a))"));
+            let (amount, mask) = (self.slip(16, &[15]), self.slip(0x8000, &[0xc000]));
+            text += &format!(
+                "{steps} (i32.store16 offset={} (local.get $q) (i32.or {half}
+                   (i32.and (i32.shr_u (local.get $t) (i32.const {amount})) (i32.const {mask}))))
+                 (local.set $u (i32.const 0))",
+                2 * lane
+            );
+        }
+        text
+    }
+
+    /// Statements, and then the expression for the half without its sign. `$t` has the float's bits.
+    fn rounded(&mut self, float: &str) -> (String, String) {
         let (least, scale) = (
             self.slip(0x7100_0000, &[0x7200_0000, 0x7000_0000]),
             self.slip(110, &[109]),
@@ -204,15 +248,14 @@ impl Writer {
                  (i32.and (local.get $u) (i32.const {low})))
                (i32.gt_u {doubled} (i32.const {infinity})))"
         );
-        format!(
-            "(local.set $f (f32.reinterpret_i32 {input})) (local.set $t (i32.reinterpret_f32 (local.get $f)))
+        let steps = format!(
+            "(local.set $f {float}) (local.set $t (i32.reinterpret_f32 (local.get $f)))
              (local.set $u (i32.reinterpret_f32 (f32.add
                (f32.mul (f32.mul (f32.abs (local.get $f)) (f32.const 0x1p112)) (f32.const 0x1p-{scale}))
                (f32.reinterpret_i32 (select (i32.const 0x40000000)
                  (i32.add (i32.and (local.get $t) (i32.const 0x7f800000)) (i32.const 0x7800000))
-                 (i32.lt_u {doubled} (i32.const {least})))))))
-             {} (local.set $u (i32.const 0))",
-            observe("i32", &half)
-        )
+                 (i32.lt_u {doubled} (i32.const {least})))))))"
+        );
+        (steps, half)
     }
 }

@@ -3,17 +3,23 @@
 //! It scales the magnitude so that a float addition rounds it to eleven bits, then picks the
 //! half's fields out of the sum. That is IEEE rounding to nearest for every input but a NaN, for
 //! which the code selects a constant. The selection stays, and the rest becomes one instruction.
+//! Where the scalar form takes a vector's lanes one by one, they are rounded together.
 
-use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, I16X8, I32, I32X4};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Type, Value};
+use rustc_hash::FxHashMap;
 
 use crate::compiler::ir::analysis::instructions;
-use crate::compiler::ir::build::{Build, before};
+use crate::compiler::ir::build::{Build, before, replace_with};
 use crate::compiler::ir::halves::narrow_to_halves;
 use crate::compiler::ir::matching::{
-    comparison, either_order, operands, shifted, source, uncast, uniform, with_constant,
+    comparison, either_order, extracted, operands, shifted, source, uncast, uniform, with_constant,
 };
+
+/// Of a half.
+const SIGN: u64 = 0x8000;
 
 /// Returns how many roundings it replaced.
 pub fn run(func: &mut Function) -> u64 {
@@ -36,7 +42,16 @@ pub fn run(func: &mut Function) -> u64 {
             Some((inst, matcher.rounding(result)?))
         })
         .collect();
-    for &(selection, Rounding { magnitude, rounded }) in &found {
+    if !found.is_empty() {
+        round_lanes_together(func);
+    }
+    for &(
+        selection,
+        Rounding {
+            magnitude, rounded, ..
+        },
+    ) in &found
+    {
         let mut at = before(func, selection);
         let half = if at.func.dfg.value_type(rounded).is_vector() {
             let halves = narrow_to_halves(&mut at, magnitude);
@@ -59,8 +74,56 @@ pub fn run(func: &mut Function) -> u64 {
     found.len() as u64
 }
 
+fn round_lanes_together(func: &mut Function) {
+    let matcher = Matcher {
+        func,
+        integer: I32,
+        float: F32,
+    };
+    let joins = instructions(func).filter(|&inst| func.dfg.insts[inst].opcode() == Opcode::Bor);
+    let found = joins.filter_map(|inst| Some((inst, matcher.lane(func.dfg.first_result(inst))?)));
+    let mut rounded = FxHashMap::default();
+    for (inst, Lane { vector, index, nan }) in Vec::from_iter(found) {
+        let key = (func.layout.inst_block(inst), vector, nan);
+        let mut at = before(func, inst);
+        let halves = *(rounded.entry(key)).or_insert_with(|| signed_halves(&mut at, vector, nan));
+        let half = at.ins().extractlane(halves, index);
+        let half = at.ins().uextend(I32, half);
+        replace_with(func, inst, half);
+    }
+}
+
+/// In the low 64 bits. A NaN becomes `nan`, and keeps its sign.
+fn signed_halves(at: &mut FuncCursor<'_>, floats: Value, nan: u16) -> Value {
+    let upper_words = |at: &mut FuncCursor<'_>, lanes| {
+        let words = at.pick(lanes, lanes, [1, 3, 5, 7, 1, 3, 5, 7]);
+        at.cast(words, I16X8)
+    };
+    let floats = at.cast(floats, F32X4);
+    let magnitudes = at.ins().fabs(floats);
+    let halves = narrow_to_halves(at, magnitudes);
+    let halves = at.cast(halves, I16X8);
+    let is_nan = at.ins().fcmp(FloatCC::Unordered, floats, floats);
+    let (is_nan, nan) = (upper_words(at, is_nan), at.constant(I16X8, nan.into()));
+    let unsigned = at.ins().bitselect(is_nan, nan, halves);
+    let (tops, sign) = (upper_words(at, floats), at.constant(I16X8, SIGN));
+    let signs = at.ins().band(tops, sign);
+    at.ins().bor(unsigned, signs)
+}
+
+/// A whole half, with its sign, of one lane of a vector.
+struct Lane {
+    vector: Value,
+    index: u8,
+    nan: u16,
+}
+
 #[derive(Clone, Copy)]
 struct Rounding {
+    /// The float's bits.
+    input: Value,
+    /// What a NaN gives.
+    nan: Value,
     magnitude: Value,
     /// The half without its sign, unless the float is a NaN.
     rounded: Value,
@@ -81,6 +144,21 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
+    fn lane(&self, half: Value) -> Option<Lane> {
+        either_order(self.func, half, (Opcode::Bor, I32)).find_map(|[sign, unsigned]| {
+            let Rounding { input, nan, .. } = self.rounding(unsigned)?;
+            let shift = |value| self.shifted(value, Opcode::Ushr, 16);
+            let masked_last = self.applied(sign, Opcode::Band, SIGN).and_then(shift);
+            let masked_first = || self.applied(shift(sign)?, Opcode::Band, SIGN << 16);
+            (masked_last.or_else(masked_first)? == input).then_some(())?;
+            let (vector, index) = [F32X4, I32X4]
+                .into_iter()
+                .find_map(|ty| extracted(self.func, input, ty))?;
+            let nan = uniform(self.func, nan, I32)?.try_into().ok()?;
+            Some(Lane { vector, index, nan })
+        })
+    }
+
     fn rounding(&self, selection: Value) -> Option<Rounding> {
         let not_a_number = self
             .threshold(selection)
@@ -104,8 +182,12 @@ impl Matcher<'_> {
                 Some([signed]) => self.bits(signed),
                 None => self.applied(self.bits(magnitude), Opcode::Band, 0x7fff_ffff)?,
             };
-            (signed == input && self.is_bias(self.bits(bias), input))
-                .then_some(Rounding { magnitude, rounded })
+            (signed == input && self.is_bias(self.bits(bias), input)).then_some(Rounding {
+                input,
+                nan: not_a_number.high,
+                magnitude,
+                rounded,
+            })
         })
     }
 
