@@ -46,12 +46,14 @@ fn published(name: &str) -> Result<PathBuf> {
 
 pub struct Clang {
     program: PathBuf,
+    /// What follows `-O`.
+    level: String,
     /// The folder of each package that Cargo fetched for this workspace.
     packages: BTreeMap<String, PathBuf>,
 }
 
 impl Clang {
-    pub fn new(program: PathBuf) -> Result<Self> {
+    pub fn new(program: PathBuf, level: String) -> Result<Self> {
         let lock = store::read(&store::source("Cargo.lock"))?;
         let metadata = store::cached("metadata.json", lock, |output| {
             let mut cargo = store::cargo(&store::source(""));
@@ -68,6 +70,7 @@ impl Clang {
         });
         Ok(Self {
             program,
+            level,
             packages: packages.collect(),
         })
     }
@@ -112,7 +115,10 @@ impl Clang {
 
     fn link(&self, name: &str, program: &Program, machine: Machine) -> Result<PathBuf> {
         let words = |text: &str| Vec::from_iter(text.split_whitespace().map(str::to_owned));
-        let mut flags = words("-O3 -DNDEBUG -ffp-contract=off -w -I.");
+        let mut flags = words(&format!(
+            "-O{} -DNDEBUG -ffp-contract=off -w -I.",
+            self.level
+        ));
         flags.extend(words(machine.compile_flags()));
         let mut objects = Vec::new();
         match machine {

@@ -4,6 +4,7 @@ mod chart;
 mod clang;
 mod costs;
 mod imports;
+mod instructions;
 mod llama;
 mod measure;
 mod report;
@@ -37,6 +38,9 @@ struct Arguments {
     /// A clang that can build for wasm32-wasi
     #[arg(long, global = true, default_value = "clang-19")]
     clang: PathBuf,
+    /// Build the C modules with this in place of -O3, such as 0 or s
+    #[arg(long, global = true, default_value = "3")]
+    level: String,
 }
 
 #[derive(clap::Subcommand)]
@@ -89,7 +93,7 @@ fn select(names: &[String]) -> Result<Vec<&'static Workload>> {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let clang = Clang::new(arguments.clang)?;
+    let clang = Clang::new(arguments.clang, arguments.level)?;
     let tool = || Tool::new(arguments.tool.as_deref());
     match arguments.command {
         None => {

@@ -16,6 +16,14 @@ pub enum Agreement {
 }
 
 impl Agreement {
+    pub fn check(self, label: &str, actual: u64, expected: u64) -> Result<()> {
+        ensure!(
+            self.holds(actual, expected),
+            "{label} gave the checksum {actual:#x} instead of {expected:#x}"
+        );
+        Ok(())
+    }
+
     fn holds(self, actual: u64, expected: u64) -> bool {
         match self {
             Self::Exact => actual == expected,
@@ -65,11 +73,7 @@ impl Worker {
         let sent = requests.write_all(b"\n");
         sent.with_context(|| format!("{} has stopped", self.label))?;
         let (nanoseconds, checksum) = self.answer()?;
-        ensure!(
-            self.agreement.holds(checksum, expected),
-            "{} gave the checksum {checksum:#x} instead of {expected:#x}",
-            self.label
-        );
+        self.agreement.check(&self.label, checksum, expected)?;
         self.seconds = self.seconds.min(nanoseconds as f64 / 1e9);
         Ok(())
     }

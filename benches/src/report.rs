@@ -11,14 +11,21 @@ pub struct Heading {
     pub against: usize,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Seconds,
+    Instructions,
+}
+
 pub struct Row {
     pub workload: &'static Workload,
     /// By column, for one operation.
-    pub seconds: Vec<Option<f64>>,
+    pub costs: Vec<Option<f64>>,
 }
 
 /// It starts with Wasmtime, unless that is left out, and then ours, both with default settings.
 pub struct Table {
+    pub unit: Unit,
     pub headings: Vec<Heading>,
     pub rows: Vec<Row>,
 }
@@ -46,7 +53,7 @@ const SECTIONS: [Section; 5] = [
 
 impl Table {
     pub fn ratio(&self, row: &Row, column: usize) -> Option<f64> {
-        Some(row.seconds[column]? / row.seconds[self.headings[column].against]?)
+        Some(row.costs[column]? / row.costs[self.headings[column].against]?)
     }
 
     fn rows_in(&self, groups: &[Group]) -> Vec<&Row> {
@@ -69,9 +76,13 @@ impl Table {
                 .unwrap_or_default()
         };
         let times = self.headings.len().min(2);
+        let (unit, amount): (_, fn(f64) -> String) = match self.unit {
+            Unit::Seconds => ("time", duration),
+            Unit::Instructions => ("instructions", |count| format!("{count:.0}")),
+        };
         let timed = self.headings[..times].iter();
         let mut lines = vec![vec!["workload".to_owned()]];
-        lines[0].extend(timed.map(|heading| format!("{}, time", heading.title)));
+        lines[0].extend(timed.map(|heading| format!("{}, {unit}", heading.title)));
         lines[0].extend(
             self.headings[1..]
                 .iter()
@@ -83,9 +94,9 @@ impl Table {
         let row_line = |row: &Row| {
             let mut line = vec![row.workload.name.to_owned()];
             line.extend(
-                row.seconds[..times]
+                row.costs[..times]
                     .iter()
-                    .map(|time| time.map(duration).unwrap_or_default()),
+                    .map(|time| time.map(amount).unwrap_or_default()),
             );
             line.extend(columns.clone().map(|column| ratio(self.ratio(row, column))));
             line
@@ -112,16 +123,16 @@ impl Table {
     /// For llama.cpp's rows, tokens a second, and in brackets their share of each native column's.
     pub fn token_rates(&self, digits: usize) -> String {
         let rows = self.rows_in(&[Group::Llama]);
-        let Some(first) = rows.first() else {
+        let Some(first) = rows.first().filter(|_| self.unit == Unit::Seconds) else {
             return String::new();
         };
-        let columns = (0..self.headings.len()).filter(|&column| first.seconds[column].is_some());
+        let columns = (0..self.headings.len()).filter(|&column| first.costs[column].is_some());
         let title = |column: usize| self.headings[column].title.as_str();
         let is_native = |column: &usize| [NATIVE, NATIVE_PLAIN].contains(&title(*column));
         let mut lines = vec![vec!["tokens a second".to_owned()]];
         lines[0].extend(columns.clone().map(|column| title(column).to_owned()));
         for row in rows {
-            let seconds = |column: usize| row.seconds[column].expect("the rows are alike");
+            let seconds = |column: usize| row.costs[column].expect("the rows are alike");
             let cell = |column: usize| {
                 let natives = columns.clone().filter(is_native);
                 let shares =

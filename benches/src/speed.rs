@@ -6,9 +6,10 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::clang::Clang;
+use crate::instructions;
 use crate::llama::{self, Build};
 use crate::measure::{Agreement, Worker};
-use crate::report::{Heading, NATIVE, NATIVE_PLAIN, Row, Table};
+use crate::report::{Heading, NATIVE, NATIVE_PLAIN, Row, Table, Unit};
 use crate::tool::{Member, ONE_VARIANT, Tool, Workspace};
 use crate::wasm2c;
 use crate::wasmtime::{Mode, Wasmtime};
@@ -54,6 +55,9 @@ pub struct Options {
     /// Add a column for wasm2c with Segue, from the WABT installed under this prefix
     #[arg(long, value_name = "PREFIX")]
     wasm2c: Option<PathBuf>,
+    /// Count the instructions of one run with callgrind, instead of timing
+    #[arg(long, conflicts_with = "chart")]
+    instructions: bool,
     /// The decimal places of a ratio
     #[arg(long, default_value_t = 2)]
     pub digits: usize,
@@ -173,7 +177,7 @@ pub fn measure(
     members.dedup_by_key(|member| member.name);
     let columns = columns(options, tool, &other_tools, workloads, &members)?;
 
-    let start = |workload: &Workload, module: &Path, (heading, engine): &(Heading, Engine)| {
+    let cell = |workload: &Workload, module: &Path, (heading, engine): &(Heading, Engine)| {
         let name = workload.program();
         let mut command = match (engine, &workload.source) {
             (&Engine::Wasmtime(mode), _) => {
@@ -205,12 +209,64 @@ pub fn measure(
             _ => Agreement::Exact,
         };
         let label = format!("{} ({})", workload.name, heading.title);
-        Worker::start(label, command, options.seed, agreement).map(Some)
+        anyhow::Ok(Some(Cell {
+            label,
+            command,
+            agreement,
+        }))
     };
-    let mut workers = Vec::new();
+    let mut cells = Vec::new();
     for (workload, module) in workloads.iter().zip(&modules) {
-        let row = columns.iter().map(|column| start(workload, module, column));
-        workers.push(row.collect::<Result<Vec<_>>>()?);
+        let row = columns.iter().map(|column| cell(workload, module, column));
+        cells.push(row.collect::<Result<Vec<_>>>()?);
+    }
+    let (unit, costs) = match options.instructions {
+        true => (Unit::Instructions, count(cells, options.seed)?),
+        false => (Unit::Seconds, time(cells, workloads, options)?),
+    };
+    let rows = workloads.iter().zip(costs).map(|(&workload, row)| {
+        let each = |cost: f64| cost / f64::from(workload.operations);
+        let costs = row.into_iter().map(|cost| cost.map(each)).collect();
+        Row { workload, costs }
+    });
+    Ok(Table {
+        unit,
+        rows: rows.collect(),
+        headings: columns.into_iter().map(|(heading, _)| heading).collect(),
+    })
+}
+
+/// How to run one workload on one engine.
+struct Cell {
+    label: String,
+    command: Command,
+    agreement: Agreement,
+}
+
+/// By row and column. Some engines cannot run every row.
+type Grid<T> = Vec<Vec<Option<T>>>;
+
+fn count(cells: Grid<Cell>, seed: u32) -> Result<Grid<f64>> {
+    let row = |row: Vec<Option<Cell>>| {
+        let mut first = None;
+        let mut count = |cell: Cell| {
+            let (count, checksum) = instructions::count(&cell.command, seed)?;
+            let expected = *first.get_or_insert(checksum);
+            cell.agreement.check(&cell.label, checksum, expected)?;
+            Ok(count as f64)
+        };
+        let counts = row.into_iter().map(|cell| cell.map(&mut count).transpose());
+        counts.collect()
+    };
+    cells.into_iter().map(row).collect()
+}
+
+fn time(cells: Grid<Cell>, workloads: &[&Workload], options: &Options) -> Result<Grid<f64>> {
+    let start = |cell: Cell| Worker::start(cell.label, cell.command, options.seed, cell.agreement);
+    let mut workers: Grid<Worker> = Vec::new();
+    for row in cells {
+        let started = row.into_iter().map(|cell| cell.map(start).transpose());
+        workers.push(started.collect::<Result<_>>()?);
     }
 
     // Every round visits every row, so that a noisy spell spoils few runs of any one cell.
@@ -225,19 +281,16 @@ pub fn measure(
             }
             let expected = row[0].as_ref().expect("it runs every row").checksum;
             // The first to run after another row is slower, so the columns take turns at that.
-            let (later, sooner) = row.split_at_mut(round / stride % columns.len());
+            let first = round / stride % row.len();
+            let (later, sooner) = row.split_at_mut(first);
             for worker in sooner.iter_mut().chain(later).flatten() {
                 worker.run(expected)?;
             }
         }
     }
-    let rows = workloads.iter().zip(&workers).map(|(&workload, row)| {
-        let each = |worker: &Worker| worker.seconds / f64::from(workload.operations);
-        let seconds = row.iter().map(|worker| worker.as_ref().map(each)).collect();
-        Row { workload, seconds }
-    });
-    Ok(Table {
-        rows: rows.collect(),
-        headings: columns.into_iter().map(|(heading, _)| heading).collect(),
-    })
+    let seconds = |worker: Option<Worker>| worker.map(|worker| worker.seconds);
+    let rows = workers.into_iter();
+    Ok(rows
+        .map(|row| row.into_iter().map(seconds).collect())
+        .collect())
 }
