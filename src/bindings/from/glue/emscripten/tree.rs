@@ -347,7 +347,10 @@ impl<'a> Builder<'a> {
             AstKind::NewExpression(_) => Head::Op("new"),
             AstKind::ArrayExpression(_) => Head::Op("array"),
             AstKind::ObjectExpression(_) => Head::Op("object"),
-            AstKind::ArrayPattern(_) | AstKind::ObjectPattern(_) => Head::Op("unpack"),
+            AstKind::ArrayPattern(_)
+            | AstKind::ObjectPattern(_)
+            | AstKind::ArrayAssignmentTarget(_)
+            | AstKind::ObjectAssignmentTarget(_) => Head::Op("unpack"),
             AstKind::SpreadElement(_) | AstKind::FormalParameterRest(_) => Head::Op("..."),
             // `x >>>= 0` has left an `x`.
             AstKind::ExpressionStatement(_) => {
