@@ -55,9 +55,9 @@ pub struct Options {
     /// Run Cranelift's verifier after every pass, and check the masks. Slow, and never changes the output.
     #[serde(skip)]
     pub verify: bool,
-    /// Prove each function's machine code. Only tests do, since some valid code is still refused.
+    /// Compile every function as if the verifier had refused it twice, so that tests reach that.
     #[serde(skip)]
-    pub prove: bool,
+    pub plainest: bool,
     /// Let `outline` work on functions and loops of any size, so that small tests reach it.
     #[serde(skip)]
     pub outline_eagerly: bool,

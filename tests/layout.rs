@@ -17,7 +17,7 @@ const ORDER: &[(&str, &str)] = &[
     ("crate::compiler", "ir < translate < passes < lower < x86 verify < object < driver"),
     ("crate::compiler::passes", "module scalar memory loops vector"),
     ("crate::compiler::x86", "pin mir < wide < decode < regalloc < passes < baseline < encode"),
-    ("crate::compiler::verify", "op < convention < sandbox < contract < read < flow < values < rules"),
+    ("crate::compiler::verify", "op < convention < contract < sandbox < read < flow < values < rules"),
     ("crate::bindings", "model < from < hosts < render command"),
     ("crate::workspace", "diagnostic < files < threads < cache < manifest < cargo < sources < library < opened < project < generate < exec"),
 ];

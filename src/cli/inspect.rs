@@ -238,6 +238,7 @@ fn as_json(
         message["code_bytes"] = json!(report.code_bytes);
         message["passes"] = json!(report.passes);
         message["fallbacks"] = json!(report.fallbacks);
+        message["verified"] = json!(report.verified);
         message["baseline"] = json!(report.baseline);
     }
     if let Some(laps) = timings {
@@ -288,6 +289,11 @@ fn print_compilation(shell: &Shell, job: &Job, report: &Report, timings: Option<
         false => (it, report.passes[it].to_string()),
     });
     print_section(shell, "\nRewrites by pass", rewrites);
+    let verified = [
+        ("proved", report.verified.proved),
+        ("recompiled", report.verified.recompiled),
+    ];
+    print_section(shell, "\nVerified, over all CPUs", verified);
     let taken = report.fallbacks.iter().filter(|(_, count)| **count > 0);
     print_section(
         shell,

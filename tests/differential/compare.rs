@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use cargo_wasm_native::compiler::driver::{Library, Origin};
+use cargo_wasm_native::compiler::driver::{Library, Origin, Verified};
 use cargo_wasm_native::options::Options;
 use rayon::prelude::*;
 
@@ -34,6 +34,7 @@ pub struct Findings {
     pub rewrites: BTreeMap<String, u64>,
     /// How many functions of the baseline variant had each.
     pub origins: BTreeMap<Origin, u64>,
+    pub verified: Verified,
     pub failures: Vec<String>,
 }
 
@@ -43,6 +44,7 @@ impl Findings {
         self.returns += other.returns;
         self.traps += other.traps;
         self.unjudged += other.unjudged;
+        self.verified += other.verified;
         self.count_rewrites(&other.rewrites);
         self.count_origins(&other.origins);
         self.failures.extend(other.failures);
@@ -74,7 +76,7 @@ impl Findings {
             self.returns >= self.unjudged.max(1),
             "too little ran: {self}"
         );
-        Ok(())
+        native::check_recompiled(self.verified)
     }
 }
 
@@ -84,8 +86,8 @@ impl fmt::Display for Findings {
         write!(
             f,
             "{agreed} modules agreed ({} calls returned, {} trapped), {failed} failed, \
-             {unjudged} were only compiled",
-            self.returns, self.traps
+             {unjudged} were only compiled; {}",
+            self.returns, self.traps, self.verified
         )
     }
 }
@@ -148,9 +150,13 @@ fn compare_batch(platform: &Platform, cases: Vec<Case>) -> Result<Findings> {
                 continue;
             }
         };
-        for library in &libraries {
-            findings.count_rewrites(&library.report.passes);
-            findings.count_origins(&library.report.baseline);
+        for Library { report, .. } in &libraries {
+            findings.count_rewrites(&report.passes);
+            findings.count_origins(&report.baseline);
+            findings.verified += report.verified;
+            if report.verified.recompiled > 0 {
+                keep(&format!("recompiled-{}", case.name), &case.wasm);
+            }
         }
         let Some((calls, expected)) = consult_oracle(&case) else {
             findings.unjudged += 1;
@@ -266,10 +272,11 @@ fn describe(options: &Options) -> String {
         exact,
         interruptible,
         mask_addresses,
+        plainest,
         ..
     } = options;
     let disabled = options.disable.len();
     format!(
-        "{bounds:?}, {disabled} passes off, exact {exact}, interruptible {interruptible}, masked {mask_addresses}"
+        "{bounds:?}, {disabled} passes off, exact {exact}, interruptible {interruptible}, masked {mask_addresses}, plainest {plainest}"
     )
 }

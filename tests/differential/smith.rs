@@ -42,6 +42,7 @@ pub fn case(seed: u64, oracle: Oracle) -> Case {
         exact: oracle == Oracle::FirstConfiguration || rng.bool(),
         interruptible: rng.u8(..4) == 0,
         mask_addresses: seed % 5 == 2,
+        plainest: seed % 7 == 3,
         exports: hides.then(|| kept.into_iter().collect()),
         ..Options::default()
     };

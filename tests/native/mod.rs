@@ -74,6 +74,15 @@ pub fn compile(
     })
 }
 
+/// A function that the verifier refuses still gives right results, so only this shows the loss.
+pub fn check_recompiled(verified: driver::Verified) -> anyhow::Result<()> {
+    /// Test modules are full of code that no compiler writes, such as accesses that always trap.
+    const ONE_IN: usize = 50;
+    let is_rare = verified.recompiled <= verified.proved.div_ceil(ONE_IN);
+    anyhow::ensure!(is_rare, "over one in {ONE_IN} was recompiled: {verified}");
+    Ok(())
+}
+
 pub fn without_passes(options: Options) -> Options {
     Options {
         disable: driver::pass_names().map(String::from).collect(),

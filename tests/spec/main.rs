@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
+use cargo_wasm_native::compiler::driver::Verified;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use native::Platform;
@@ -50,7 +51,7 @@ fn main() -> Result<ExitCode> {
     let arguments = Arguments::from_args();
     let conclusion = libtest_mimic::run(&arguments, trials);
     if !arguments.list {
-        suite.summarize();
+        native::check_recompiled(suite.summarize())?;
     }
     Ok(conclusion.exit_code())
 }
@@ -107,9 +108,11 @@ impl Suite {
         Ok(())
     }
 
-    fn summarize(&self) {
+    fn summarize(&self) -> Verified {
+        let mut verified = Verified::default();
         let (mut passed, mut failed, mut skipped) = (0, 0, 0);
         for (name, outcome) in self.outcomes.lock().unwrap().iter() {
+            verified += outcome.verified;
             passed += outcome.passed;
             failed += outcome.failures.len();
             for (skip, count) in &outcome.skipped {
@@ -122,6 +125,8 @@ impl Suite {
                 }
             }
         }
+        println!("{verified}");
         println!("{passed} passed, {failed} failed, {skipped} skipped");
+        verified
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use cargo_wasm_native::compiler::driver::Verified;
 use cargo_wasm_native::options::{Bounds, Options};
 use cargo_wasm_native::wasm;
 use rayon::prelude::*;
@@ -19,6 +20,7 @@ pub struct Outcome {
     pub passed: usize,
     pub failures: Vec<String>,
     pub skipped: BTreeMap<Skip, usize>,
+    pub verified: Verified,
 }
 
 /// How every module is compiled.
@@ -38,11 +40,12 @@ impl Settings {
                 "interruptible" => self.options.interruptible = true,
                 "masked" => self.options.mask_addresses = true,
                 "outline" => self.options.outline_eagerly = true,
+                "plainest" => self.options.plainest = true,
                 "exact" => self.options.exact = true,
                 "profile" => self.makes_up_profile = true,
                 _ => bail!(
                     "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible, \
-                     masked, outline, exact and profile, with commas between"
+                     masked, outline, plainest, exact and profile, with commas between"
                 ),
             }
         }
@@ -82,6 +85,9 @@ pub fn run(path: &Path, platform: &Platform, settings: &Settings) -> Result<Outc
     };
 
     let mut outcome = Outcome::default();
+    for library in libraries.iter().flatten() {
+        outcome.verified += library.report.verified;
+    }
     for step in &plan.steps {
         let failure = match &step.check {
             Check::Skipped(skip) => {

@@ -8,6 +8,7 @@ mod mutants;
 #[allow(unused_imports)]
 #[path = "../native/mod.rs"]
 mod native;
+mod plainest;
 mod survey;
 
 use std::process::ExitCode;
@@ -19,6 +20,7 @@ type Test = fn() -> Result<()>;
 
 const TESTS: &[(&str, Test)] = &[
     ("proves_what_was_compiled", survey::run),
+    ("every_plainest_check_is_proved", plainest::run),
     ("refuses_mutants", mutants::run),
 ];
 

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use cargo_wasm_native::compiler::driver::{self, Request};
-use cargo_wasm_native::compiler::verify::{Sandbox, Subject};
 use cargo_wasm_native::options::{Bounds, Options};
 use cargo_wasm_native::target::{Cpu, Target};
 use cargo_wasm_native::wasm::{self, Module};
@@ -62,11 +61,7 @@ pub fn configurations(own: &str) -> Vec<String> {
 }
 
 /// Shows `visit` each function as it is first compiled under a configuration: words with commas.
-pub fn examine(
-    bytes: &[u8],
-    configuration: &str,
-    visit: &(dyn Fn(&Sandbox<'_>, Subject<'_>) + Sync),
-) -> Result<()> {
+pub fn examine(bytes: &[u8], configuration: &str, visit: driver::Examiner<'_>) -> Result<()> {
     Ok(with_request(bytes, configuration, |it| {
         driver::examine(it, visit)
     })??)
@@ -78,7 +73,6 @@ pub fn with_request<T>(
     job: impl FnOnce(&Request<'_>) -> T,
 ) -> Result<T> {
     let (mut options, mut triple) = (Options::default(), "x86_64-unknown-linux-gnu");
-    options.prove = true;
     let mut variants = usize::MAX;
     for word in configuration.split(',') {
         match word {
@@ -87,6 +81,8 @@ pub fn with_request<T>(
             "aarch64" => triple = "aarch64-unknown-linux-gnu",
             "macos" => triple = "aarch64-apple-darwin",
             "no-passes" => options = native::without_passes(options),
+            "keep-all" => drop(options.disable.insert("dead-functions".into())),
+            "plainest" => options.plainest = true,
             "explicit" => options.bounds = Bounds::Explicit,
             "interruptible" => options.interruptible = true,
             "masks" => options.mask_addresses = true,

@@ -46,8 +46,8 @@ pub fn run() -> Result<()> {
     let counts = Mutex::new(BTreeMap::<_, usize>::new());
     for configuration in modules::configurations("default explicit") {
         for (name, bytes) in modules::find("tests/verify/modules")? {
-            modules::examine(&bytes, &configuration, &|sandbox, subject| {
-                for outcome in mutate(&name, sandbox, subject) {
+            modules::examine(&bytes, &configuration, &|sandbox, subjects| {
+                for outcome in mutate(&name, sandbox, subjects[0]) {
                     *counts.lock().unwrap().entry(outcome).or_default() += 1;
                 }
             })?;
@@ -80,7 +80,7 @@ fn mutate(
     sandbox: &Sandbox<'_>,
     subject: Subject<'_>,
 ) -> Vec<(&'static str, &'static str)> {
-    let is_proved = |code: &_| verify(sandbox, Subject { code, ..subject }).is_ok();
+    let is_proved = |code: &_| verify(sandbox, &[Subject { code, ..subject }]).is_ok();
     let Some(listing) = Listing::new(subject.code).filter(|it| is_proved(it.code)) else {
         return Vec::new();
     };

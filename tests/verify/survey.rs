@@ -15,7 +15,7 @@ pub fn run() -> Result<()> {
     let mut failures = Vec::new();
     for configuration in modules::configurations(
         "default no-passes explicit,interruptible instrument aarch64 aarch64,explicit macos \
-         explicit,masks aarch64,masks",
+         explicit,masks aarch64,masks outline aarch64,outline plainest aarch64,plainest",
     ) {
         let (total, errors) = (Mutex::new(Verified::default()), Mutex::new(Vec::new()));
         modules.par_iter().try_for_each(|(name, bytes)| {
@@ -43,12 +43,15 @@ pub fn run() -> Result<()> {
 }
 
 /// Says why each function is refused, with its code if `VERIFY_LISTINGS` is set.
-fn explain(name: &str, request: &driver::Request<'_>) {
-    let explained = driver::examine(request, &|sandbox, subject| {
-        if let Err(refusal) = verify(sandbox, subject) {
-            let listing = std::env::var_os("VERIFY_LISTINGS")
-                .map(|_| disassemble(request.target.arch(), subject.code));
-            let (symbol, listing) = (subject.code.symbol, listing.unwrap_or_default());
+pub fn explain(name: &str, request: &driver::Request<'_>) {
+    let explained = driver::examine(request, &|sandbox, subjects| {
+        if let Err(refusal) = verify(sandbox, subjects) {
+            let listed = subjects
+                .iter()
+                .filter(|it| it.code.symbol == refusal.symbol);
+            let listed = listed.filter(|_| std::env::var_os("VERIFY_LISTINGS").is_some());
+            let listing = listed.map(|it| disassemble(request.target.arch(), it.code));
+            let (symbol, listing) = (refusal.symbol, String::from_iter(listing));
             print!("refused {name} {symbol:?}: {refusal}\n{listing}");
         }
     });

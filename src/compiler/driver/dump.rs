@@ -43,16 +43,8 @@ pub fn dump(
     let backend = Backend::new(request.target, request.cpus[0], request.options.verify);
     let (env, symbol) = (prepared.env(request, &backend), Symbol::Function(index));
     // A step is shown as it first went, and so is a function that cannot be proved at all.
-    let prove = || {
-        proof::compile(
-            &env,
-            &backend,
-            Some(&Sandbox::new(&env, backend.cpu)),
-            symbol,
-        )
-        .ok()
-    };
-    let proved = (after.is_none() && env.options.prove).then(prove).flatten();
+    let prove = || proof::compile(&env, &backend, &Sandbox::new(&env, backend.cpu), symbol).ok();
+    let proved = after.is_none().then(prove).flatten();
     let effort = proved.map_or(Effort::Full, |it| it.effort);
     let mut listings = Vec::new();
     let compiled = pipeline::compile(&env, &backend, symbol, effort, &mut |name, symbol, code| {

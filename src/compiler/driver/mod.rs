@@ -12,7 +12,7 @@ mod variants;
 use std::collections::BTreeMap;
 
 pub use dump::{Emit, dump, machine_steps};
-pub use proof::{Verified, examine};
+pub use proof::{Examiner, Verified, examine};
 use reuse::Shelf;
 pub use reuse::{Records, can_reuse};
 use table::Stage;

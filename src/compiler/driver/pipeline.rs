@@ -1,25 +1,23 @@
 //! Takes one function from WebAssembly to machine code.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{AbiParam, Function, Signature, types};
+use cranelift_codegen::ir::Function;
 use cranelift_codegen::print_errors::pretty_error;
 use cranelift_codegen::{CodegenError, CodegenResult, CompiledCode, Context};
 
 use super::table::*;
 use super::timings::{Lap, Stopwatch};
 use super::{Error, Origin};
-use crate::abi::{FuncType, ValType};
 use crate::compiler::ir::wide::Template;
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::lower::{self, Allocator, Backend, Code, Fallback, stack};
 use crate::compiler::passes::scalar::simplify;
 use crate::compiler::passes::{Parts, Unit};
-use crate::compiler::translate::{can_optimize, glue, translate, traps};
+use crate::compiler::translate::{Indices, can_optimize, glue, translate_as, traps};
 use crate::compiler::x86;
 use crate::target::Arch;
 
@@ -27,8 +25,6 @@ use crate::target::Arch;
 #[derive(Default)]
 pub struct Compiled {
     pub code: Vec<(Code, stack::Unchecked)>,
-    /// For the verifier, which holds both a part and its caller to them.
-    pub part_types: BTreeMap<Symbol, FuncType>,
     /// With the passes' names.
     pub rewrites: Vec<(&'static str, u64)>,
     pub fallbacks: Vec<Fallback>,
@@ -109,19 +105,6 @@ pub fn describe(symbol: Symbol) -> String {
     }
 }
 
-/// A part's type, with a number for whatever it takes or gives.
-fn type_of_part(signature: &Signature) -> FuncType {
-    let number = |value: &AbiParam| match value.value_type {
-        types::F32 | types::F64 => ValType::F64,
-        ty if ty.is_vector() => ValType::V128,
-        _ => ValType::I64,
-    };
-    FuncType {
-        params: signature.params[1..].iter().map(number).collect(),
-        results: signature.returns.iter().map(number).collect(),
-    }
-}
-
 struct Pipeline<'a> {
     env: &'a Env<'a>,
     backend: &'a Backend,
@@ -171,7 +154,11 @@ impl Pipeline<'_> {
     }
 
     fn run_on_body(&mut self, index: u32) -> CodegenResult<()> {
-        let (func, tally) = translate(self.env, index);
+        let indices = match self.effort {
+            Effort::Least => Indices::Hidden,
+            Effort::Plain | Effort::Full => Indices::Direct,
+        };
+        let (func, tally) = translate_as(self.env, index, indices);
         self.compiled.rewrites.extend(planned_rewrites(&tally));
         if tally.has_locals_in_frame {
             self.compiled.fallbacks.push(Fallback::LocalsInFrame);
@@ -222,7 +209,6 @@ impl Pipeline<'_> {
                 (self.observe)(pass.name, symbol, &self.context.func);
                 for (symbol, func) in self.parts.pending.drain(..) {
                     (self.observe)(pass.name, symbol, &func);
-                    (self.compiled.part_types).insert(symbol, type_of_part(&func.signature));
                     pending.push((symbol, func, position + 1));
                 }
             }

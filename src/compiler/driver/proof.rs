@@ -1,8 +1,10 @@
-//! With `Options::prove`, lets no function out of the compiler that the verifier has not proved.
+//! Lets no function out of the compiler that the verifier has not proved.
 
+use std::fmt;
 use std::ops::AddAssign;
 
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::pipeline::{self, Compiled};
 use super::table::{Effort, VERIFY};
@@ -28,6 +30,13 @@ impl AddAssign for Verified {
     }
 }
 
+impl fmt::Display for Verified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { proved, recompiled } = self;
+        write!(f, "{proved} functions proved, {recompiled} recompiled")
+    }
+}
+
 pub struct Proved {
     pub compiled: Compiled,
     pub effort: Effort,
@@ -35,25 +44,16 @@ pub struct Proved {
     pub refusal: Option<Refusal>,
 }
 
-/// Without a `sandbox` to prove it against, the first attempt is kept.
 pub fn compile(
     env: &Env<'_>,
     backend: &Backend,
-    sandbox: Option<&Sandbox<'_>>,
+    sandbox: &Sandbox<'_>,
     symbol: Symbol,
 ) -> Result<Proved, Error> {
     let (mut refusals, mut laps) = (Vec::new(), Vec::new());
     let mut first_rewrites = None;
-    for effort in Effort::ALL {
+    for &effort in efforts(env) {
         let mut compiled = pipeline::compile(env, backend, symbol, effort, &mut |_, _, _| {})?;
-        let Some(sandbox) = sandbox else {
-            let refusal = None;
-            return Ok(Proved {
-                compiled,
-                effort,
-                refusal,
-            });
-        };
         let watch = Stopwatch::start(VERIFY);
         let verdict = check(sandbox, &compiled);
         laps.extend(compiled.laps.drain(..).chain(watch.stop()));
@@ -86,23 +86,28 @@ pub fn compile(
     })
 }
 
-pub fn check(sandbox: &Sandbox<'_>, compiled: &Compiled) -> Result<(), Refusal> {
-    subjects(compiled).try_for_each(|subject| verify(sandbox, subject))
+fn efforts(env: &Env<'_>) -> &'static [Effort] {
+    match env.options.plainest {
+        true => &[Effort::Least],
+        false => &[Effort::Full, Effort::Plain, Effort::Least],
+    }
 }
 
-fn subjects(compiled: &Compiled) -> impl Iterator<Item = Subject<'_>> {
-    compiled.code.iter().map(|(code, unchecked)| Subject {
-        code,
-        unchecked,
-        parts: &compiled.part_types,
-    })
+pub fn check(sandbox: &Sandbox<'_>, compiled: &Compiled) -> Result<(), Refusal> {
+    verify(sandbox, &subjects(compiled))
 }
+
+fn subjects(compiled: &Compiled) -> SmallVec<[Subject<'_>; 1]> {
+    let all = compiled.code.iter();
+    all.map(|(code, unchecked)| Subject { code, unchecked })
+        .collect()
+}
+
+/// Sees a function and its parts.
+pub type Examiner<'a> = &'a (dyn Fn(&Sandbox<'_>, &[Subject<'_>]) + Sync);
 
 /// Shows `visit` each function and import as first compiled, for tests of the verifier itself.
-pub fn examine(
-    request: &Request<'_>,
-    visit: &(dyn Fn(&Sandbox<'_>, Subject<'_>) + Sync),
-) -> Result<(), Error> {
+pub fn examine(request: &Request<'_>, visit: Examiner<'_>) -> Result<(), Error> {
     let prepared = Prepared::new(request)?;
     request.cpus.iter().try_for_each(|cpu| {
         let backend = Backend::new(request.target, *cpu, false);
@@ -111,8 +116,8 @@ pub fn examine(
         let functions = (0..env.module.functions.len() as u32).into_par_iter();
         functions.map(Symbol::Function).try_for_each(|symbol| {
             let compiled =
-                pipeline::compile(&env, &backend, symbol, Effort::Full, &mut |_, _, _| {})?;
-            subjects(&compiled).for_each(|subject| visit(&sandbox, subject));
+                pipeline::compile(&env, &backend, symbol, efforts(&env)[0], &mut |_, _, _| {})?;
+            visit(&sandbox, &subjects(&compiled));
             Ok(())
         })
     })
@@ -137,7 +142,6 @@ mod tests {
             (triple.parse().unwrap(), Module::parse(&bytes).unwrap());
         let [compiled, verified] = bounds.map(|bounds| Options {
             bounds,
-            prove: true,
             ..Options::default()
         });
         let request = Request {
@@ -152,7 +156,7 @@ mod tests {
         let env = prepared.env(&request, &backend);
         let options = &verified;
         let sandbox = Sandbox::new(&Env { options, ..env }, cpu);
-        compile(&env, &backend, Some(&sandbox), Symbol::Function(0))
+        compile(&env, &backend, &sandbox, Symbol::Function(0))
     }
 
     /// The function is proved at once without the bug, and with it only at this effort.

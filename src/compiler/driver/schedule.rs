@@ -102,7 +102,7 @@ fn collect(
                 pending.extend(targets(&code));
                 reached.extend(code.into_iter().map(|code| (code.0.symbol, code)));
                 if position == 0 {
-                    count(report, finished, has_body(env, symbol), env.options.prove);
+                    count(report, finished, has_body(env, symbol));
                 }
             }
         }
@@ -128,7 +128,7 @@ fn collect(
     }
 }
 
-fn count(report: &mut Report, finished: &Finished, has_body: bool, is_proved: bool) {
+fn count(report: &mut Report, finished: &Finished, has_body: bool) {
     report.count_rewrites(finished.rewrites.iter().copied());
     for fallback in &finished.fallbacks {
         *report.fallbacks.entry(*fallback).or_default() += 1;
@@ -137,7 +137,7 @@ fn count(report: &mut Report, finished: &Finished, has_body: bool, is_proved: bo
         let variants = finished.code.len();
         report.functions += 1;
         report.verified.recompiled += finished.recompiled;
-        report.verified.proved += usize::from(is_proved) * (variants - finished.recompiled);
+        report.verified.proved += variants - finished.recompiled;
         if variants > 1 {
             *report.baseline.entry(finished.origin).or_default() += 1;
         }

@@ -27,15 +27,11 @@ pub const REALLOCATE: &str = "reallocate";
 /// Which passes a function gets. It gets fewer each time that the verifier refuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
-    /// None, and no optimiser.
+    /// None, and no optimiser. Each check is made so that it can be proved on the spot.
     Least,
     /// None of those that leave code whose safety takes a long argument.
     Plain,
     Full,
-}
-
-impl Effort {
-    pub const ALL: [Self; 3] = [Self::Full, Self::Plain, Self::Least];
 }
 
 pub struct Pass {

@@ -66,7 +66,7 @@ pub fn backends(request: &Request<'_>) -> Vec<Backend> {
 pub struct Variant<'a> {
     pub env: Env<'a>,
     pub backend: &'a Backend,
-    sandbox: Option<Sandbox<'a>>,
+    sandbox: Sandbox<'a>,
 }
 
 impl<'a> Variant<'a> {
@@ -79,13 +79,13 @@ impl<'a> Variant<'a> {
         Self {
             env,
             backend,
-            sandbox: env.options.prove.then(|| Sandbox::new(&env, backend.cpu)),
+            sandbox: Sandbox::new(&env, backend.cpu),
         }
     }
 
     fn proves(&self, compiled: &Compiled, laps: &mut Vec<Lap>) -> bool {
         let watch = Stopwatch::start(VERIFY);
-        let is_proved = (self.sandbox.as_ref()).is_none_or(|it| proof::check(it, compiled).is_ok());
+        let is_proved = proof::check(&self.sandbox, compiled).is_ok();
         laps.extend(watch.stop());
         is_proved
     }
@@ -96,38 +96,33 @@ pub fn compile(
     symbol: Symbol,
     laps: &mut Vec<Lap>,
 ) -> Result<Finished, Error> {
-    let (mut recompiled, mut knows_table_entry) = (0, false);
+    let mut knows_table_entry = false;
     let mut afresh = |variant: &Variant<'_>, laps: &mut Vec<Lap>| {
-        let mut proved = proof::compile(
-            &variant.env,
-            variant.backend,
-            variant.sandbox.as_ref(),
-            symbol,
-        )?;
-        recompiled += usize::from(proved.refusal.is_some());
+        let mut proved = proof::compile(&variant.env, variant.backend, &variant.sandbox, symbol)?;
         knows_table_entry |= proved.compiled.knows_table_entry;
         laps.append(&mut proved.compiled.laps);
-        Ok::<_, Error>(proved.compiled)
+        Ok::<_, Error>((proved.compiled, proved.refusal.is_none()))
     };
-    let mut best = afresh(&variants[0], laps)?;
+    let (mut best, is_first) = afresh(&variants[0], laps)?;
+    let mut recompiled = usize::from(!is_first);
     let (mut code, mut origin) = (vec![best.code], Origin::Compiled);
     for variant in &variants[1..] {
         let twin = best.twin.take().map(|twin| {
-            let part_types = std::mem::take(&mut best.part_types);
             (
                 twin.origin,
                 Compiled {
                     code: twin.code,
-                    part_types,
                     ..Compiled::default()
                 },
             )
         });
-        let compiled;
-        (origin, compiled) = match twin.filter(|(_, it)| variant.proves(it, laps)) {
-            Some(twin) => twin,
+        let has_twin = twin.is_some();
+        let (compiled, is_first);
+        (origin, (compiled, is_first)) = match twin.filter(|(_, it)| variant.proves(it, laps)) {
+            Some((origin, twin)) => (origin, (twin, true)),
             None => (Origin::Compiled, afresh(variant, laps)?),
         };
+        recompiled += usize::from(!is_first || has_twin && origin == Origin::Compiled);
         code.push(compiled.code);
     }
     best.rewrites.retain(|(_, count)| *count > 0);

@@ -132,14 +132,15 @@ impl Translator<'_> {
     fn pop_waitable(&mut self, memarg: MemArg, bytes: u32) -> [Value; 2] {
         let (memory, index) = (memory_of(memarg), self.pop());
         self.check_alignment(index, memarg.offset, bytes);
+        let (index, offset) = self.hide_address(index, memarg.offset);
         let (index, extent) = (
             self.widen(index),
-            self.word(memarg.offset.saturating_add(bytes.into())),
+            self.word(offset.saturating_add(bytes.into())),
         );
         self.check_range(memory, index, extent);
         [
             self.word(memory),
-            self.ins().iadd_imm_s(index, memarg.offset as i64),
+            self.ins().iadd_imm_s(index, offset as i64),
         ]
     }
 

@@ -62,6 +62,7 @@ impl Translator<'_> {
                 .collect();
             return self.store_pieces(to, loaded);
         }
+        let length = self.hide(length);
         let length = self.widen(length);
         let (to, length) = self.checked_range(target, to, length);
         let (from, length) = self.checked_range(source, from, length);
@@ -85,6 +86,7 @@ impl Translator<'_> {
             };
             return self.store_pieces(to, offsets.map(|at| (at, value)));
         }
+        let length = self.hide(length);
         let length = self.widen(length);
         let (to, length) = self.checked_range(memory, to, length);
         self.run(Builtin::Memset, Builtin::SlowFill, [to, byte, length]);
@@ -98,6 +100,7 @@ impl Translator<'_> {
 
     /// The address and the length, which a mask makes 0 where the check fails.
     fn checked_range(&mut self, memory: u32, index: Value, length: Value) -> (Value, Value) {
+        let index = self.hide(index);
         let index = self.widen(index);
         let failed = self.check_range(memory, index, length);
         let length = failed.map_or(length, |failed| self.zero_if(failed, length));

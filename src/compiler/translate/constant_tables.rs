@@ -30,6 +30,7 @@ impl Translator<'_> {
             self.tally.knows_table_entry = true;
             return Target::Function(function);
         }
+        let index = self.hide(index);
         let callees = self.env.plan.callees.get(&(table, position));
         self.tally.devirtualized_calls += u64::from(callees.is_some());
         let only = callees.and_then(|callees| callees.only);

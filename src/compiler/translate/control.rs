@@ -218,6 +218,7 @@ impl Translator<'_> {
 
     fn branch_table(&mut self, table: &BrTable<'_>) {
         let index = self.pop();
+        let index = self.hide(index);
         self.count_entry(index, table.len());
         let depths = table
             .targets()

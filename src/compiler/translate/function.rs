@@ -9,6 +9,7 @@ use wasmparser::Operator;
 use super::control::Frame;
 use super::dispatch::Prefix;
 use super::glue;
+use super::hidden::Indices;
 use super::locals::Local;
 use crate::abi::context::Builtin;
 use crate::compiler::ir::{Env, Mark, Region, Symbol, ir_type};
@@ -43,7 +44,12 @@ pub(super) enum Locals {
     InFrame,
 }
 
-pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Function, Tally) {
+pub(super) fn translate_with(
+    env: &Env<'_>,
+    index: u32,
+    locals: Locals,
+    indices: Indices,
+) -> (Function, Tally) {
     let mut func = Symbol::Function(index).define(env.plan.signature(env.module, index));
     let mut scratch = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(&mut func, &mut scratch);
@@ -63,6 +69,7 @@ pub(super) fn translate_with(env: &Env<'_>, index: u32, locals: Locals) -> (Func
         prefix: Prefix::Other,
         body: Body::default(),
         locals,
+        indices,
         spare_locals: FxHashMap::default(),
         callees: FxHashMap::default(),
         signatures: FxHashMap::default(),
@@ -98,6 +105,7 @@ pub(super) struct Translator<'a> {
     pub prefix: Prefix,
     pub body: Body,
     pub locals: Locals,
+    pub indices: Indices,
     /// The locals of finished inlined bodies. SSA construction costs memory for each variable.
     pub spare_locals: FxHashMap<Type, Vec<Local>>,
     pub callees: FxHashMap<Symbol, ir::FuncRef>,

@@ -7,8 +7,8 @@
 
 use cranelift_codegen::ir::Function;
 
-use super::Tally;
 use super::function::{Locals, translate_with};
+use super::{Indices, Tally};
 use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::edges;
 
@@ -20,16 +20,20 @@ const MOST_LOOP_WEIGHT: usize = 10_000_000;
 /// The IR of a defined function whose body has been validated, with its locals in registers if
 /// that is affordable.
 pub fn translate(env: &Env<'_>, index: u32) -> (Function, Tally) {
+    translate_as(env, index, Indices::Direct)
+}
+
+pub fn translate_as(env: &Env<'_>, index: u32, indices: Indices) -> (Function, Tally) {
     let facts = &env.facts.functions[index as usize];
     if can_optimize(env, index)
         && facts.locals as usize * facts.shape.junctions <= MOST_LOCALS_TIMES_JUNCTIONS
     {
-        let (func, tally) = translate_with(env, index, Locals::InRegisters);
+        let (func, tally) = translate_with(env, index, Locals::InRegisters, indices);
         if branch_arguments(&func) <= MOST_BRANCH_ARGUMENTS {
             return (func, tally);
         }
     }
-    let (func, mut tally) = translate_with(env, index, Locals::InFrame);
+    let (func, mut tally) = translate_with(env, index, Locals::InFrame, indices);
     tally.has_locals_in_frame = true;
     (func, tally)
 }

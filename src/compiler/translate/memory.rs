@@ -150,6 +150,7 @@ impl Translator<'_> {
 
     /// Prepares an access of `bytes` at `index + offset`.
     pub(super) fn access(&mut self, memory: u32, index: Value, offset: u64, bytes: u64) -> Access {
+        let (index, offset) = self.hide_address(index, offset);
         let index = self.widen(index);
         let extent = offset.saturating_add(bytes);
         let guarded = self.is_guarded(memory);

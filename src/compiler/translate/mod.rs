@@ -16,6 +16,7 @@ mod giants;
 mod globals;
 pub mod glue;
 mod half_tables;
+mod hidden;
 mod lanes;
 mod locals;
 mod masks;
@@ -29,6 +30,7 @@ mod tables;
 pub mod traps;
 
 pub use function::Tally;
-pub use giants::{can_optimize, translate};
+pub use giants::{can_optimize, translate, translate_as};
+pub use hidden::Indices;
 
 pub use memory::RESERVATION_SLACK;

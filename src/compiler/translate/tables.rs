@@ -105,6 +105,7 @@ impl Translator<'_> {
 
     /// The address of an entry, after the check of its index.
     pub(super) fn table_entry(&mut self, table: u32, index: Value) -> (MemFlagsData, Value) {
+        let index = self.hide(index);
         let index = self.widen(index);
         let length = self.table_field(table, offset_of!(TableHeader, length));
         let outside = self

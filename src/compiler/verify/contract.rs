@@ -1,13 +1,9 @@
 //! What a caller and its callee owe each other, and in which registers and words of the stack.
 
-use std::collections::BTreeMap;
-
+use super::convention::Convention;
 use super::op::Reg;
-use super::sandbox::{Sandbox, bytes_of, heap_of};
-use super::{Proof, require};
 use crate::abi::context::Slot;
-use crate::abi::{FuncType, HeapType, RefType, ValType};
-use crate::compiler::ir::{Stub, Symbol};
+use crate::abi::{HeapType, ValType};
 
 pub const SLOT_BYTES: i64 = size_of::<Slot>() as i64;
 
@@ -86,22 +82,18 @@ fn assign(
     (references, (bytes + 15) & -16)
 }
 
-impl Sandbox<'_> {
-    pub(super) fn guest(&self, ty: &FuncType, keeps_context: bool) -> Contract {
-        self.guest_with(ty.params.iter().copied(), &ty.results, keeps_context)
-    }
-
-    fn guest_with(
+impl Convention {
+    /// For a function of a module.
+    pub fn guest(
         &self,
         params: impl Iterator<Item = ValType>,
         results: &[ValType],
         keeps_context: bool,
     ) -> Contract {
-        let convention = self.convention;
-        let (results, bytes) = assign(results.iter().copied(), convention.results, Place::Area);
-        let area = (bytes > 0).then_some((convention.area, bytes));
-        let taken = usize::from(area.is_some() && convention.arguments[0] == convention.area);
-        let (params, stack_bytes) = assign(params, &convention.arguments[taken..], Place::Stack);
+        let (results, bytes) = assign(results.iter().copied(), self.results, Place::Area);
+        let area = (bytes > 0).then_some((self.area, bytes));
+        let taken = usize::from(area.is_some() && self.arguments[0] == self.area);
+        let (params, stack_bytes) = assign(params, &self.arguments[taken..], Place::Stack);
         Contract {
             takes_context: true,
             keeps_context,
@@ -112,49 +104,15 @@ impl Sandbox<'_> {
             results,
         }
     }
+}
 
-    pub(super) fn contract(
-        &self,
-        symbol: Symbol,
-        parts: &BTreeMap<Symbol, FuncType>,
-    ) -> Proof<Contract> {
-        const UNKNOWN: &str = "a call leads to no function";
-        Ok(match symbol {
-            Symbol::Function(index) => {
-                require((index as usize) < self.module.functions.len(), UNKNOWN)?;
-                let is_typed = self.is_whole(index) || !self.plan.references.contains_key(&index);
-                require(
-                    is_typed,
-                    "a function that can be referred to lacks a parameter",
-                )?;
-                let ty = self.module.function_type(index);
-                let dropped = self.plan.dropped_params(index);
-                let params = ty.params.iter().enumerate();
-                let params = params.filter(|(position, _)| !dropped.contains(*position));
-                let keeps_context = self.keeps_context(index);
-                self.guest_with(params.map(|(_, ty)| *ty), &ty.results, keeps_context)
-            }
-            Symbol::Part { parent, .. } => {
-                let ty = parts.get(&symbol).ok_or(UNKNOWN)?;
-                self.guest(ty, self.keeps_context(parent))
-            }
-            Symbol::Entry(position) => {
-                let ty = &self.module.types[position as usize].ty;
-                let slots = self.convention.c_arguments[2];
-                Contract {
-                    keeps_context: false,
-                    ..Contract::with_slots(slots, &ty.params, &ty.results)
-                }
-            }
-            Symbol::Stub(stub) => {
-                let exnref = (stub == Stub::Rethrow).then_some(ValType::Ref(RefType::EXN));
-                Contract {
-                    never_returns: true,
-                    ..self.guest_with(exnref.into_iter(), &[], true)
-                }
-            }
-            Symbol::Helper(_) => Contract::c(),
-            Symbol::Table(_) => return Err(UNKNOWN),
-        })
+pub fn heap_of(ty: ValType) -> Option<HeapType> {
+    match ty {
+        ValType::Ref(ty) => Some(ty.heap),
+        _ => None,
     }
+}
+
+pub fn bytes_of(ty: ValType) -> i64 {
+    if ty == ValType::V128 { 16 } else { 8 }
 }

@@ -13,6 +13,8 @@ pub struct Convention {
     /// The machine's registers are numbered below this.
     pub registers: Reg,
     pub preserved: &'static [Reg],
+    /// What a linker's veneer may change on the way to a callee.
+    pub linkers: &'static [Reg],
     /// Points to the exception where one is caught.
     pub thrown: Reg,
     pub c_arguments: &'static [Reg],
@@ -33,6 +35,7 @@ pub const X86_64: Convention = Convention {
     pins_context: true,
     registers: 16,
     preserved: &[3, 5, 12, 13, 14],
+    linkers: &[],
     thrown: 0,
     c_arguments: &[7, 6, 2, 1, 8, 9],
     arguments: &[7, 6, 2, 1, 8, 9],
@@ -52,6 +55,7 @@ pub const AARCH64: Convention = Convention {
     preserved: &[
         19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 40, 41, 42, 43, 44, 45, 46, 47,
     ],
+    linkers: &[16, 17],
     thrown: 0,
     c_arguments: &[0, 1, 2, 3, 4, 5],
     arguments: &[3, 4, 5, 6, 7],

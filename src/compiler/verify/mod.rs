@@ -8,6 +8,7 @@
 //! 4. `rules` holds each access, call and return to the `sandbox` and to a `contract`.
 //!
 //! Each function is proved alone: it keeps its own contract provided that its callees keep theirs.
+//! A part has no contract. It is read where it is called, as if it had never been split off.
 //! Whatever is guessed on the way, such as the length of a jump table, is proved afterwards.
 
 mod contract;
@@ -19,30 +20,29 @@ mod rules;
 mod sandbox;
 mod values;
 
-use std::collections::BTreeMap;
-
 pub use sandbox::Sandbox;
 
-use crate::abi::FuncType;
 use crate::compiler::ir::Symbol;
 use crate::compiler::lower::{Code, stack::Unchecked};
 
-/// A function, with the compiler's claims about it. None of them is believed.
+/// A function or one of its parts, with the compiler's claims about it. None of them is believed.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub code: &'a Code,
     pub unchecked: &'a Unchecked,
-    /// The types of the parts that it is or calls.
-    pub parts: &'a BTreeMap<Symbol, FuncType>,
 }
 
-/// What could not be proved, and of the instruction at which offset.
+/// What could not be proved, and of the instruction at which offset in which function or part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{reason}, at offset {offset:#x} of its machine code")]
 pub struct Refusal {
+    pub symbol: Symbol,
     pub offset: u32,
     pub reason: &'static str,
 }
+
+/// The same by the offset in a listing, where each part follows the function.
+struct Failure(u32, &'static str);
 
 /// The error is a [`Refusal`]'s reason.
 type Proof<T = ()> = Result<T, &'static str>;
@@ -51,25 +51,35 @@ fn require(holds: bool, otherwise: &'static str) -> Proof {
     if holds { Ok(()) } else { Err(otherwise) }
 }
 
-fn at(offset: u32) -> impl Fn(&'static str) -> Refusal {
-    move |reason| Refusal { offset, reason }
+fn at(offset: u32) -> impl Fn(&'static str) -> Failure {
+    move |reason| Failure(offset, reason)
 }
 
-/// How often a function is traced again with what the last attempt has found out.
-const MOST_ATTEMPTS: usize = 5;
+/// Takes a function, and then the parts that were split off it.
+pub fn verify(sandbox: &Sandbox<'_>, subjects: &[Subject<'_>]) -> Result<(), Refusal> {
+    let mut listing = read::Listing::default();
+    let verdict = (listing.read(sandbox, subjects)).and_then(|()| prove(sandbox, &listing));
+    verdict.map_err(|Failure(offset, reason)| {
+        let piece = listing.piece_at(offset);
+        Refusal {
+            symbol: piece.subject.code.symbol,
+            offset: offset - piece.start,
+            reason,
+        }
+    })
+}
 
-pub fn verify(sandbox: &Sandbox<'_>, subject: Subject<'_>) -> Result<(), Refusal> {
-    let listing = read::read(sandbox, subject.code)?;
-    let graph = flow::Graph::new(&listing);
-    let own = (sandbox.contract(subject.code.symbol, subject.parts)).map_err(at(0))?;
+fn prove(sandbox: &Sandbox<'_>, listing: &read::Listing<'_>) -> Result<(), Failure> {
+    let graph = flow::Graph::new(listing);
+    let own = (sandbox.contract(listing.pieces[0].subject.code.symbol)).map_err(at(0))?;
     let mut guesses = flow::Guesses::default();
-    for _ in 0..MOST_ATTEMPTS {
-        let trace = flow::trace(sandbox, subject, &own, &listing, &graph, &guesses)?;
+    // An instruction gives at most a few guesses, and none is ever taken back, so this ends.
+    loop {
+        let trace = flow::trace(sandbox, &own, listing, &graph, &guesses)?;
         let known = guesses.len();
-        let verdict = rules::check(sandbox, subject, &own, &graph, trace, &mut guesses);
+        let verdict = rules::check(sandbox, &own, &graph, trace, &mut guesses);
         if guesses.len() == known {
             return verdict;
         }
     }
-    Err(at(0)("its pointers into the frame cannot be followed"))
 }

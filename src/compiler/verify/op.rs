@@ -8,9 +8,12 @@ pub type Reg = u8;
 /// Scratch, within one instruction.
 pub const TEMPS: [Reg; 4] = [64, 65, 66, 67];
 pub const FLAGS: Reg = 68;
-/// Changes at every call, which tells whether one lies between two places.
+/// Changes at every call, which tells whether one lies between two places. A handler finds the
+/// pointer to its exception here.
 pub const EPOCH: Reg = 69;
 pub const REGISTERS: usize = 70;
+/// Only as the base of an address: that of `gs`, which no listed instruction changes.
+pub const SEGMENT: Reg = 70;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arg {
@@ -126,8 +129,8 @@ pub enum Op {
     Resize(Reg, Resize, u8, Arg),
     /// The address of a constant table.
     Table(Reg, u32),
-    /// The address of this offset in the function.
-    Label(Reg, i64),
+    /// The address of this offset in the function or part.
+    Label(Reg, i32),
     /// This many bytes, extended with zeros. More than eight give anything.
     Load(Reg, Address, u8),
     Store(Address, u8, Arg),
@@ -140,10 +143,14 @@ pub enum Op {
     /// With a guess at the bytes of arguments that an indirect callee pops.
     Call(Target<Reg>, u32),
     TailCall(Target<Reg>),
+    /// Calls the part at this position among the listing's pieces.
+    Enter(u32),
     /// To the address in the register, with the stack pointer already as the caller gets it.
     Return(Reg),
     /// The jump table that follows has this many entries.
     Dispatch(Reg, u32),
+    /// May trap, though it touches no memory.
+    MayTrap,
     /// Touches the stack down to this many bytes below its pointer.
     Probe(u32),
     /// Arrives from the call at this offset, with the stack pointer this far below the frame's.

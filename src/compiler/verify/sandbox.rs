@@ -1,33 +1,41 @@
 //! What a module's code may reach: the fields of its context, its memories and its tables.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::mem::offset_of;
+use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::contract::{Contract, heap_of};
 use super::convention::{AARCH64, Convention, X86_64};
+use super::{Proof, require};
 use crate::abi::context::*;
-use crate::abi::{HeapType, TypeId, ValType};
-use crate::compiler::ir::{Env, Plan};
+use crate::abi::info::Element;
+use crate::abi::{HeapType, RefType, TypeId, ValType};
+use crate::compiler::ir::{Env, Stub, Symbol};
 use crate::target::{Arch, Cpu};
-use crate::wasm::{Facts, Module};
+use crate::wasm::Module;
 
 /// No address space holds a memory or a table of more bytes.
 pub const MOST_BYTES: u64 = 1 << 57;
 
 pub struct Sandbox<'a> {
+    pub env: Env<'a>,
     pub(super) module: &'a Module<'a>,
-    pub(super) plan: &'a Plan,
-    pub(super) layout: &'a Layout,
-    facts: &'a Facts,
     pub(super) cpu: Cpu,
     pub(super) convention: &'static Convention,
-    pub(super) uses_signals: bool,
+    /// Whether the runtime keeps the context in `gs` while this module's code runs.
+    pub(super) has_segment: bool,
     /// By their offsets from the context pointer.
     fields: FxHashMap<i64, Field>,
     /// The position of each type.
     pub(super) types: FxHashMap<u64, u32>,
     pub(super) constant_tables: BTreeMap<u32, ConstantTable>,
+    /// For each element segment, the distinct types of what it holds.
+    pub(super) segments: Vec<Vec<HeapType>>,
+    /// Those of the functions, and then two for each type, once they are needed.
+    contracts: Vec<OnceLock<Contract>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,25 +68,39 @@ impl<'a> Sandbox<'a> {
     pub fn new(env: &Env<'a>, cpu: Cpu) -> Self {
         let types = env.module.types.iter().zip(0..);
         let mut sandbox = Self {
+            env: *env,
             module: env.module,
-            plan: env.plan,
-            layout: env.layout,
-            facts: env.facts,
             cpu,
             convention: match cpu.arch() {
                 Arch::X86_64 => &X86_64,
                 Arch::Aarch64 => &AARCH64,
             },
-            uses_signals: env.uses_signals(),
+            has_segment: false,
             fields: fields(env),
             types: types.map(|(ty, position)| (ty.id.bits, position)).collect(),
             constant_tables: BTreeMap::new(),
+            segments: Vec::new(),
+            contracts: vec![
+                OnceLock::new();
+                env.module.functions.len() + 2 * env.module.types.len()
+            ],
         };
+        let segments = env.module.elements.iter();
+        sandbox.segments = segments.map(|it| sandbox.types_of(&it.contents)).collect();
         for (index, entries) in &env.plan.constant_tables {
             let table = sandbox.constant_table(entries);
             sandbox.constant_tables.insert(*index, table);
         }
         sandbox
+    }
+
+    fn types_of(&self, elements: &[Element]) -> Vec<HeapType> {
+        let types = elements.iter().filter_map(|element| match *element {
+            Element::Null => None,
+            Element::Func(function) => Some(HeapType::TypedFunc(self.type_of(function))),
+            Element::Global(global) => heap_of(self.module.globals[global as usize].ty.content),
+        });
+        FxHashSet::from_iter(types).into_iter().collect()
     }
 
     fn constant_table(&self, entries: &[Option<u32>]) -> ConstantTable {
@@ -97,14 +119,14 @@ impl<'a> Sandbox<'a> {
     }
 
     /// Whether a function takes all the parameters that its type lists.
-    pub(super) fn is_whole(&self, function: u32) -> bool {
+    fn is_whole(&self, function: u32) -> bool {
         let mut params = 0..self.module.function_type(function).params.len();
-        !params.any(|it| self.plan.dropped_params(function).contains(it))
+        !params.any(|it| self.env.plan.dropped_params(function).contains(it))
     }
 
     /// A claim, to which both the function and its callers are held.
-    pub(super) fn keeps_context(&self, function: u32) -> bool {
-        !self.facts.functions[function as usize].has_tail_call
+    fn keeps_context(&self, function: u32) -> bool {
+        !self.env.facts.functions[function as usize].has_tail_call
     }
 
     pub(super) fn field(&self, offset: i128) -> Option<Field> {
@@ -114,7 +136,58 @@ impl<'a> Sandbox<'a> {
     /// How far from its base an access either lies in the memory or faults, whatever its size.
     pub(super) fn guarded_bytes(&self, memory: u32) -> Option<u64> {
         let ty = self.module.memories[memory as usize];
-        (self.uses_signals && ty.can_be_guarded()).then_some(RESERVED_BYTES + GUARD_BYTES)
+        (self.env.uses_signals() && ty.can_be_guarded()).then_some(RESERVED_BYTES + GUARD_BYTES)
+    }
+
+    /// For any function of the type at this position.
+    pub(super) fn guest(&self, position: u32, keeps_context: bool) -> &Contract {
+        let ty = &self.module.types[position as usize].ty;
+        let pair = &self.contracts[self.module.functions.len() + 2 * position as usize..];
+        pair[usize::from(keeps_context)].get_or_init(|| {
+            (self.convention).guest(ty.params.iter().copied(), &ty.results, keeps_context)
+        })
+    }
+
+    pub(super) fn contract(&self, symbol: Symbol) -> Proof<Cow<'_, Contract>> {
+        const UNKNOWN: &str = "a call leads to no function";
+        Ok(Cow::Owned(match symbol {
+            Symbol::Function(index) => {
+                require((index as usize) < self.module.functions.len(), UNKNOWN)?;
+                let known = &self.contracts[index as usize];
+                return Ok(Cow::Borrowed(known.get_or_init(|| self.function(index))));
+            }
+            Symbol::Entry(position) => {
+                let ty = &self.module.types.get(position as usize).ok_or(UNKNOWN)?.ty;
+                let slots = self.convention.c_arguments[2];
+                Contract {
+                    keeps_context: false,
+                    ..Contract::with_slots(slots, &ty.params, &ty.results)
+                }
+            }
+            Symbol::Stub(stub) => {
+                let exnref = (stub == Stub::Rethrow).then_some(ValType::Ref(RefType::EXN));
+                Contract {
+                    never_returns: true,
+                    ..self.convention.guest(exnref.into_iter(), &[], true)
+                }
+            }
+            Symbol::Helper(_) => Contract::c(),
+            Symbol::Part { .. } | Symbol::Table(_) => return Err(UNKNOWN),
+        }))
+    }
+
+    /// A function that can be referred to is called by its type, whatever the plan has dropped.
+    fn function(&self, index: u32) -> Contract {
+        let (ty, plan) = (self.module.function_type(index), self.env.plan);
+        let is_referred_to = plan.references.contains_key(&index);
+        let params = ty.params.iter().enumerate();
+        let dropped = plan.dropped_params(index);
+        let params = params.filter(|(position, _)| is_referred_to || !dropped.contains(*position));
+        (self.convention).guest(
+            params.map(|(_, ty)| *ty),
+            &ty.results,
+            self.keeps_context(index),
+        )
     }
 
     pub(super) fn type_of(&self, function: u32) -> TypeId {
@@ -155,15 +228,4 @@ fn fields(env: &Env<'_>) -> FxHashMap<i64, Field> {
     }
     let fields = fields.into_iter();
     fields.map(|(at, field)| (at.into(), field)).collect()
-}
-
-pub fn heap_of(ty: ValType) -> Option<HeapType> {
-    match ty {
-        ValType::Ref(ty) => Some(ty.heap),
-        _ => None,
-    }
-}
-
-pub fn bytes_of(ty: ValType) -> i64 {
-    if ty == ValType::V128 { 16 } else { 8 }
 }

@@ -45,7 +45,7 @@ impl std::ops::Index<Block> for Graph {
 }
 
 impl Graph {
-    pub fn new(listing: &Listing) -> Self {
+    pub fn new(listing: &Listing<'_>) -> Self {
         let mut graph = Self {
             blocks: split(listing),
         };
@@ -164,7 +164,7 @@ impl Graph {
     }
 }
 
-fn split(listing: &Listing) -> Vec<BlockData> {
+fn split(listing: &Listing<'_>) -> Vec<BlockData> {
     let mut blocks = vec![BlockData::default()];
     let mut block_of = Vec::with_capacity(listing.instructions.len());
     for (instruction, position) in listing.instructions.iter().zip(0..) {
@@ -201,7 +201,7 @@ fn split(listing: &Listing) -> Vec<BlockData> {
             }
             Exit::Trap | Exit::Leave => {}
         }
-        if let Some((target, catch)) = last.handler {
+        if let Some(&(target, catch)) = listing.handlers.get(&last.offset) {
             lead(target, None, Some(catch));
         }
     }

@@ -22,7 +22,10 @@ pub enum Node {
     /// This far from the stack pointer on entry.
     Frame(i64),
     Table(u32),
-    Label(i64),
+    /// This far into the code of this activation.
+    Label(u32, i32),
+    /// Where the part of this activation returns to.
+    ReturnAddress(u32),
     /// What was there on entry.
     Initial(Location),
     /// What the variable held at the start of the block. [`Names::resolve`] never gives one.

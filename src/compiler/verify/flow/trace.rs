@@ -3,8 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Block, Location, Names, Value};
+use super::{Block, Names, Node, Value};
 use crate::abi::HeapType;
+use crate::compiler::verify::Subject;
 use crate::compiler::verify::op::{Cond, Target};
 
 /// The bytes that a function's caller lends it count as part of its frame, at this offset.
@@ -39,6 +40,7 @@ pub struct Access {
     pub bytes: u8,
     pub stored: Option<Value>,
     pub epoch: Value,
+    pub stack_pointer: i64,
     pub block: Block,
     /// Its number within its instruction.
     pub number: u8,
@@ -66,13 +68,45 @@ pub enum Duty {
     /// By their positions.
     Access(u32),
     Call(u32),
-    /// The value is what the location held on entry, or else this has gone wrong.
-    Kept(Value, Location, &'static str),
+    /// Of a part, by its position among the activations.
+    Enter(u32),
+    /// The value is that of this node, or else this has gone wrong.
+    Kept(Value, Node, &'static str),
     Reference(Value, HeapType),
     Below(Value, u32),
 }
 
+/// The function, or a part as one call runs it.
+#[derive(Clone, Copy)]
+pub struct Activation<'a> {
+    pub subject: Subject<'a>,
+    /// The stack pointer on entry.
+    pub stack_pointer: i64,
+    pub return_address: Node,
+    pub caller: Option<Caller>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub activation: u32,
+    pub frame_pointer: i64,
+    /// The block that ends in the call, and the one that follows it if the part ever returns.
+    pub block: Block,
+    pub resumes: Option<Block>,
+}
+
+impl Activation<'_> {
+    /// The lowest place in its frame.
+    pub fn bottom(&self) -> i64 {
+        self.stack_pointer - self.subject.code.frame_bytes as i64
+    }
+}
+
 pub struct Trace<'a> {
+    /// For each of the listing's pieces, once it is entered.
+    pub activations: Vec<Activation<'a>>,
+    /// For each block, the activation in which it starts.
+    pub owners: Vec<u32>,
     pub names: Names<'a>,
     pub accesses: Vec<Access>,
     pub calls: Vec<Call>,

@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 use super::Rules;
 use crate::abi::context::{Builtins, GUARD_BYTES};
 use crate::compiler::ir::TableEntry;
-use crate::compiler::verify::flow::{AREA, Access, Block, Location, Node};
+use crate::compiler::verify::contract::{bytes_of, heap_of};
+use crate::compiler::verify::flow::{AREA, Access, Block, Node};
 use crate::compiler::verify::op::{Binary, Resize};
-use crate::compiler::verify::sandbox::{Field, bytes_of, heap_of};
+use crate::compiler::verify::sandbox::Field;
 use crate::compiler::verify::values::{Atom, Base, Extent, Linear, Site, Values};
 use crate::compiler::verify::{Proof, require};
 use crate::target::Arch;
@@ -56,7 +57,6 @@ impl Rules<'_> {
 
     /// Nearly every access: a base, an index of few bits and a small offset. It needs no forms.
     fn is_plainly_guarded(&mut self, access: Access) -> bool {
-        let context = Node::Initial(Location::Register(self.sandbox.convention.context));
         let (base, index) = match (self.node(access.base), access.index) {
             _ if access.offset < 0 => return false,
             (Node::Binary(Binary::Add, base, index), None) => (base, Some(index)),
@@ -70,7 +70,7 @@ impl Rules<'_> {
                 Some((_, true)) => 32,
                 _ => return false,
             };
-        let memory = match self.node(base) == context && self.own.takes_context {
+        let memory = match self.is_own_context(base) {
             true => self.values.memory_at(Base::Context),
             false => {
                 let form = self.values.form(base);
@@ -100,7 +100,7 @@ impl Rules<'_> {
     fn reach(&mut self, address: &Linear, access: Access, masks: u32) -> Proof {
         let (bytes, block) = (i128::from(access.bytes), access.block);
         let read_only = |size: i128| require(access.stored.is_none() && bytes <= size, NO_FIELD);
-        let (base, offset) = match self.values.site(address) {
+        let (base, mut offset) = match self.values.site(address) {
             Site::Field(Field::Global(global)) => return self.global(global, access),
             Site::Field(_) | Site::Length(_) | Site::Reserved(_) | Site::Entries(_) => {
                 return read_only(8);
@@ -144,7 +144,15 @@ impl Rules<'_> {
                 return require(self.is_within(&offset, bytes, &size, block), NO_FIELD);
             }
             Base::Builtins => size_of::<Builtins>(),
-            Base::Code => self.subject.code.bytes.len(),
+            Base::Code(activation) => {
+                let activation = &self.values.trace.activations[activation as usize];
+                activation.subject.code.bytes.len()
+            }
+            // What such a load gives is taken for a number.
+            Base::Frame => {
+                offset = offset.plus(-access.stack_pointer);
+                access.stack_pointer.min(0).unsigned_abs() as usize
+            }
             Base::ConstantTable(table) => return self.constant(table, offset, access),
             _ => return Err(NO_FIELD),
         };
@@ -225,7 +233,9 @@ impl Rules<'_> {
         let is_64 = self.sandbox.module.memories[memory as usize].is_64;
         let limits = [guard.clone().plus(-ROOM), length];
         if self.ends_by(&limits[..1 + usize::from(is_64)], offset, count, block) {
-            self.roomy.insert(key, (block, offset.constant));
+            if !self.values.is_assuming() {
+                self.roomy.insert(key, (block, offset.constant));
+            }
             return Ok(());
         }
         require(self.ends_by(&[guard], offset, count, block), OUTSIDE_MEMORY)

@@ -67,8 +67,9 @@ impl Rules<'_> {
                 WRONG_ARGUMENT,
             )?,
             TableInit => {
-                element(self, 1)?;
-                index(self, 2, module.elements.len())?;
+                let (heap, segment) = (element(self, 1)?, index(self, 2, module.elements.len())?);
+                let mut held = self.sandbox.segments[segment].iter();
+                require(held.all(|it| is_subtype(*it, heap)), WRONG_ARGUMENT)?;
             }
             Wait | Notify => {
                 let memory = index(self, 1, module.memories.len())? as u32;
@@ -82,7 +83,7 @@ impl Rules<'_> {
                 self.require_in_memory(memory, &offset, &bytes, false, block)?;
             }
             Raise | Throw | Rethrow => {
-                let passed_on = match (builtin, self.subject.code.symbol) {
+                let passed_on = match (builtin, self.symbol()) {
                     (Raise, Symbol::Stub(Stub::Raise(_))) => 0,
                     (Rethrow, Symbol::Stub(Stub::Rethrow)) => 1,
                     (Throw, Symbol::Stub(Stub::Throw)) => 2,

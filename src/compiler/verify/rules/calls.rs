@@ -1,7 +1,7 @@
 //! Where calls may lead, and what they must pass.
 
+use std::borrow::Cow;
 use std::mem::offset_of;
-use std::rc::Rc;
 
 use super::Rules;
 use super::references::{Pointee, is_subtype};
@@ -12,7 +12,7 @@ use crate::compiler::verify::contract::{Contract, Place};
 use crate::compiler::verify::flow::{AREA, Block, Call, Location, Node, Value};
 use crate::compiler::verify::op::{Reg, Target};
 use crate::compiler::verify::sandbox::Field;
-use crate::compiler::verify::values::{Atom, Base, Linear};
+use crate::compiler::verify::values::{Atom, Linear};
 use crate::compiler::verify::{Proof, require};
 
 const UNCHECKED: &str = "an indirect call is not through a checked entry or a typed reference";
@@ -29,12 +29,13 @@ pub enum Kind {
     Builtin,
 }
 
-pub struct Callee {
+#[derive(Clone)]
+pub struct Callee<'a> {
     pub kind: Kind,
-    pub contract: Contract,
+    pub contract: Cow<'a, Contract>,
 }
 
-impl Rules<'_> {
+impl<'a> Rules<'a> {
     pub(super) fn site_of(&self, call: u32) -> &Call {
         &self.values.trace.calls[call as usize]
     }
@@ -60,7 +61,7 @@ impl Rules<'_> {
 
     pub(super) fn call(&mut self, call: u32) -> Proof {
         let callee = self.callee(call)?;
-        let (contract, convention) = (&callee.contract, self.sandbox.convention);
+        let (contract, convention) = (&*callee.contract, self.sandbox.convention);
         let &Call {
             block,
             offset,
@@ -117,18 +118,17 @@ impl Rules<'_> {
     }
 
     /// Finds out what is called, and checks all that this decides but its contract does not say.
-    pub(super) fn callee(&mut self, call: u32) -> Proof<Rc<Callee>> {
-        if let Some(known) = self.callees.get(&call) {
+    pub(super) fn callee(&mut self, call: u32) -> Proof<Callee<'a>> {
+        if let Some(known) = &self.callees[call as usize] {
             return known.clone();
         }
-        self.callees.insert(call, Err(UNCHECKED));
+        self.callees[call as usize] = Some(Err(UNCHECKED));
         let found = match self.site_of(call).target {
             Target::Direct(symbol) => self.direct(call, symbol),
             Target::Indirect(code) => self.indirect(call, code),
         };
-        let found = found.map(|(kind, contract)| Rc::new(Callee { kind, contract }));
-        self.callees.insert(call, found.clone());
-        found
+        let found = found.map(|(kind, contract)| Callee { kind, contract });
+        self.callees[call as usize].insert(found).clone()
     }
 
     fn require_context(&mut self, call: u32, atom: Atom) -> Proof {
@@ -136,11 +136,20 @@ impl Rules<'_> {
         require(self.is_atom(context, atom), WRONG_CONTEXT)
     }
 
-    fn direct(&mut self, call: u32, symbol: Symbol) -> Proof<(Kind, Contract)> {
-        let mut contract = self.sandbox.contract(symbol, self.subject.parts)?;
+    pub(super) fn is_own_context(&mut self, value: Value) -> bool {
+        self.own.takes_context && self.is_initial(value, self.sandbox.convention.context)
+    }
+
+    fn require_own_context(&mut self, call: u32) -> Proof {
+        let context = self.passed(call, self.sandbox.convention.context);
+        require(self.is_own_context(context), WRONG_CONTEXT)
+    }
+
+    fn direct(&mut self, call: u32, symbol: Symbol) -> Proof<(Kind, Cow<'a, Contract>)> {
+        let mut contract = self.sandbox.contract(symbol)?;
         require(!matches!(symbol, Symbol::Entry(_)), MISMATCH)?;
         if contract.takes_context {
-            self.require_context(call, Atom::Base(Base::Context))?;
+            self.require_own_context(call)?;
         }
         if symbol == Symbol::Stub(Stub::Throw) {
             let arguments = self.sandbox.convention.arguments;
@@ -150,12 +159,13 @@ impl Rules<'_> {
             };
             let values = &self.sandbox.module.tag_type(tag).params;
             let slots = Contract::with_slots(arguments[1], values, &[]);
+            let contract = contract.to_mut();
             (contract.area, contract.params) = (slots.area, slots.params);
         }
         Ok((Kind::Direct(symbol), contract))
     }
 
-    fn indirect(&mut self, call: u32, code: Value) -> Proof<(Kind, Contract)> {
+    fn indirect(&mut self, call: u32, code: Value) -> Proof<(Kind, Cow<'a, Contract>)> {
         const CODE: usize = offset_of!(FuncRef, code);
         const HOST: usize = offset_of!(ImportedFunc, host);
         const IMPORTED_CODE: usize = offset_of!(ImportedFunc, code);
@@ -164,10 +174,12 @@ impl Rules<'_> {
         let context = self.passed(call, convention.context);
         let form = self.values.form(code);
         let (position, keeps_context) = match self.values.as_atom(&form).ok_or(UNCHECKED)?.clone() {
-            Atom::Builtin(offset) => return Ok((Kind::Builtin, self.builtin(call, offset)?)),
+            Atom::Builtin(offset) => {
+                return Ok((Kind::Builtin, Cow::Owned(self.builtin(call, offset)?)));
+            }
             Atom::Field(Field::Import(function, HOST)) => {
                 require(self.values.range(&form, block).min > 0, UNCHECKED)?;
-                return Ok((Kind::Host, self.host(call, function)?));
+                return Ok((Kind::Host, Cow::Owned(self.host(call, function)?)));
             }
             Atom::Field(Field::Import(function, IMPORTED_CODE)) => {
                 let field = |word| Atom::Field(Field::Import(function, word));
@@ -182,12 +194,12 @@ impl Rules<'_> {
                 (module.functions[function as usize], false)
             }
             Atom::Constant(table, offset, 8) => {
-                self.require_context(call, Atom::Base(Base::Context))?;
+                self.require_own_context(call)?;
                 let position = self.constant_entry(table, &offset, block);
                 let position = position.ok_or(UNCHECKED)?;
                 (position, sandbox.constant_tables[&table].keeps_context)
             }
-            _ if let Symbol::Entry(position) = self.subject.code.symbol => {
+            _ if let Symbol::Entry(position) = self.symbol() => {
                 let is_given = self.is_initial(code, convention.c_arguments[0])
                     && self.is_initial(context, convention.c_arguments[1]);
                 require(is_given, UNCHECKED)?;
@@ -195,8 +207,10 @@ impl Rules<'_> {
             }
             _ => (self.referenced(&form, context, block)?, false),
         };
-        let ty = &module.types[position as usize].ty;
-        Ok((Kind::Guest, sandbox.guest(ty, keeps_context)))
+        Ok((
+            Kind::Guest,
+            Cow::Borrowed(sandbox.guest(position, keeps_context)),
+        ))
     }
 
     fn host(&mut self, call: u32, function: u32) -> Proof<Contract> {

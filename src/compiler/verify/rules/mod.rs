@@ -6,28 +6,28 @@ mod calls;
 mod references;
 mod stack;
 
-use std::rc::Rc;
-
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contract::Contract;
 use super::flow::{Block, Duty, Graph, Guesses, Node, Trace, Value};
 use super::values::{Linear, Values};
-use super::{Proof, Refusal, Sandbox, Subject, at, require};
+use super::{Failure, Proof, Sandbox, at, require};
+use crate::compiler::ir::Symbol;
 
 struct Rules<'a> {
     sandbox: &'a Sandbox<'a>,
-    subject: Subject<'a>,
     own: &'a Contract,
     graph: &'a Graph,
     values: Values<'a>,
     guesses: &'a mut Guesses,
     /// By the call's position. An error stands in while one is being worked out.
-    callees: FxHashMap<u32, Proof<Rc<calls::Callee>>>,
+    callees: Vec<Option<Proof<calls::Callee<'a>>>>,
     /// What merges have been found to point to.
     pointees: FxHashMap<Value, references::Pointee>,
     /// By memory and the terms of an offset, the last access that had room to spare, and its constant.
     roomy: FxHashMap<(u32, Linear), (Block, i128)>,
+    /// Pairs of a pointer to an exception and an epoch that were found to be equal.
+    current: FxHashSet<(Value, Value)>,
     checks: Option<stack::Checks>,
     /// How many questions about references wait for each other.
     nesting: u32,
@@ -36,22 +36,21 @@ struct Rules<'a> {
 /// The verdict counts only if `guesses` has not grown.
 pub fn check<'a>(
     sandbox: &'a Sandbox<'a>,
-    subject: Subject<'a>,
     own: &'a Contract,
     graph: &'a Graph,
     mut trace: Trace<'a>,
     guesses: &'a mut Guesses,
-) -> Result<(), Refusal> {
+) -> Result<(), Failure> {
     let duties = std::mem::take(&mut trace.duties);
     let known = guesses.len();
     let mut rules = Rules {
         sandbox,
-        subject,
         own,
         graph,
+        callees: vec![None; trace.calls.len()],
         values: Values::new(sandbox, own, graph, trace),
         guesses,
-        callees: FxHashMap::default(),
+        current: FxHashSet::default(),
         pointees: FxHashMap::default(),
         roomy: FxHashMap::default(),
         checks: None,
@@ -79,9 +78,8 @@ impl Rules<'_> {
         match duty {
             Duty::Access(position) => self.access(position, offset),
             Duty::Call(position) => self.call(position),
-            Duty::Kept(value, location, otherwise) => {
-                require(self.node(value) == Node::Initial(location), otherwise)
-            }
+            Duty::Enter(activation) => self.require_check_before_part(activation),
+            Duty::Kept(value, node, otherwise) => require(self.node(value) == node, otherwise),
             Duty::Reference(value, heap) => self.require_reference(value, heap, block),
             Duty::Below(index, count) => {
                 let (index, last) = (self.values.unsigned(index, 64), i64::from(count) - 1);
@@ -89,6 +87,11 @@ impl Rules<'_> {
                 require(is_inside, "an index may lie outside its jump table")
             }
         }
+    }
+
+    /// That of the function, in its parts too.
+    fn symbol(&self) -> Symbol {
+        self.values.trace.activations[0].subject.code.symbol
     }
 
     fn node(&mut self, value: Value) -> Node {

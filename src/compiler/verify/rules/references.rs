@@ -9,17 +9,17 @@ use super::Rules;
 use super::calls::Kind;
 use crate::abi::context::{FuncRef, Thrown};
 use crate::abi::{HeapType, RefType, ValType};
-use crate::compiler::verify::contract::{Place, SLOT_BYTES};
+use crate::compiler::verify::contract::{Place, SLOT_BYTES, heap_of};
 use crate::compiler::verify::flow::{AREA, Access, Block, Location, Node, Value};
 use crate::compiler::verify::op::Cond;
-use crate::compiler::verify::sandbox::{Field, heap_of};
+use crate::compiler::verify::sandbox::Field;
 use crate::compiler::verify::values::{Atom, AtomId, Base, Linear, Site};
 use crate::compiler::verify::{Proof, require};
 
 /// How many blocks above a read a comparison of a type or a tag is looked for.
 const FARTHEST: usize = 64;
-/// How many references may each be known only from the one before.
-const DEEPEST: u32 = 100;
+/// How many references may each be known only from a later one, whose type holds that one's.
+const DEEPEST: u32 = 2_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pointee {
@@ -221,11 +221,43 @@ impl Rules<'_> {
         self.sandbox.module.tag_type(tag).params.get(slot).copied()
     }
 
+    /// A throw may move or reuse a caught exception, so no call may lie between the two: on every
+    /// way here, the pointer must be what its handler also made the epoch.
+    fn require_current(&mut self, thrown: AtomId, epoch: Value) -> Proof {
+        const STALE: &str = "a caught exception is read after a call";
+        let &Atom::Opaque(thrown) = self.values.atom(thrown) else {
+            return Err(STALE);
+        };
+        let (names, mut pending) = (&mut self.values.trace.names, vec![(thrown, epoch)]);
+        while let Some((a, b)) = pending.pop() {
+            let pair = [a, b].map(|it| names.resolve(it));
+            if pair[0] == pair[1] || !self.current.insert(pair.into()) {
+                continue;
+            }
+            let block = names.home(pair[0]).max(names.home(pair[1]));
+            let on_way = |value, way| match names.home(value) == block {
+                true => names.operands(value).get(way).copied(),
+                false => Some(value),
+            };
+            let ways = 0..self.graph[block].predecessors.len().max(1);
+            let ways = ways.map(|way| on_way(pair[0], way).zip(on_way(pair[1], way)));
+            let Some(ways) = ways.collect::<Option<Vec<_>>>() else {
+                self.current.clear();
+                return Err(STALE);
+            };
+            pending.extend(ways);
+        }
+        Ok(())
+    }
+
     /// An access at an offset from a pointer that is no base.
     pub(super) fn through_pointer(&mut self, pointer: AtomId, offset: i128, it: Access) -> Proof {
         const UNKNOWN: &str = "an address is not known to be a reference that is not null";
         let size = match self.pointee_of(pointer, it.block) {
-            Some(Pointee::Thrown) => size_of::<Thrown>(),
+            Some(Pointee::Thrown) => {
+                self.require_current(pointer, it.epoch)?;
+                size_of::<Thrown>()
+            }
             Some(pointee) if pointee.fits(HeapType::Func) => {
                 let (one, pointer) = (Linear::number(1), Linear::atom(pointer));
                 require(self.values.at_most(&one, &pointer, it.block), UNKNOWN)?;
@@ -233,6 +265,8 @@ impl Rules<'_> {
             }
             _ => {
                 self.payload(pointer, offset, it.block).ok_or(UNKNOWN)?;
+                let thrown = self.holder(&Linear::atom(pointer), offset_of!(Thrown, values));
+                self.require_current(thrown.ok_or(UNKNOWN)?, it.epoch)?;
                 (offset + i128::from(SLOT_BYTES)) as usize
             }
         };

@@ -17,7 +17,8 @@ pub enum Base {
     Frame,
     /// What the caller has lent.
     Area,
-    Code,
+    /// That of this activation.
+    Code(u32),
     ConstantTable(u32),
     Memory(u32),
     TableHeader(u32),

@@ -186,6 +186,10 @@ impl Values<'_> {
         before
     }
 
+    pub fn is_assuming(&self) -> bool {
+        !self.facts.assumed.is_empty()
+    }
+
     pub fn retract(&mut self, before: usize) {
         self.facts.assumed.truncate(before);
     }

@@ -26,11 +26,24 @@ impl Values<'_> {
             return known.clone();
         }
         self.nesting += 1;
-        let form = (self.nesting < DEEPEST).then(|| self.work_out(value));
+        let form = (self.nesting < DEEPEST || self.is_shallow(value)).then(|| self.work_out(value));
         self.nesting -= 1;
         let form = (form.flatten()).unwrap_or_else(|| self.intern(Atom::Opaque(value)));
         let form = self.sealed(form);
         self.forms.entry(value).or_insert(form).clone()
+    }
+
+    /// The context and a function's reference never stay opaque, however they are come upon.
+    fn is_shallow(&mut self, value: Value) -> bool {
+        let mut is_leaf = |value| {
+            let value = self.trace.names.resolve(value);
+            let node = self.trace.names.node(value);
+            (matches!(node, Node::Initial(_) | Node::Constant(_)), node)
+        };
+        match is_leaf(value) {
+            (_, Node::Binary(_, a, b)) => is_leaf(a).0 && is_leaf(b).0,
+            (is_leaf, _) => is_leaf,
+        }
     }
 
     /// Keeps a form small enough that a check and an address can still be built on it.
@@ -70,7 +83,7 @@ impl Values<'_> {
         let convention = self.sandbox.convention;
         Some(match self.trace.names.node(value) {
             Node::Frame(offset) => self.base(Base::Frame).plus(offset),
-            Node::Label(offset) => self.base(Base::Code).plus(offset),
+            Node::Label(activation, offset) => self.base(Base::Code(activation)).plus(offset),
             Node::Table(table) => self.base(Base::ConstantTable(table)),
             Node::Initial(Location::Register(register)) => match self.own.area {
                 Some((area, _)) if area == register => self.base(Base::Area),

@@ -47,7 +47,7 @@ impl Values<'_> {
 
     pub fn memory_at(&self, base: Base) -> Option<u32> {
         match base {
-            Base::Context if self.sandbox.layout.holds_memory => Some(0),
+            Base::Context if self.sandbox.env.layout.holds_memory => Some(0),
             Base::Memory(memory) => Some(memory),
             _ => None,
         }

@@ -145,7 +145,10 @@ impl FrontEnd for Reader<'_> {
                 exit
             }
             _ if let Some(label) = label(word, offset) => {
-                ops.push(Op::Label(word.target(0), label));
+                ops.push(Op::Label(
+                    word.target(0),
+                    label.try_into().or(Err(OUTSIDE))?,
+                ));
                 Exit::Next
             }
             // A load from beside the code.
@@ -263,9 +266,9 @@ impl<'a> Reader<'a> {
         Some((offset + 16, Exit::Table(start, last + 1)))
     }
 
-    /// Guesses the last index of a table from the constant that was built just before it.
+    /// Guesses the last index of a table from the constant that was built last before it.
     fn clamp(&self, table: u32) -> Option<u32> {
-        let mut before = (1..=4).filter_map(|back| table.checked_sub(4 * back));
+        let mut before = (1..=16).filter_map(|back| table.checked_sub(4 * back));
         before.find_map(|offset| match self.raw(offset).ok()? {
             word if word.is(0x7f80_0000, 0x5280_0000) => Some(self.built(offset)?.0),
             word if word.is(0x7f80_03e0, 0x3200_03e0) => Some(data::bit_mask(word).ok()? as u32),

@@ -5,7 +5,7 @@ use iced_x86::{
     Register,
 };
 
-use super::{Reader, UNLISTED, between, condition, general};
+use super::{OUTSIDE, Reader, UNLISTED, between, condition, general};
 use crate::compiler::verify::op::*;
 use crate::compiler::verify::{Proof, require};
 use crate::target::Cpu;
@@ -13,23 +13,38 @@ use crate::target::Cpu;
 const RESULT: Reg = TEMPS[0];
 const OTHER: Reg = TEMPS[1];
 const LOADED: Reg = TEMPS[2];
+/// The offset in a segment.
+const WRAPPED: Reg = TEMPS[3];
 const RAX: Reg = 0;
 const RDX: Reg = 2;
 
 impl Reader<'_> {
+    /// An instruction whose operand lies in `gs`, at a sum of 32-bit registers.
+    pub(super) fn in_segment(&mut self, inst: &Instruction, ops: &mut Vec<Op>) -> Proof {
+        let registers = [inst.memory_base(), inst.memory_index()];
+        let is_listed = inst.segment_prefix() == Register::GS
+            && registers.iter().any(|it| it.is_gpr32())
+            && inst.mnemonic() != Mnemonic::Lea;
+        require(is_listed, UNLISTED)?;
+        sum(inst, ops)?;
+        ops.push(Op::Copy(WRAPPED, Arg::Reg(RESULT)));
+        self.data(inst, ops)
+    }
+
     pub(super) fn data(&mut self, inst: &Instruction, ops: &mut Vec<Op>) -> Proof {
         use Mnemonic::*;
         let mnemonic = inst.mnemonic();
         require(self.has_features(inst), UNLISTED)?;
+        if matches!(mnemonic, Div | Idiv) {
+            ops.push(Op::MayTrap);
+        }
         let bits = width(inst, 0);
         let result = Arg::Reg(RESULT);
         match mnemonic {
             Nop | Mfence => {}
             Mov => {
                 let value = self.operand(inst, 1, ops)?;
-                if let (Arg::Imm(value), Ok(to)) = (value, general(inst.op0_register())) {
-                    self.constants[to as usize] = value as u32;
-                }
+                self.note_move(inst, value);
                 write(inst, value, ops)?;
             }
             Movzx | Movsx | Movsxd => {
@@ -43,6 +58,7 @@ impl Reader<'_> {
                 write(inst, result, ops)?;
             }
             Xor if between(inst, Xor).is_some_and(|[a, b]| a == b) => {
+                self.note_move(inst, Arg::Imm(0));
                 write(inst, Arg::Imm(0), ops)?;
                 ops.push(Op::unknown(FLAGS));
             }
@@ -99,10 +115,7 @@ impl Reader<'_> {
             Shl | Shr | Sar | Shlx | Shrx | Sarx => self.shift(inst, ops)?,
             Cmp => {
                 let (a, b) = (self.operand(inst, 0, ops)?, self.operand(inst, 1, ops)?);
-                self.clamp = match b {
-                    Arg::Imm(number) => number as u32,
-                    Arg::Reg(register) => *self.constants.get(register as usize).unwrap_or(&0),
-                };
+                self.clamp = self.guess(b);
                 ops.push(Op::Compare(FLAGS, bits, a, b));
             }
             Test => {
@@ -170,6 +183,26 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+
+    fn note_move(&mut self, inst: &Instruction, value: Arg) {
+        if let Ok(to) = general(inst.op0_register()) {
+            self.constants[to as usize] = self.guess(value);
+        }
+        if let Arg::Imm(value) = value {
+            self.latest = value as u32;
+        }
+    }
+
+    /// The constant that an operand may be. One from memory was most likely spilled just now.
+    fn guess(&self, operand: Arg) -> u32 {
+        match operand {
+            Arg::Imm(number) => number as u32,
+            Arg::Reg(register) => *self
+                .constants
+                .get(register as usize)
+                .unwrap_or(&self.latest),
+        }
     }
 
     fn has_features(&self, inst: &Instruction) -> bool {
@@ -312,37 +345,55 @@ fn bytes(inst: &Instruction) -> Proof<u8> {
 }
 
 fn address(inst: &Instruction) -> Proof<Address> {
+    match inst.has_segment_prefix() {
+        true => Ok(Address {
+            index: Some(WRAPPED),
+            ..Address::at(SEGMENT, 0)
+        }),
+        false => terms(inst, Register::is_gpr64),
+    }
+}
+
+/// Those of the memory operand, whose registers must all be of one kind.
+fn terms(inst: &Instruction, is_kind: fn(Register) -> bool) -> Proof<Address> {
     let register = |register: Register| match register {
         Register::None => Ok(None),
-        _ if register.is_gpr64() => Ok(Some(register.number() as Reg)),
+        _ if is_kind(register) => Ok(Some(register.number() as Reg)),
         _ => Err(UNLISTED),
     };
+    let index = register(inst.memory_index())?;
     Ok(Address {
         base: register(inst.memory_base())?.map_or(Arg::Imm(0), Arg::Reg),
-        index: register(inst.memory_index())?,
-        shift: inst.memory_index_scale().ilog2() as u8,
+        index,
+        shift: index.map_or(0, |_| inst.memory_index_scale().ilog2() as u8),
         offset: inst.memory_displacement64() as i64,
     })
 }
 
-/// Leaves the address in [`RESULT`].
+/// Leaves the address in [`RESULT`], without any segment's base.
 fn sum(inst: &Instruction, ops: &mut Vec<Op>) -> Proof {
     if inst.memory_base() == Register::RIP {
-        ops.push(Op::Label(RESULT, inst.memory_displacement64() as i64));
+        let offset = (inst.memory_displacement64() as i64).try_into();
+        ops.push(Op::Label(RESULT, offset.or(Err(OUTSIDE))?));
         return Ok(());
     }
-    let address = address(inst)?;
-    let offset = Arg::Imm(address.offset);
+    let wraps = inst.memory_base().is_gpr32() || inst.memory_index().is_gpr32();
+    let address = terms(
+        inst,
+        [Register::is_gpr64, Register::is_gpr32][usize::from(wraps)],
+    )?;
+    let (offset, result) = (Arg::Imm(address.offset), Arg::Reg(RESULT));
     ops.push(Op::Binary(RESULT, Binary::Add, address.base, offset));
-    if let Some(index) = address.index {
-        let scale = Arg::Imm(1 << address.shift);
-        ops.push(Op::Binary(OTHER, Binary::Mul, Arg::Reg(index), scale));
-        ops.push(Op::Binary(
-            RESULT,
-            Binary::Add,
-            Arg::Reg(RESULT),
-            Arg::Reg(OTHER),
-        ));
+    if let Some(mut index) = address.index.map(Arg::Reg) {
+        if address.shift > 0 {
+            let scale = Arg::Imm(1 << address.shift);
+            ops.push(Op::Binary(OTHER, Binary::Mul, index, scale));
+            index = Arg::Reg(OTHER);
+        }
+        ops.push(Op::Binary(RESULT, Binary::Add, result, index));
+    }
+    if wraps {
+        ops.push(Op::Resize(RESULT, Resize::Zero, 32, result));
     }
     Ok(())
 }

@@ -22,16 +22,21 @@ pub struct Reader<'a> {
     cpu: Cpu,
     decoder: Decoder<'a>,
     info: InstructionInfoFactory,
-    /// The last constant put in each register, and the last that was compared with.
+    /// The last constant put in each register and in any, and the last that was compared with.
     /// They only serve to guess a jump table's length from the clamp of its index.
     constants: [u32; 16],
+    latest: u32,
     clamp: u32,
 }
 
 impl FrontEnd for Reader<'_> {
     fn read(&mut self, offset: u32, ops: &mut Vec<Op>) -> Proof<(u32, Exit)> {
-        let inst = self.decode(offset)?;
+        let inst = self.decode_any(offset)?;
         let end = inst.next_ip32();
+        if inst.has_segment_prefix() {
+            self.text.constant(offset.into(), inst.len())?;
+            return self.in_segment(&inst, ops).map(|()| (end, Exit::Next));
+        }
         match self.text.relocations(offset as usize..end as usize) {
             [] => {}
             [it] if it.offset + 4 == end && it.addend == -4 => {
@@ -102,16 +107,22 @@ impl<'a> Reader<'a> {
             decoder: Decoder::new(64, text.bytes, DecoderOptions::NONE),
             info: InstructionInfoFactory::new(),
             constants: [0; 16],
+            latest: 0,
             clamp: 0,
         }
     }
 
     fn decode(&mut self, offset: u32) -> Proof<Instruction> {
+        let inst = self.decode_any(offset)?;
+        require(!inst.has_segment_prefix(), UNLISTED).map(|()| inst)
+    }
+
+    /// It may have a segment's prefix.
+    fn decode_any(&mut self, offset: u32) -> Proof<Instruction> {
         (self.decoder.set_position(offset as usize)).or(Err(OUTSIDE))?;
         self.decoder.set_ip(offset.into());
         let inst = self.decoder.decode();
-        let is_plain = !inst.has_segment_prefix() && !inst.has_rep_prefix();
-        let is_plain = is_plain && !inst.has_repne_prefix();
+        let is_plain = !inst.has_rep_prefix() && !inst.has_repne_prefix();
         require(!inst.is_invalid() && is_plain, UNLISTED)?;
         Ok(inst)
     }
