@@ -13,6 +13,8 @@ pub struct Convention {
     /// The machine's registers are numbered below this.
     pub registers: Reg,
     pub preserved: &'static [Reg],
+    /// The other general registers, which a call changes. No rule asks about the other vectors.
+    pub scratch: &'static [Reg],
     /// What a linker's veneer may change on the way to a callee.
     pub linkers: &'static [Reg],
     /// Points to the exception where one is caught.
@@ -35,6 +37,7 @@ pub const X86_64: Convention = Convention {
     pins_context: true,
     registers: 16,
     preserved: &[3, 5, 12, 13, 14],
+    scratch: &[0, 1, 2, 6, 7, 8, 9, 10, 11, 15],
     linkers: &[],
     thrown: 0,
     c_arguments: &[7, 6, 2, 1, 8, 9],
@@ -54,6 +57,9 @@ pub const AARCH64: Convention = Convention {
     registers: 48,
     preserved: &[
         19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 40, 41, 42, 43, 44, 45, 46, 47,
+    ],
+    scratch: &[
+        0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 30,
     ],
     linkers: &[16, 17],
     thrown: 0,

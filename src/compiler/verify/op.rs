@@ -6,14 +6,18 @@ use crate::compiler::ir::Symbol;
 pub type Reg = u8;
 
 /// Scratch, within one instruction.
-pub const TEMPS: [Reg; 4] = [64, 65, 66, 67];
-pub const FLAGS: Reg = 68;
+pub const TEMPS: [Reg; 4] = [250, 251, 252, 253];
+pub const FLAGS: Reg = 254;
 /// Changes at every call, which tells whether one lies between two places. A handler finds the
 /// pointer to its exception here.
-pub const EPOCH: Reg = 69;
-pub const REGISTERS: usize = 70;
+pub const EPOCH: Reg = 255;
 /// Only as the base of an address: that of `gs`, which no listed instruction changes.
-pub const SEGMENT: Reg = 70;
+pub const SEGMENT: Reg = 249;
+
+/// Numbers all but the segment from zero on, with the machine's own last.
+pub fn slot(register: Reg) -> usize {
+    register.wrapping_sub(TEMPS[0]).into()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arg {
@@ -95,16 +99,16 @@ impl Cond {
 /// `base + (index << shift) + offset`.
 #[derive(Clone, Copy, Debug)]
 pub struct Address {
-    pub base: Arg,
+    pub base: Option<Reg>,
     pub index: Option<Reg>,
     pub shift: u8,
-    pub offset: i64,
+    pub offset: i32,
 }
 
 impl Address {
-    pub fn at(base: Reg, offset: i64) -> Self {
+    pub fn at(base: Reg, offset: i32) -> Self {
         Self {
-            base: Arg::Reg(base),
+            base: Some(base),
             index: None,
             shift: 0,
             offset,
@@ -153,8 +157,6 @@ pub enum Op {
     MayTrap,
     /// Touches the stack down to this many bytes below its pointer.
     Probe(u32),
-    /// Arrives from the call at this offset, with the stack pointer this far below the frame's.
-    Catch(u32, u32),
 }
 
 impl Op {

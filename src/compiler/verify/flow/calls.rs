@@ -16,7 +16,8 @@ impl Tracer<'_, '_> {
             self.require_in_frame(start, bytes)?;
             lent = self.words(start, bytes);
         }
-        let passing = self.convention.passing.iter();
+        let passing = self.convention.passing;
+        let registers = std::array::from_fn(|it| passing.get(it).map_or(0, |it| self.get(*it)));
         Ok(Call {
             target: match target {
                 Target::Direct(symbol) => Target::Direct(symbol),
@@ -27,7 +28,7 @@ impl Tracer<'_, '_> {
             is_tail: false,
             stack_pointer: self.pointers.stack,
             frame_pointer: self.pointers.frame,
-            registers: passing.map(|register| self.get(*register)).collect(),
+            registers,
             stack: self.words(arguments, bytes),
             lent,
             keeps_context: false,
@@ -93,7 +94,7 @@ impl Tracer<'_, '_> {
         let pointer = self.get(frame);
         self.owe(Duty::Kept(pointer, self.outer_frame(&part), CHAIN_LOST));
         self.owe(Duty::Kept(address, part.return_address, RETURN_LOST));
-        caller.resumes = self.graph[self.block].successors.first().copied();
+        caller.resumes = self.graph.successors(self.block).first().copied();
         self.trace.activations[self.pointers.activation as usize].caller = Some(caller);
         self.pointers.activation = caller.activation;
         let pointer = self.add(Node::Frame(caller.frame_pointer));
@@ -117,13 +118,9 @@ impl Tracer<'_, '_> {
             ..call
         });
         let kept = (keeps_context && convention.pins_context).then_some(convention.context);
-        // No rule asks what a vector register holds, unless it is preserved.
-        for register in 0..convention.registers.min(32) {
-            let is_kept = register == convention.stack || Some(register) == kept;
-            if !is_kept && !convention.preserved.contains(&register) {
-                let value = self.add(Node::Returned(position, Place::Register(register)));
-                self.set(register, value)?;
-            }
+        for &register in convention.scratch.iter().filter(|it| Some(**it) != kept) {
+            let value = self.add(Node::Returned(position, Place::Register(register)));
+            (self.trace.names).write_register(self.block, register, value);
         }
         if let Some(&(start, bytes)) = self.guesses.loans.get(&self.offset) {
             let is_apart = start >= stack + popped && self.spares_chain(frame, start, bytes);

@@ -3,37 +3,33 @@
 //! Blocks are numbered down the dominator tree, so each dominates a run of numbers. The first is
 //! empty, and each way out of a branch or into a handler has a block that nothing else leads to.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
-use crate::compiler::verify::op::{Exit, Op};
+use super::lists::Lists;
+use crate::compiler::verify::op::Exit;
 use crate::compiler::verify::read::Listing;
 
 pub type Block = u32;
-type Blocks = SmallVec<[Block; 4]>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BlockData {
     /// Positions in the listing.
     pub instructions: Range<u32>,
-    /// What happens on the edge that this block stands for.
-    pub catch: Option<Op>,
+    /// The offset of the call whose way into its handler this block stands for.
+    pub catches: Option<u32>,
     /// The block whose branch alone leads here, and whether by being taken.
     pub way: Option<(Block, bool)>,
-    /// None that only traps.
-    pub successors: Blocks,
-    /// In ascending order.
-    pub predecessors: Blocks,
     pub dominator: Block,
     /// It dominates the blocks from itself up to this one.
-    last: Block,
-    /// Where its dominance ends.
-    pub frontier: Blocks,
+    pub last: Block,
 }
 
 pub struct Graph {
     pub blocks: Vec<BlockData>,
+    successors: Lists,
+    predecessors: Lists,
+    frontiers: OnceCell<Lists>,
 }
 
 impl std::ops::Index<Block> for Graph {
@@ -46,14 +42,44 @@ impl std::ops::Index<Block> for Graph {
 
 impl Graph {
     pub fn new(listing: &Listing<'_>) -> Self {
-        let mut graph = Self {
-            blocks: split(listing),
-        };
-        graph.renumber(&graph.reverse_postorder());
-        graph.find_dominators();
-        graph.renumber(&graph.tree_order());
-        graph.find_frontiers();
-        graph
+        let (blocks, edges) = split(listing);
+        let successors = Lists::new(blocks.len(), &edges);
+        let order = reverse_postorder(&successors);
+        let dominators = find_dominators(&Lists::new(order.len(), &backwards(&successors, &order)));
+        let places = tree_order(&dominators);
+        let (mut numbers, mut final_order) = (vec![0; blocks.len()], order.clone());
+        for (old, place) in order.iter().zip(&places) {
+            (numbers[*old as usize], final_order[place.start as usize]) = (place.start, *old);
+        }
+        let mut renumbered = vec![BlockData::default(); order.len()];
+        for ((old, place), dominator) in order.iter().zip(&places).zip(dominators) {
+            let data = blocks[*old as usize].clone();
+            renumbered[place.start as usize] = BlockData {
+                way: data.way.map(|(from, it)| (numbers[from as usize], it)),
+                dominator: places[dominator as usize].start,
+                last: place.end - 1,
+                ..data
+            };
+        }
+        let mut edges = backwards(&successors, &final_order);
+        let predecessors = Lists::new(order.len(), &edges);
+        edges.iter_mut().for_each(|edge| *edge = (edge.1, edge.0));
+        Self {
+            blocks: renumbered,
+            successors: Lists::new(order.len(), &edges),
+            predecessors,
+            frontiers: OnceCell::new(),
+        }
+    }
+
+    /// None that only traps.
+    pub fn successors(&self, block: Block) -> &[Block] {
+        &self.successors[block]
+    }
+
+    /// In ascending order.
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.predecessors[block]
     }
 
     pub fn dominates(&self, above: Block, below: Block) -> bool {
@@ -71,122 +97,123 @@ impl Graph {
         std::iter::successors(Some(block), |it| (*it > 0).then(|| self[*it].dominator))
     }
 
-    fn reverse_postorder(&self) -> Vec<Block> {
-        let mut seen = vec![false; self.blocks.len()];
-        let (mut order, mut path) = (Vec::new(), vec![(0, 0)]);
-        while let Some((block, next)) = path.pop() {
-            let Some(&successor) = self[block].successors.get(next) else {
-                order.push(block);
-                continue;
-            };
-            path.push((block, next + 1));
-            if !std::mem::replace(&mut seen[successor as usize], true) {
-                path.push((successor, 0));
-            }
-        }
-        order.reverse();
-        order
+    /// Where the block's dominance ends.
+    pub fn frontier(&self, block: Block) -> &[Block] {
+        &self.frontiers.get_or_init(|| self.find_frontiers())[block]
     }
 
-    /// Drops the blocks that `order` leaves out.
-    fn renumber(&mut self, order: &[Block]) {
-        let mut numbers = vec![0; self.blocks.len()];
-        (order.iter().zip(0..)).for_each(|(old, new)| numbers[*old as usize] = new);
-        let moved = order.iter().map(|old| {
-            let mut data = std::mem::take(&mut self.blocks[*old as usize]);
-            let way = data.way.as_mut().map(|(from, _)| from);
-            let named = data.successors.iter_mut().chain(way);
-            (named.chain([&mut data.dominator])).for_each(|it| *it = numbers[*it as usize]);
-            data.predecessors.clear();
-            data
-        });
-        self.blocks = moved.collect();
-        for block in 0..self.blocks.len() {
-            for position in 0..self.blocks[block].successors.len() {
-                let successor = self.blocks[block].successors[position] as usize;
-                self.blocks[successor].predecessors.push(block as Block);
-            }
-        }
-    }
-
-    /// By Cooper, Harvey and Kennedy's iteration, on blocks in reverse postorder.
-    fn find_dominators(&mut self) {
-        let (mut is_first, mut changed) = (true, true);
-        while std::mem::take(&mut changed) {
-            for block in 1..self.blocks.len() as Block {
-                // The latest first, so that a long chain of them is climbed only once.
-                let known = self[block].predecessors.iter().rev().copied();
-                let known = known.filter(|it| !is_first || *it < block);
-                let common = known.reduce(|mut a, mut b| {
-                    while a != b {
-                        (a, b) = (self[a.max(b)].dominator, a.min(b));
-                    }
-                    a
-                });
-                let common = common.expect("a predecessor comes earlier");
-                changed |= is_first || self[block].dominator != common;
-                self.blocks[block as usize].dominator = common;
-            }
-            is_first = false;
-        }
-    }
-
-    /// Keeps the children of each block in their order, so one predecessor still comes earlier.
-    fn tree_order(&self) -> Vec<Block> {
-        let count = self.blocks.len();
-        let mut sizes = vec![1; count];
-        for block in (1..count).rev() {
-            sizes[self.blocks[block].dominator as usize] += sizes[block];
-        }
-        let (mut order, mut next) = (vec![0; count], vec![1; count]);
-        for block in 1..count {
-            let parent = self.blocks[block].dominator as usize;
-            order[next[parent]] = block as Block;
-            next[block] = next[parent] + 1;
-            next[parent] += sizes[block];
-        }
-        order
-    }
-
-    fn find_frontiers(&mut self) {
-        for block in (0..self.blocks.len() as Block).rev() {
-            let (last, dominator) = (self[block].last.max(block), self[block].dominator);
-            self.blocks[block as usize].last = last;
-            self.blocks[dominator as usize].last = last.max(self[dominator].last);
-            for position in 0..self[block].predecessors.len() {
-                let mut runner = self[block].predecessors[position];
-                while runner != dominator && self[runner].frontier.last() != Some(&block) {
-                    self.blocks[runner as usize].frontier.push(block);
+    fn find_frontiers(&self) -> Lists {
+        let (mut pairs, mut latest) = (Vec::new(), vec![0; self.blocks.len()]);
+        for block in 1..self.blocks.len() as Block {
+            for &(mut runner) in self.predecessors(block) {
+                while runner != self[block].dominator
+                    && std::mem::replace(&mut latest[runner as usize], block) != block
+                {
+                    pairs.push((runner, block));
                     runner = self[runner].dominator;
                 }
             }
         }
+        Lists::new(self.blocks.len(), &pairs)
     }
 }
 
-fn split(listing: &Listing<'_>) -> Vec<BlockData> {
-    let mut blocks = vec![BlockData::default()];
-    let mut block_of = Vec::with_capacity(listing.instructions.len());
+/// Of the blocks that can be reached.
+fn reverse_postorder(successors: &Lists) -> Vec<Block> {
+    let mut seen = vec![false; successors.len()];
+    let mut order = Vec::with_capacity(successors.len());
+    let mut path = Vec::with_capacity(successors.len());
+    path.push((0, successors[0].iter()));
+    while let Some((block, rest)) = path.last_mut() {
+        match rest.find(|it| !std::mem::replace(&mut seen[**it as usize], true)) {
+            Some(&next) => path.push((next, successors[next].iter())),
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// Each edge's target and source, by their positions in `order` and with the sources ascending.
+fn backwards(successors: &Lists, order: &[Block]) -> Vec<(Block, Block)> {
+    let mut numbers = vec![0; successors.len()];
+    (order.iter().zip(0..)).for_each(|(old, new)| numbers[*old as usize] = new);
+    let mut edges = Vec::with_capacity(2 * order.len());
+    for (old, new) in order.iter().zip(0..) {
+        (successors[*old].iter()).for_each(|to| edges.push((numbers[*to as usize], new)));
+    }
+    edges
+}
+
+/// By Cooper, Harvey and Kennedy's iteration, on blocks in reverse postorder.
+fn find_dominators(predecessors: &Lists) -> Vec<Block> {
+    let mut dominators = vec![0; predecessors.len()];
+    let (mut is_first, mut changed) = (true, true);
+    while std::mem::take(&mut changed) {
+        for block in 1..predecessors.len() as Block {
+            // The latest first, so that a long chain of them is climbed only once.
+            let all = predecessors[block].iter().rev().copied();
+            let is_known = |it: &Block| !is_first || *it < block;
+            changed |= !is_known(predecessors[block].last().expect("it can be reached"));
+            let common = all.filter(is_known).reduce(|mut a, mut b| {
+                while a != b {
+                    (a, b) = (dominators[a.max(b) as usize], a.min(b));
+                }
+                a
+            });
+            let common = common.expect("a predecessor comes earlier");
+            changed |=
+                std::mem::replace(&mut dominators[block as usize], common) != common && !is_first;
+        }
+        is_first = false;
+    }
+    dominators
+}
+
+/// The numbers that each block and all that it dominates get. A block's children keep their order,
+/// so one predecessor still comes earlier.
+fn tree_order(dominators: &[Block]) -> Vec<Range<Block>> {
+    let count = dominators.len();
+    let mut places = vec![0..1; count];
+    for block in (1..count).rev() {
+        places[dominators[block] as usize].end += places[block].end;
+    }
+    let mut next = vec![1; count];
+    for block in 1..count {
+        let parent = dominators[block] as usize;
+        places[block] = next[parent]..next[parent] + places[block].end;
+        (next[block], next[parent]) = (next[parent] + 1, places[block].end);
+    }
+    places
+}
+
+/// The blocks, and each edge's source and target.
+fn split(listing: &Listing<'_>) -> (Vec<BlockData>, Vec<(Block, Block)>) {
+    let mut blocks = Vec::with_capacity(listing.instructions.len() / 2);
+    blocks.push(BlockData::default());
+    let mut block_of = vec![0; listing.instructions.len()];
     for (instruction, position) in listing.instructions.iter().zip(0..) {
         if instruction.is_target {
+            block_of[position as usize] = blocks.len() as Block;
             blocks.push(BlockData::default());
             blocks.last_mut().expect("it is there").instructions.start = position;
         }
         blocks.last_mut().expect("it is there").instructions.end = position + 1;
-        block_of.push(blocks.len() as Block - 1);
     }
-    blocks[0].successors.push(1);
     let mut entries = vec![0u32; blocks.len()];
     entries[1] = 1;
-    // Each with its source, its target, whether a branch takes it, and whether it catches.
-    let mut edges = Vec::with_capacity(2 * blocks.len());
+    // Each with its source, its target, whether a branch takes it, and which call it catches for.
+    let mut ways = Vec::with_capacity(2 * blocks.len());
     for (data, from) in blocks.iter().zip(0..).skip(1) {
         let last = &listing.instructions[data.instructions.end as usize - 1];
-        let mut lead = |offset: u32, taken: Option<bool>, catch: Option<Op>| {
+        let mut lead = |offset: u32, taken: Option<bool>, catches: Option<u32>| {
             let position = listing.position(offset);
             if !matches!(listing.instructions[position].exit, Exit::Trap) {
                 entries[block_of[position] as usize] += 1;
-                edges.push((from, block_of[position], taken, catch));
+                ways.push((from, block_of[position], taken, catches));
             }
         };
         match last.exit {
@@ -201,23 +228,25 @@ fn split(listing: &Listing<'_>) -> Vec<BlockData> {
             }
             Exit::Trap | Exit::Leave => {}
         }
-        if let Some(&(target, catch)) = listing.handlers.get(&last.offset) {
-            lead(target, None, Some(catch));
+        if let Some(handler) = listing.handlers.get(&last.offset) {
+            lead(handler.offset, None, Some(last.offset));
         }
     }
-    for (from, mut to, taken, catch) in edges {
-        if catch.is_some() || taken.is_some() && entries[to as usize] > 1 {
+    let mut edges = Vec::with_capacity(2 * ways.len() + 1);
+    edges.push((0, 1));
+    for (from, mut to, taken, catches) in ways {
+        if catches.is_some() || taken.is_some() && entries[to as usize] > 1 {
+            edges.push((blocks.len() as Block, to));
+            to = blocks.len() as Block;
             blocks.push(BlockData {
-                catch,
-                successors: Blocks::from_slice(&[to]),
+                catches,
                 ..BlockData::default()
             });
-            to = blocks.len() as Block - 1;
         }
         if let Some(taken) = taken {
             blocks[to as usize].way = Some((from, taken));
         }
-        blocks[from as usize].successors.push(to);
+        edges.push((from, to));
     }
-    blocks
+    (blocks, edges)
 }

@@ -2,7 +2,10 @@
 
 mod calls;
 mod graph;
+mod lists;
+mod merges;
 mod names;
+mod reaching;
 mod scopes;
 mod stack;
 mod trace;

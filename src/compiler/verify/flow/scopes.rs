@@ -5,6 +5,8 @@ use super::{Block, Graph};
 #[derive(Clone)]
 pub struct Scopes<T> {
     entries: Vec<Entry<T>>,
+    /// Their blocks and positions, in ascending order.
+    order: Vec<(Block, u32)>,
 }
 
 /// Positions count from 1, and 0 stands for none.
@@ -21,8 +23,8 @@ struct Entry<T> {
 
 impl<T> Default for Scopes<T> {
     fn default() -> Self {
-        let entries = Vec::new();
-        Self { entries }
+        let (entries, order) = (Vec::new(), Vec::new());
+        Self { entries, order }
     }
 }
 
@@ -31,8 +33,16 @@ impl<T> Scopes<T> {
         self.entries.get((position as usize).wrapping_sub(1))
     }
 
+    fn count_up_to(&self, block: Block) -> usize {
+        match self.order.last() {
+            Some(last) if last.0 > block => self.order.partition_point(|it| it.0 <= block),
+            _ => self.order.len(),
+        }
+    }
+
     fn innermost(&self, graph: &Graph, block: Block) -> u32 {
-        let mut position = self.entries.partition_point(|it| it.block <= block) as u32;
+        let before = self.order[..self.count_up_to(block)].last();
+        let mut position = before.map_or(0, |it| it.1);
         let is_aside = |it: &&Entry<T>| !graph.dominates(it.block, block);
         while let Some(entry) = self.entry(position).filter(is_aside) {
             let skipped = self.entry(entry.skip).filter(is_aside);
@@ -41,7 +51,7 @@ impl<T> Scopes<T> {
         position
     }
 
-    /// Blocks must come in ascending order.
+    /// A block must come before those that it dominates, or else they may not see its item.
     pub fn push(&mut self, graph: &Graph, block: Block, item: T) {
         let parent = self.innermost(graph, block);
         let depth = |position| self.entry(position).map_or(0, |it| it.depth);
@@ -56,6 +66,8 @@ impl<T> Scopes<T> {
             depth: depth(parent) + 1,
         };
         self.entries.push(entry);
+        let place = self.count_up_to(block);
+        self.order.insert(place, (block, self.entries.len() as u32));
     }
 
     /// Those of the blocks that dominate `block`, itself included, the nearest first.

@@ -5,6 +5,7 @@
 
 use super::tracer::Tracer;
 use super::{AREA, Activation, Duty, Location, Node, Value};
+use crate::compiler::verify::op::Reg;
 use crate::compiler::verify::{Proof, require};
 
 /// Probes go by whole pages, so they may reach this far past the frame.
@@ -37,6 +38,20 @@ impl<'g> Tracer<'_, 'g> {
         require((lowest..=self.top()).contains(&to), STACK_LOST)
     }
 
+    /// The stack pointer or the frame pointer.
+    pub fn set_pointer(&mut self, register: Reg, value: Value) -> Proof {
+        let in_frame = match self.node(value) {
+            Node::Frame(offset) => Some(offset),
+            _ => None,
+        };
+        if register == self.convention.stack {
+            return self.move_stack(in_frame.ok_or(STACK_LOST)?);
+        }
+        (self.pointers.frame, self.is_chained) = (in_frame, false);
+        (self.trace.names).write_register(self.block, register, value);
+        Ok(())
+    }
+
     pub fn move_stack(&mut self, to: i64) -> Proof {
         self.require_reach(to)?;
         require(to % 8 == 0, STACK_LOST)?;
@@ -48,7 +63,7 @@ impl<'g> Tracer<'_, 'g> {
     }
 
     pub fn word(&mut self, offset: i64) -> Value {
-        self.trace.names.read(self.block, Location::Word(offset))
+        self.trace.names.word(self.block, offset)
     }
 
     pub fn words(&mut self, start: i64, bytes: i64) -> Vec<Value> {
@@ -58,7 +73,7 @@ impl<'g> Tracer<'_, 'g> {
 
     pub fn write_word(&mut self, offset: i64, value: Value) {
         self.is_chained &= self.pointers.frame.is_some_and(|frame| offset < frame);
-        (self.trace.names).write(self.block, Location::Word(offset), value);
+        self.trace.names.write_word(self.block, offset, value);
     }
 
     pub fn forget(&mut self, start: i64, bytes: i64) {
@@ -89,10 +104,15 @@ impl<'g> Tracer<'_, 'g> {
 
     /// The runtime walks the frames from each call and trap, for a handler or a backtrace. So
     /// there, and between blocks, the frame pointer must lead to the return addresses.
+    #[inline]
     pub fn require_chain(&mut self) -> Proof {
-        if std::mem::replace(&mut self.is_chained, true) {
-            return Ok(());
+        match std::mem::replace(&mut self.is_chained, true) {
+            true => Ok(()),
+            false => self.require_records(),
         }
+    }
+
+    fn require_records(&mut self) -> Proof {
         let mut activation = *self.activation();
         match self.own_frame() {
             Some(frame) => self.require_record(frame, &activation)?,

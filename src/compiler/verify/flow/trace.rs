@@ -1,7 +1,6 @@
 //! What a function does with its values, as far as the rules care.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::{Block, Names, Node, Value};
 use crate::abi::HeapType;
@@ -39,6 +38,8 @@ pub struct Access {
     pub offset: i64,
     pub bytes: u8,
     pub stored: Option<Value>,
+    /// Whether it is known to go to a memory, so that it gives a mere number.
+    pub is_data: bool,
     pub epoch: Value,
     pub stack_pointer: i64,
     pub block: Block,
@@ -54,7 +55,7 @@ pub struct Call {
     pub stack_pointer: i64,
     pub frame_pointer: Option<i64>,
     /// What each of the convention's `passing` registers holds.
-    pub registers: SmallVec<[Value; 9]>,
+    pub registers: [Value; 9],
     /// The words that the callee was taken to pop, and those that it was lent.
     pub stack: Vec<Value>,
     pub lent: Vec<Value>,

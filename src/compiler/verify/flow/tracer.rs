@@ -26,7 +26,6 @@ pub(super) struct Tracer<'a, 'g> {
     pub pointers: Pointers,
     /// Whether the chain of frames has been vouched for since it last could have changed.
     pub is_chained: bool,
-    temps: [Value; TEMPS.len()],
 }
 
 pub fn trace<'g>(
@@ -52,7 +51,7 @@ pub fn trace<'g>(
         trace: Trace {
             activations: activations.collect(),
             owners: vec![0; graph.blocks.len()],
-            names: Names::new(graph, listing.ops.len() * 2),
+            names: Names::new(graph, sandbox.convention.registers, listing.ops.len() * 2),
             accesses: Vec::with_capacity(listing.instructions.len() / 4),
             calls: Vec::new(),
             duties: Vec::with_capacity(listing.instructions.len() / 2),
@@ -63,7 +62,6 @@ pub fn trace<'g>(
         accesses: 0,
         pointers: Pointers::default(),
         is_chained: true,
-        temps: [0; TEMPS.len()],
     };
     let mut starts = vec![None; graph.blocks.len()];
     starts[1] = Some(Pointers::default());
@@ -72,18 +70,22 @@ pub fn trace<'g>(
         (tracer.block, tracer.pointers, tracer.is_chained) = (block, start, true);
         tracer.trace.owners[block as usize] = start.activation;
         (tracer.run_block(listing)).map_err(|reason| at(tracer.offset)(reason))?;
-        for successor in &graph[block].successors {
+        for successor in graph.successors(block) {
             let expected = starts[*successor as usize].get_or_insert(tracer.pointers);
             require(*expected == tracer.pointers, STACK_LOST).map_err(at(tracer.offset))?;
         }
     }
+    tracer.trace.names.finish();
     Ok(tracer.trace)
 }
 
 impl Tracer<'_, '_> {
     fn run_block(&mut self, listing: &Listing<'_>) -> Proof {
         let data = &self.graph[self.block];
-        data.catch.map(|op| self.run(op)).transpose()?;
+        self.trace.names.start(self.block);
+        if let Some(call) = data.catches {
+            self.catch(call, listing.handlers[&call].frame_size)?;
+        }
         for position in data.instructions.clone() {
             let instruction = &listing.instructions[position as usize];
             (self.offset, self.accesses) = (instruction.offset, 0);
@@ -100,6 +102,7 @@ impl Tracer<'_, '_> {
         self.require_chain()
     }
 
+    #[inline(always)]
     pub fn add(&mut self, node: Node) -> Value {
         self.trace.names.add(self.block, node)
     }
@@ -116,15 +119,16 @@ impl Tracer<'_, '_> {
         self.trace.duties.push((self.block, self.offset, duty));
     }
 
+    #[inline(always)]
     pub fn get(&mut self, register: Reg) -> Value {
         match self.pointers.frame {
-            _ if TEMPS.contains(&register) => self.temps[usize::from(register - TEMPS[0])],
             _ if register == self.convention.stack => self.add(Node::Frame(self.pointers.stack)),
             Some(frame) if register == self.convention.frame => self.add(Node::Frame(frame)),
-            _ => (self.trace.names).read(self.block, Location::Register(register)),
+            _ => self.trace.names.register(self.block, register),
         }
     }
 
+    #[inline(always)]
     fn arg(&mut self, arg: Arg) -> Value {
         match arg {
             Arg::Reg(register) => self.get(register),
@@ -132,21 +136,12 @@ impl Tracer<'_, '_> {
         }
     }
 
+    #[inline(always)]
     pub fn set(&mut self, register: Reg, value: Value) -> Proof {
-        if TEMPS.contains(&register) {
-            self.temps[usize::from(register - TEMPS[0])] = value;
-            return Ok(());
+        if register == self.convention.stack || register == self.convention.frame {
+            return self.set_pointer(register, value);
         }
-        let in_frame = match self.node(value) {
-            Node::Frame(offset) => Some(offset),
-            _ => None,
-        };
-        if register == self.convention.stack {
-            return self.move_stack(in_frame.ok_or(STACK_LOST)?);
-        } else if register == self.convention.frame {
-            (self.pointers.frame, self.is_chained) = (in_frame, false);
-        }
-        (self.trace.names).write(self.block, Location::Register(register), value);
+        (self.trace.names).write_register(self.block, register, value);
         Ok(())
     }
 
@@ -167,6 +162,7 @@ impl Tracer<'_, '_> {
         self.add(node)
     }
 
+    #[inline(always)]
     fn resize(&mut self, kind: Resize, bits: u8, value: Value) -> Value {
         let node = match (kind, self.node(value)) {
             _ if bits == 64 => return value,
@@ -214,7 +210,6 @@ impl Tracer<'_, '_> {
             Op::Enter(activation) => return self.enter(activation),
             Op::MayTrap => return self.require_chain(),
             Op::Probe(bytes) => return self.require_reach(self.pointers.stack - i64::from(bytes)),
-            Op::Catch(call, frame_size) => return self.catch(call, frame_size),
         };
         self.set(to, value)
     }
@@ -237,16 +232,24 @@ impl Tracer<'_, '_> {
 
     /// Lists the access unless it plainly goes to the frame. Returns where in the frame it goes.
     fn access(&mut self, address: Address, bytes: u8, stored: Option<Value>) -> Proof<Option<i64>> {
+        self.accesses += 1;
+        let offset = i64::from(address.offset);
         let base = match address.base {
-            Arg::Reg(SEGMENT) => {
-                require(self.sandbox.has_segment, "`gs` does not hold the context")?;
-                self.add(Node::Initial(Location::Register(self.convention.context)))
+            Some(base) if base == self.convention.stack && address.index.is_none() => {
+                let start = self.pointers.stack + offset;
+                return self
+                    .require_in_frame(start, bytes.into())
+                    .map(|()| Some(start));
             }
-            base => self.arg(base),
+            Some(SEGMENT) => {
+                require(self.sandbox.has_segment, "`gs` does not hold the context")?;
+                self.trace.names.register(0, self.convention.context)
+            }
+            Some(base) => self.get(base),
+            None => self.add(Node::Constant(0)),
         };
         let index = address.index.map(|it| self.get(it));
-        self.accesses += 1;
-        let plainly = |start: i64| Some(start.wrapping_add(address.offset).min(AREA - 1));
+        let plainly = |start: i64| Some(start.wrapping_add(offset).min(AREA - 1));
         let in_frame = match (self.node(base), index.map(|it| self.node(it))) {
             (Node::Frame(start), None) => plainly(start),
             (Node::Frame(start), Some(Node::Constant(index))) => {
@@ -258,9 +261,10 @@ impl Tracer<'_, '_> {
                     base,
                     index,
                     shift: address.shift,
-                    offset: address.offset,
+                    offset,
                     bytes,
                     stored,
+                    is_data: false,
                     epoch: self.get(EPOCH),
                     stack_pointer: self.pointers.stack,
                     block: self.block,
@@ -279,7 +283,7 @@ impl Tracer<'_, '_> {
     }
 
     fn load(&mut self, address: Address, bytes: u8) -> Proof<Value> {
-        let is_followed = bytes == 8 || self.trace.names.words() < MANY_WORDS;
+        let is_followed = bytes == 8 || self.trace.names.count_words() < MANY_WORDS;
         let value = match self.access(address, bytes, None)? {
             _ if bytes > 8 => return Ok(self.unknown()),
             Some(start) if start % 8 == 0 && is_followed => self.word(start),

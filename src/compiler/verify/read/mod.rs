@@ -27,6 +27,13 @@ pub struct Instruction {
     pub is_target: bool,
 }
 
+#[derive(Clone, Copy)]
+pub struct Handler {
+    pub offset: u32,
+    /// How far below the frame pointer the runtime puts the stack pointer.
+    pub frame_size: u32,
+}
+
 /// The function, or a part as one call runs it.
 #[derive(Clone, Copy)]
 pub struct Piece<'a> {
@@ -47,8 +54,8 @@ pub struct Listing<'a> {
     owners: Vec<u32>,
     /// The targets of each jump table, by its offset and length.
     pub tables: FxHashMap<(i64, u32), Vec<u32>>,
-    /// By a call's offset, where it catches, and the [`Op::Catch`] that happens on the way.
-    pub handlers: FxHashMap<u32, (u32, Op)>,
+    /// By the offset of the call.
+    pub handlers: FxHashMap<u32, Handler>,
 }
 
 /// A machine pass may copy the call of a part. More copies than this for each are not followed.
@@ -57,21 +64,28 @@ const MOST_CALLS: usize = 4;
 const UNREAD: u32 = u32::MAX;
 const INSIDE: u32 = u32::MAX - 1;
 
+/// Most instructions are no longer than this.
+const NEAR: usize = 8;
+
 /// A function's bytes, as the front ends see them.
 struct Text<'a> {
     bytes: &'a [u8],
     /// By ascending offset. Each changes four bytes.
     relocations: Vec<&'a Relocation>,
-    /// For each byte.
-    is_relocated: Vec<bool>,
+    /// For each byte, whether it or one of the next [`NEAR`] is relocated.
+    is_near: Vec<bool>,
 }
 
 impl Text<'_> {
+    #[inline]
     fn relocations(&self, bytes: Range<usize>) -> &[&Relocation] {
-        let flags = self.is_relocated.get(bytes.clone());
-        if flags.is_some_and(|flags| flags.iter().all(|it| !it)) {
-            return &[];
+        match self.is_near.get(bytes.start) {
+            Some(false) if bytes.len() <= NEAR => &[],
+            _ => self.search(bytes),
         }
+    }
+
+    fn search(&self, bytes: Range<usize>) -> &[&Relocation] {
         let all = &self.relocations;
         let first = all.partition_point(|it| it.offset as usize + 4 <= bytes.start);
         let touching = all[first..].iter();
@@ -122,18 +136,17 @@ impl<'a> Text<'a> {
             )
         };
         require(relocations.iter().all(has_four_bytes), RELOCATED)?;
-        let mut is_relocated = vec![false; code.bytes.len()];
-        for relocation in &relocations {
-            let bytes = is_relocated.get_mut(relocation.offset as usize..);
-            let bytes = bytes.and_then(|it| it.first_chunk_mut());
-            *bytes.ok_or(RELOCATED)? = [true; 4];
+        let mut is_near = vec![false; code.bytes.len()];
+        for start in relocations.iter().map(|it| it.offset as usize) {
+            let bytes = is_near.get_mut(start.saturating_sub(NEAR)..start + 4);
+            bytes.ok_or(RELOCATED)?.fill(true);
         }
         let ascend = (code.handlers).is_sorted_by(|a, b| a.return_offset < b.return_offset);
         require(ascend, "its handlers are out of order")?;
         Ok(Self {
             bytes: &code.bytes,
             relocations,
-            is_relocated,
+            is_near,
         })
     }
 }
@@ -299,9 +312,11 @@ impl Walk<'_, '_> {
                 Ok((Exit::Jump(entry.into()), Some(true)))
             }
             (_, Ok(handler)) => {
-                let to = self.lead(offset, handler.handler_offset.into()) as u32;
-                let catch = Op::Catch(start + offset, handler.frame_size);
-                self.listing.handlers.insert(start + offset, (to, catch));
+                let handler = Handler {
+                    offset: self.lead(offset, handler.handler_offset.into()) as u32,
+                    frame_size: handler.frame_size,
+                };
+                self.listing.handlers.insert(start + offset, handler);
                 Ok((Exit::Next, Some(true)))
             }
             (_, Err(_)) => Ok((Exit::Next, Some(false))),

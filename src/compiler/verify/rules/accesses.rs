@@ -32,11 +32,18 @@ impl Rules<'_> {
             .get(&(instruction, access.number));
         let guess = guess.copied();
         if guess.is_none() && self.is_plainly_guarded(access) {
+            self.values.trace.accesses[position as usize].is_data = true;
             return Ok(());
         }
         let address = self.values.address(position).ok_or(UNKNOWN)?;
         match (self.in_frame(&address), guess) {
-            (None, None) => self.reach(&address, access, 2),
+            (None, None) => {
+                let site = self.values.site(&address);
+                let is_data =
+                    matches!(site, Site::Within(base, _) if self.values.memory_at(base).is_some());
+                self.values.trace.accesses[position as usize].is_data = is_data;
+                self.reach(site, &address, access, 2)
+            }
             (Some(found), None) => {
                 (self.guesses.frame_accesses).insert((instruction, access.number), found);
                 Ok(())
@@ -97,10 +104,10 @@ impl Rules<'_> {
     }
 
     /// `masks` is how many conditional moves of the whole address are looked into.
-    fn reach(&mut self, address: &Linear, access: Access, masks: u32) -> Proof {
+    fn reach(&mut self, site: Site, address: &Linear, access: Access, masks: u32) -> Proof {
         let (bytes, block) = (i128::from(access.bytes), access.block);
         let read_only = |size: i128| require(access.stored.is_none() && bytes <= size, NO_FIELD);
-        let (base, mut offset) = match self.values.site(address) {
+        let (base, mut offset) = match site {
             Site::Field(Field::Global(global)) => return self.global(global, access),
             Site::Field(_) | Site::Length(_) | Site::Reserved(_) | Site::Entries(_) => {
                 return read_only(8);
@@ -116,7 +123,8 @@ impl Rules<'_> {
                 return cases.into_iter().try_for_each(|(arm, fact)| {
                     let address = self.values.spelled(&arm.plus(offset));
                     let before = self.values.assume(fact);
-                    let result = self.reach(&address, access, masks - 1);
+                    let result =
+                        self.reach(self.values.site(&address), &address, access, masks - 1);
                     self.values.retract(before);
                     result
                 });

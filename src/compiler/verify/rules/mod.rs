@@ -61,6 +61,7 @@ pub fn check<'a>(
         if unreachable.is_some_and(|above| graph.dominates(above, block)) {
             continue;
         }
+        rules.values.block = block;
         rules.values.refuel();
         match rules.fulfil(duty, block, offset) {
             Ok(()) => {}

@@ -88,7 +88,7 @@ impl Rules<'_> {
                 (Some(known), _) => *known,
                 (_, Node::Merge(_) | Node::Select(..)) if !seen.insert(value) => continue,
                 (_, Node::Merge(_)) => {
-                    let ways = self.graph[names.home(value)].predecessors.iter().copied();
+                    let ways = self.graph.predecessors(names.home(value)).iter().copied();
                     pending.extend(names.operands(value).iter().copied().zip(ways));
                     continue;
                 }
@@ -239,7 +239,7 @@ impl Rules<'_> {
                 true => names.operands(value).get(way).copied(),
                 false => Some(value),
             };
-            let ways = 0..self.graph[block].predecessors.len().max(1);
+            let ways = 0..self.graph.predecessors(block).len().max(1);
             let ways = ways.map(|way| on_way(pair[0], way).zip(on_way(pair[1], way)));
             let Some(ways) = ways.collect::<Option<Vec<_>>>() else {
                 self.current.clear();

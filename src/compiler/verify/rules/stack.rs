@@ -66,8 +66,11 @@ impl Rules<'_> {
             highest: vec![i64::MIN; trace.activations.len()],
         };
         let callers = Vec::from_iter(trace.activations.iter().map(|it| it.caller));
-        let calls = callers.iter().flatten().map(|it| &graph[it.block]);
-        let mut pending = Vec::from_iter(calls.flat_map(|it| it.successors.iter().copied()));
+        let calls = callers
+            .iter()
+            .flatten()
+            .map(|it| graph.successors(it.block));
+        let mut pending = Vec::from_iter(calls.flatten().copied());
         pending.push(0);
         while let Some(block) = pending.pop() {
             let owner = self.values.trace.owners[block as usize] as usize;
@@ -75,7 +78,7 @@ impl Rules<'_> {
                 checks.highest[owner] = checks.highest[owner].max(pointer);
             } else if !std::mem::replace(&mut checks.is_open[block as usize], true) {
                 // This goes past a part, and never out of one.
-                pending.extend(graph[block].successors.iter().filter_map(|&next| {
+                pending.extend(graph.successors(block).iter().filter_map(|&next| {
                     match self.values.trace.owners[next as usize] as usize {
                         same if same == owner => Some(next),
                         other => callers[other].filter(|it| it.block == block)?.resumes,

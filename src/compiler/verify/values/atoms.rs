@@ -103,15 +103,22 @@ impl Atoms {
         homes.max().unwrap_or(0)
     }
 
+    /// In ascending order.
     pub fn roots(&self, form: &Linear) -> SmallVec<[AtomId; 8]> {
-        let mut roots = SmallVec::from_iter(form.terms.iter().flat_map(|it| self[it.0].roots));
-        roots.sort_unstable();
-        roots.dedup();
+        let mut roots = SmallVec::new();
+        for root in form.terms.iter().flat_map(|it| self[it.0].roots) {
+            if let Err(position) = roots.binary_search(&root) {
+                roots.insert(position, root);
+            }
+        }
         roots
     }
 
     /// A form that equals this one in so many bits, by which two can be told to differ by little.
     pub fn spelled(&self, form: &Linear, bits: u8) -> Linear {
+        if form.terms.iter().all(|it| self[it.0].spelling.is_none()) {
+            return form.clone().wrapped(bits);
+        }
         let mut sum = Some(Linear::number(form.constant));
         for &(atom, factor) in &form.terms {
             sum = sum.and_then(|sum| match &self[atom].spelling {

@@ -14,6 +14,10 @@ const MOST_FACTS: usize = 24;
 /// How many blocks above a conditional move a branch on the same condition is looked for.
 const NEAR: usize = 6;
 
+/// How many blocks up the easy proofs look for a comparison.
+const NEAREST: usize = 4;
+const ALL: u32 = u32::MAX;
+
 /// Two forms that are exactly the compared bits, and how the first stands to the second.
 #[derive(Clone)]
 pub struct Fact {
@@ -41,12 +45,17 @@ impl Fact {
 
 #[derive(Default)]
 pub struct Facts {
-    /// Under each root, what the branches that compare it say when they are taken.
+    /// For each block, once asked for, what its branch says when it is taken.
+    taken: Vec<Option<Option<Fact>>>,
+    /// The same under each root that they compare.
     branches: FxHashMap<AtomId, Scopes<Fact>>,
-    /// The blocks below this have been filed.
-    filed: Block,
-    /// Accesses that are not filed yet: the index, its scale, the most that both come to, and where.
-    pending: Vec<(Value, u8, u64, Block)>,
+    /// For each block, whether its branch and those of its dominators have been filed there.
+    has_branches_filed: Vec<bool>,
+    /// Accesses in order: the index, its scale, the most that both come to, and where.
+    noted: Vec<(Value, u8, u64, Block)>,
+    /// For each block, how many of its accesses have been filed. It is [`ALL`] once no more can
+    /// come, and its dominators' are filed too.
+    filed_accesses: Vec<u32>,
     /// Upper bounds that hold after an access.
     accessed: FxHashMap<AtomId, Scopes<u64>>,
     /// What holds in the case that is being looked at.
@@ -78,8 +87,17 @@ impl Values<'_> {
     /// What the branch that alone leads to this block says.
     pub fn on_entering(&mut self, block: Block) -> Option<Fact> {
         let (from, is_taken) = self.graph[block].way?;
-        let (flags, cond) = self.trace.branches[from as usize]?;
-        Some(self.comparison(flags, cond)?.when(is_taken))
+        Some(self.when_taken(from)?.when(is_taken))
+    }
+
+    fn when_taken(&mut self, block: Block) -> Option<Fact> {
+        let (flags, cond) = self.trace.branches[block as usize]?;
+        self.facts.taken.resize(self.graph.blocks.len(), None);
+        if let Some(known) = &self.facts.taken[block as usize] {
+            return known.clone();
+        }
+        let fact = self.comparison(flags, cond);
+        self.facts.taken[block as usize].insert(fact).clone()
     }
 
     /// Whether a condition holds, if a branch has just tested it.
@@ -98,12 +116,14 @@ impl Values<'_> {
         })
     }
 
-    fn file_branches(&mut self, up_to: Block) {
-        while self.facts.filed < up_to {
-            let block = self.facts.filed;
-            self.facts.filed += 1;
-            let branch = self.trace.branches[block as usize];
-            let Some(fact) = branch.and_then(|(flags, cond)| self.comparison(flags, cond)) else {
+    /// Those of the blocks that strictly dominate `at`.
+    fn file_branches(&mut self, at: Block) {
+        let is_filed = &mut self.facts.has_branches_filed;
+        is_filed.resize(self.graph.blocks.len(), false);
+        let above = self.graph.upwards(at).skip(1);
+        let above = above.take_while(|it| !std::mem::replace(&mut is_filed[*it as usize], true));
+        for block in Vec::from_iter(above).into_iter().rev() {
+            let Some(fact) = self.when_taken(block) else {
                 continue;
             };
             let [first, second] = [0, 1].map(|side| self.atoms.roots(&fact.sides[side]));
@@ -142,7 +162,7 @@ impl Values<'_> {
 
     /// Whether the branch that ends `from` was taken, if only one way leads on to `at`.
     fn way(&self, from: Block, at: Block) -> Option<bool> {
-        let mut ways = self.graph[from].successors.iter();
+        let mut ways = self.graph.successors(from).iter();
         let way = ways.find(|way| self.graph.dominates(**way, at))?;
         self.graph[*way].way.map(|(_, is_taken)| is_taken)
     }
@@ -152,6 +172,21 @@ impl Values<'_> {
         let above = self.branches_above(form, at).into_iter();
         let above = above.filter_map(|(from, fact)| Some(fact.when(self.way(from, at)?)));
         self.facts.assumed.iter().cloned().chain(above).collect()
+    }
+
+    /// The same from only the last few branches, which takes no look at any other.
+    pub(super) fn nearest_facts(&mut self, form: &Linear, at: Block) -> SmallVec<[Fact; 8]> {
+        let (roots, mut found) = (self.atoms.roots(form), SmallVec::new());
+        found.extend(self.facts.assumed.iter().cloned());
+        for block in self.graph.upwards(at).take(NEAREST) {
+            let is_shared = |this: &Self, side: &Linear| {
+                let mut own = side.terms.iter().flat_map(|it| this.atoms[it.0].roots);
+                own.any(|it| roots.contains(&it))
+            };
+            let fact = self.on_entering(block);
+            found.extend(fact.filter(|it| it.sides.iter().any(|side| is_shared(self, side))));
+        }
+        found
     }
 
     /// The blocks above `at` where the ways meet again that a comparison of `form` has parted.
@@ -165,16 +200,34 @@ impl Values<'_> {
     /// Notes that `index << shift` is at most `most` from here on. Accesses must come in order, each
     /// after its own proof.
     pub fn note_access(&mut self, index: Value, shift: u8, most: u64, at: Block) {
-        self.facts.pending.push((index, shift, most, at));
+        self.facts.noted.push((index, shift, most, at));
+    }
+
+    /// Those so far of `at` and of its dominators.
+    fn file_accesses(&mut self, at: Block) {
+        let filed = &mut self.facts.filed_accesses;
+        filed.resize(self.graph.blocks.len(), 0);
+        let above = (self.graph.upwards(at)).take_while(|it| filed[*it as usize] != ALL);
+        for block in SmallVec::<[_; 8]>::from_iter(above).into_iter().rev() {
+            let first = self.facts.noted.partition_point(|it| it.3 < block);
+            let mut next = first + self.facts.filed_accesses[block as usize] as usize;
+            while let Some(&(index, shift, most, _)) =
+                self.facts.noted.get(next).filter(|it| it.3 == block)
+            {
+                next += 1;
+                if let Some(atom) = self.form(index).as_atom() {
+                    let scopes = self.facts.accessed.entry(atom).or_default();
+                    scopes.push(self.graph, block, most >> shift);
+                }
+            }
+            let is_over = block < self.block;
+            self.facts.filed_accesses[block as usize] =
+                if is_over { ALL } else { (next - first) as u32 };
+        }
     }
 
     pub(super) fn bound_by_accesses(&mut self, atom: AtomId, at: Block) -> Option<u64> {
-        for (index, shift, most, block) in std::mem::take(&mut self.facts.pending) {
-            if let Some(atom) = self.form(index).as_atom() {
-                let scopes = self.facts.accessed.entry(atom).or_default();
-                scopes.push(self.graph, block, most >> shift);
-            }
-        }
+        (!self.facts.noted.is_empty()).then(|| self.file_accesses(at))?;
         let above = self.facts.accessed.get(&atom)?.at(self.graph, at);
         above.take(MOST_FACTS).map(|(_, most)| *most).min()
     }

@@ -17,12 +17,40 @@ fn only_rounds_down(mask: u64, largest: u64) -> bool {
     (1..16).contains(&mask.trailing_zeros()) && u128::from(largest) >> kept == 0
 }
 
+/// The forms that have been worked out.
+#[derive(Default)]
+pub struct Forms {
+    /// For each value, one more than its form's position, or else 0.
+    positions: Vec<u32>,
+    all: Vec<Linear>,
+}
+
+impl Forms {
+    fn get(&self, value: Value) -> Option<&Linear> {
+        let position = self.positions.get(value as usize)?.checked_sub(1)?;
+        Some(&self.all[position as usize])
+    }
+}
+
 impl Values<'_> {
+    /// Returns the form, or one that the value has been given in the meantime.
+    fn remember(&mut self, value: Value, form: Linear) -> Linear {
+        let forms = &mut self.forms;
+        if let Some(known) = forms.get(value) {
+            return known.clone();
+        } else if forms.positions.len() <= value as usize {
+            forms.positions.resize(self.trace.names.len(), 0);
+        }
+        forms.all.push(form.clone());
+        forms.positions[value as usize] = forms.all.len() as u32;
+        form
+    }
+
     pub fn form(&mut self, value: Value) -> Linear {
         let value = self.trace.names.resolve(value);
         if let Node::Constant(number) = self.trace.names.node(value) {
             return Linear::number(number);
-        } else if let Some(known) = self.forms.get(&value) {
+        } else if let Some(known) = self.forms.get(value) {
             return known.clone();
         }
         self.nesting += 1;
@@ -30,7 +58,7 @@ impl Values<'_> {
         self.nesting -= 1;
         let form = (form.flatten()).unwrap_or_else(|| self.intern(Atom::Opaque(value)));
         let form = self.sealed(form);
-        self.forms.entry(value).or_insert(form).clone()
+        self.remember(value, form)
     }
 
     /// The context and a function's reference never stay opaque, however they are come upon.
@@ -165,7 +193,7 @@ impl Values<'_> {
         while let Some(value) = pending.pop() {
             let names = &mut self.trace.names;
             let value = names.resolve(value);
-            let form = match (self.forms.get(&value), names.node(value)) {
+            let form = match (self.forms.get(value), names.node(value)) {
                 (Some(known), _) => known.clone(),
                 (_, Node::Merge(_)) => {
                     if seen.insert(value) {
@@ -185,7 +213,7 @@ impl Values<'_> {
             (is_fixed && *common.get_or_insert_with(|| form.clone()) == form).then_some(())?;
         }
         let common = common?;
-        (self.forms).extend(seen.into_iter().map(|it| (it, common.clone())));
+        (seen.into_iter()).for_each(|it| _ = self.remember(it, common.clone()));
         Some(common)
     }
 
@@ -193,7 +221,7 @@ impl Values<'_> {
     fn common_form(&mut self, merge: Value) -> Option<Linear> {
         let (names, graph) = (&self.trace.names, self.graph);
         let block = names.home(merge);
-        let is_forward = graph[block].predecessors.iter().all(|from| *from < block);
+        let is_forward = graph.predecessors(block).iter().all(|from| *from < block);
         (is_forward && !names.is_narrow(merge)).then_some(())?;
         let operands = names.operands(merge).to_vec();
         let first = self.form(operands[0]);
@@ -238,7 +266,7 @@ impl Values<'_> {
     /// A form that is exactly so many bits of this one.
     pub fn low(&mut self, bits: u8, form: Linear) -> Linear {
         let mut form = form.wrapped(bits);
-        for (atom, _) in form.terms.clone() {
+        for &(atom, _) in &form.clone().terms {
             let same = match self.atom(atom) {
                 Atom::Partial(exact, inner, _) | Atom::Signed(exact, inner) if *exact >= bits => {
                     inner.clone()

@@ -9,14 +9,28 @@ pub type AtomId = u32;
 
 /// These limits keep every sum far inside an `i128`.
 const MOST_TERMS: usize = 12;
-const LARGEST_FACTOR: i128 = 1 << 40;
+const LARGEST_FACTOR: u64 = 1 << 40;
 const LARGEST_CONSTANT: i128 = 1 << 110;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Linear {
     /// By ascending atom, and none with a factor of zero.
-    pub terms: SmallVec<[(AtomId, i64); 2]>,
+    pub terms: SmallVec<[(AtomId, i64); 3]>,
     pub constant: i128,
+}
+
+/// The derived one would copy the terms one by one.
+impl Clone for Linear {
+    #[inline]
+    fn clone(&self) -> Self {
+        let terms = match self.terms[..] {
+            [] => SmallVec::new(),
+            [only] => SmallVec::from_buf_and_len([only; 3], 1),
+            [a, b] => SmallVec::from_buf_and_len([a, b, b], 2),
+            _ => SmallVec::from_slice(&self.terms),
+        };
+        Self { terms, ..*self }
+    }
 }
 
 impl Linear {
@@ -26,7 +40,7 @@ impl Linear {
 
     pub fn atom(atom: AtomId) -> Self {
         Self {
-            terms: SmallVec::from_slice(&[(atom, 1)]),
+            terms: SmallVec::from_buf_and_len([(atom, 1); 3], 1),
             constant: 0,
         }
     }
@@ -59,17 +73,24 @@ impl Linear {
 
     /// `self + factor * other`, unless that grows too large.
     pub fn add(&self, factor: i64, other: &Self) -> Option<Self> {
-        let added = other.constant.checked_mul(factor.into())?;
+        let added = match i64::try_from(other.constant) {
+            Ok(small) => i128::from(small) * i128::from(factor),
+            Err(_) => other.constant.checked_mul(factor.into())?,
+        };
         let mut sum = self.clone();
         sum.constant = sum.constant.checked_add(added)?;
         for &(atom, times) in &other.terms {
-            let total = i128::from(factor) * i128::from(times) + i128::from(self.factor(atom));
-            (total.abs() <= LARGEST_FACTOR).then_some(())?;
-            match (sum.terms.binary_search_by_key(&atom, |it| it.0), total) {
-                (Ok(position), 0) => drop(sum.terms.remove(position)),
-                (Ok(position), _) => sum.terms[position].1 = total as i64,
-                (Err(_), 0) => {}
-                (Err(position), _) => sum.terms.insert(position, (atom, total as i64)),
+            let added = factor.checked_mul(times)?;
+            let position = sum.terms.iter().take_while(|it| it.0 < atom).count();
+            let known = sum.terms.get(position).filter(|it| it.0 == atom);
+            let total = added.checked_add(known.map_or(0, |it| it.1))?;
+            (total.unsigned_abs() <= LARGEST_FACTOR).then_some(())?;
+            match (known, total) {
+                (Some(_), 0) => drop(sum.terms.remove(position)),
+                (Some(_), _) => sum.terms[position].1 = total,
+                (None, 0) => {}
+                (None, _) if position == sum.terms.len() => sum.terms.push((atom, total)),
+                (None, _) => sum.terms.insert(position, (atom, total)),
             }
         }
         let is_small = (-LARGEST_CONSTANT..=LARGEST_CONSTANT).contains(&sum.constant);
@@ -106,8 +127,10 @@ impl Linear {
     /// The same modulo 2 to the `bits`, with every number as near to zero as can be.
     pub fn wrapped(mut self, bits: u8) -> Self {
         let wrap = |number: i64| number << (64 - bits) >> (64 - bits);
-        self.terms.iter_mut().for_each(|it| it.1 = wrap(it.1));
-        self.terms.retain(|term| term.1 != 0);
+        if self.terms.iter().any(|term| term.1 != wrap(term.1)) {
+            self.terms.iter_mut().for_each(|it| it.1 = wrap(it.1));
+            self.terms.retain(|term| term.1 != 0);
+        }
         self.constant = wrap(self.constant as i64).into();
         self
     }

@@ -11,7 +11,7 @@ const FARTHEST: usize = 16;
 impl Values<'_> {
     /// For a loop with one way back, how many ways lead in. They come before that one.
     fn entries(&self, header: Block) -> Option<usize> {
-        let (back, entries) = self.graph[header].predecessors.split_last()?;
+        let (back, entries) = self.graph.predecessors(header).split_last()?;
         let is_loop = self.graph.dominates(header, *back) && entries.len() < MOST_WAYS;
         (is_loop && entries.iter().all(|it| *it < header)).then_some(entries.len())
     }
@@ -42,7 +42,7 @@ impl Values<'_> {
     /// terms of what is known there and of the turns since.
     pub fn in_turns(&mut self, form: &Linear) -> Option<Vec<(Block, Linear)>> {
         let header = self.atoms.home(form);
-        let ways = self.graph[header].predecessors.iter().enumerate();
+        let ways = self.graph.predecessors(header).iter().enumerate();
         let ways = ways.take(self.entries(header)?);
         ways.map(|(way, from)| Some((*from, self.after_turns(form, header, way)?)))
             .collect()
@@ -61,7 +61,7 @@ impl Values<'_> {
         let (&Atom::Turns(header, way), graph) = (self.atom(turns), self.graph) else {
             return None;
         };
-        let ways = &graph[header].predecessors;
+        let ways = graph.predecessors(header);
         let inside = graph.upwards(*ways.last()?).take_while(|it| *it != header);
         inside.take(FARTHEST).find_map(|block| {
             let test = self.on_entering(block)?;

@@ -29,8 +29,10 @@ pub struct Values<'a> {
     own: &'a Contract,
     graph: &'a Graph,
     pub trace: Trace<'a>,
+    /// That of the current duty.
+    pub block: Block,
     atoms: atoms::Atoms,
-    forms: FxHashMap<Value, Linear>,
+    forms: forms::Forms,
     facts: facts::Facts,
     /// The first merge that was met of each block and operands.
     twins: FxHashMap<(Block, Vec<Value>), Value>,
@@ -59,10 +61,11 @@ impl<'a> Values<'a> {
             sandbox,
             own,
             graph,
-            trace,
+            block: 0,
             atoms: atoms::Atoms::default(),
-            forms: FxHashMap::default(),
+            forms: forms::Forms::default(),
             facts: facts::Facts::default(),
+            trace,
             twins: FxHashMap::default(),
             most_turns: FxHashMap::default(),
             nesting: 0,
@@ -75,8 +78,10 @@ impl<'a> Values<'a> {
     /// Starts a question.
     pub fn refuel(&mut self) {
         self.fuel = FUEL;
-        self.merges.clear();
-        self.ranges.clear();
+        if !(self.merges.is_empty() && self.ranges.is_empty()) {
+            self.merges.clear();
+            self.ranges.clear();
+        }
     }
 
     fn spend(&mut self) -> bool {

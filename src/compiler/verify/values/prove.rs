@@ -3,6 +3,7 @@
 
 use smallvec::SmallVec;
 
+use self::Care::*;
 use super::facts::Fact;
 use super::ranges::MOST_WAYS;
 use super::{Atom, AtomId, Linear, Range, Values};
@@ -17,8 +18,17 @@ const LONGEST: u32 = 5;
 struct Search {
     at: Block,
     steps: u32,
-    /// Whether ranges draw on facts, which costs far more.
-    is_thorough: bool,
+    care: Care,
+}
+
+/// Each costs far more than the one before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Care {
+    /// Only the last few branches count.
+    Near,
+    Far,
+    /// Ranges draw on facts too.
+    Thorough,
 }
 
 impl Search {
@@ -37,22 +47,23 @@ impl Values<'_> {
     /// The same for any one of some pairs, with the easy proofs tried first.
     pub fn any_at_most(&mut self, pairs: &[(Linear, Linear)], at: Block) -> bool {
         let goals = SmallVec::<[_; 4]>::from_iter(pairs.iter().filter_map(|(a, b)| a.minus(b)));
-        let efforts = [(0, false), (1, false), (2, false), (0, true), (3, false)];
-        let thorough = (1..=LONGEST).map(|steps| (steps, true));
-        efforts
-            .into_iter()
-            .chain(thorough)
-            .any(|(steps, is_thorough)| {
-                let search = Search {
-                    at,
-                    steps,
-                    is_thorough,
-                };
-                goals.iter().any(|goal| {
-                    self.refuel();
-                    self.holds(goal, search)
-                })
+        let efforts = [
+            (0, Near),
+            (1, Near),
+            (2, Near),
+            (1, Far),
+            (0, Thorough),
+            (2, Far),
+            (3, Far),
+        ];
+        let thorough = (1..=LONGEST).map(|steps| (steps, Thorough));
+        efforts.into_iter().chain(thorough).any(|(steps, care)| {
+            let search = Search { at, steps, care };
+            goals.iter().any(|goal| {
+                self.refuel();
+                self.holds(goal, search)
             })
+        })
     }
 
     /// Whether the opposite of an unsigned comparison can be proved.
@@ -60,7 +71,7 @@ impl Values<'_> {
         let search = Search {
             at,
             steps: 2,
-            is_thorough: false,
+            care: Far,
         };
         let said = self.inequalities(fact, search);
         let mut opposites = said.iter().filter_map(|it| Linear::number(1).minus(it));
@@ -68,19 +79,19 @@ impl Values<'_> {
     }
 
     fn estimate(&mut self, form: &Linear, search: Search) -> Range {
-        match search.is_thorough {
-            true => self.range(form, search.at),
-            false => self.atoms.range(form),
+        match search.care {
+            Thorough => self.range(form, search.at),
+            Near | Far => self.atoms.range(form),
         }
     }
 
     fn holds(&mut self, goal: &Linear, search: Search) -> bool {
-        let goal = &self.with_current_lengths(goal);
-        if self.atoms.range(goal).max <= 0 {
+        let current = self.with_current_lengths(goal);
+        if self.atoms.range(current.as_ref().unwrap_or(goal)).max <= 0 {
             return true;
         } else if goal.terms.is_empty() || !self.spend() {
             return false;
-        } else if search.is_thorough && self.range(goal, search.at).max <= 0 {
+        } else if search.care == Thorough && self.range(goal, search.at).max <= 0 {
             return true;
         }
         search.steps > 0
@@ -89,7 +100,7 @@ impl Values<'_> {
                 || self.by_unwrapping(goal, search)
                 || self.by_unshifting(goal, search)
                 || self.by_cases(goal, search)
-                || self.by_ways(goal, search))
+                || search.care != Near && self.by_ways(goal, search))
     }
 
     fn all_hold(&mut self, goals: [Option<Linear>; 2], search: Search) -> bool {
@@ -100,20 +111,24 @@ impl Values<'_> {
     }
 
     /// A length as it was once read is at most what it is now.
-    fn with_current_lengths(&self, goal: &Linear) -> Linear {
-        let mut goal = goal.clone();
-        for (now, owed) in goal.terms.clone() {
-            let &Atom::Length(extent) = self.atom(now) else {
-                continue;
-            };
-            let is_read = |it| matches!(self.atom(it), Atom::Measured(of, _) if *of == extent);
-            let mut terms = goal.terms.iter();
-            if let Some(&(then, _)) = terms.find(|it| (1..=-owed).contains(&it.1) && is_read(it.0))
-            {
-                goal = goal.replace(then, &Linear::atom(now)).unwrap_or(goal);
-            }
-        }
-        goal
+    fn with_current_lengths(&self, goal: &Linear) -> Option<Linear> {
+        let &(now, owed) =
+            (goal.terms.iter()).find(|it| matches!(self.atom(it.0), Atom::Length(_)))?;
+        let is_read = |it| matches!(*self.atom(it), Atom::Measured(of, _) if *self.atom(now) == Atom::Length(of));
+        let mut terms = goal.terms.iter();
+        let &(then, _) = terms.find(|it| (1..=-owed).contains(&it.1) && is_read(it.0))?;
+        goal.replace(then, &Linear::atom(now))
+    }
+
+    /// For the same reason, a form that is at most zero stays so with the goal's length in place of
+    /// one that it takes away.
+    fn with_length_of(&self, goal: &Linear, known: Linear) -> Linear {
+        let taken = known.terms.iter().filter(|term| term.1 < 0);
+        let mut pairs = taken.flat_map(|then| goal.terms.iter().map(|now| (then.0, now.0)));
+        let found = pairs.find(|(then, now)| {
+            matches!((self.atom(*then), self.atom(*now)), (Atom::Measured(a, _), Atom::Length(b)) if a == b)
+        });
+        (found.and_then(|(then, now)| known.replace(then, &Linear::atom(now)))).unwrap_or(known)
     }
 
     fn by_turns(&mut self, goal: &Linear, search: Search) -> bool {
@@ -164,20 +179,22 @@ impl Values<'_> {
     }
 
     fn by_facts(&mut self, goal: &Linear, search: Search) -> bool {
-        self.facts(goal, search.at).iter().any(|fact| {
-            let known = self.inequalities(fact, search);
-            known.iter().any(|it| self.by_inequality(goal, it, search))
+        let facts = match search.care {
+            Near => self.nearest_facts(goal, search.at),
+            Far | Thorough => self.facts(goal, search.at),
+        };
+        facts.iter().any(|fact| {
+            self.inequalities(fact, search).into_iter().any(|known| {
+                let known = self.with_length_of(goal, known);
+                self.by_inequality(goal, &known, search)
+            })
         })
     }
 
     /// Takes a multiple of a `known` form, which is at most zero, from the goal.
     fn by_inequality(&mut self, goal: &Linear, known: &Linear, search: Search) -> bool {
         for &(atom, factor) in &goal.terms {
-            let is_same = |other| match (self.atom(atom), self.atom(other)) {
-                (Atom::Length(now), Atom::Measured(then, _)) => now == then,
-                _ => atom == other,
-            };
-            let has = (known.terms.iter().find(|it| is_same(it.0))).map_or(0, |it| it.1);
+            let has = known.factor(atom);
             if has != 0 && factor % has == 0 && factor / has > 0 {
                 let rest = goal.add(-(factor / has), known);
                 if rest.is_some_and(|rest| self.holds(&rest, search.next())) {
@@ -279,7 +296,7 @@ impl Values<'_> {
         meetings.push(home);
         meetings.dedup();
         meetings.into_iter().any(|block| {
-            let ways = &graph[block].predecessors;
+            let ways = graph.predecessors(block);
             (2..=MOST_WAYS).contains(&ways.len())
                 && graph.dominates(home, block)
                 && graph.dominates(block, search.at)

@@ -136,7 +136,7 @@ impl Values<'_> {
         let (operands, block) = (operands.to_vec(), self.trace.names.home(value));
         // Around a cycle, nothing is known of it yet.
         self.merges.insert((value, bits), Range::unsigned(bits));
-        let ways = operands.into_iter().zip(&self.graph[block].predecessors);
+        let ways = operands.into_iter().zip(self.graph.predecessors(block));
         let ranges = ways.map(|(operand, from)| {
             let operand = self.unsigned(operand, bits);
             self.earlier(|this| this.bound(&operand, *from, depth))

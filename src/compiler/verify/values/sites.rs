@@ -81,7 +81,7 @@ impl Values<'_> {
     /// Whether the access is allowed is for the rules to say.
     pub(super) fn loaded(&mut self, position: u32, value: Value) -> Option<Linear> {
         let access = self.trace.accesses[position as usize];
-        let address = self.address(position)?;
+        let address = (!access.is_data).then(|| self.address(position))??;
         let atom = match self.site(&address) {
             Site::Within(Base::ConstantTable(table), offset) => {
                 // Two loads from one entry may have worked out its address in different ways.

@@ -94,8 +94,8 @@ fn single(word: Word, ops: &mut Vec<Op>) -> Proof {
     };
     let (mut address, mut after) = (Address::at(word.register(5), 0), None);
     match (word.bit(24), word.bit(21), word.field(10, 2)) {
-        (true, ..) => address.offset = i64::from(word.field(10, 12)) << scale,
-        (false, false, 0) => address.offset = word.signed(12, 9),
+        (true, ..) => address.offset = (word.field(10, 12) << scale) as i32,
+        (false, false, 0) => address.offset = word.signed(12, 9) as i32,
         (false, false, 1) => after = Some(word.signed(12, 9)),
         (false, false, 3) => stepping(word, word.signed(12, 9), ops)?,
         (false, true, 2) if word.bit(14) => {
@@ -129,7 +129,14 @@ fn pair(word: Word, ops: &mut Vec<Op>) -> Proof {
     };
     let start = if mode == 2 { distance } else { 0 };
     for (low, offset) in [(0, start), (10, start + i64::from(bytes))] {
-        transfer(word, low, kind, Address::at(BASE, offset), bytes, ops);
+        transfer(
+            word,
+            low,
+            kind,
+            Address::at(BASE, offset as i32),
+            bytes,
+            ops,
+        );
     }
     if mode == 1 {
         stepping(word, distance, ops)

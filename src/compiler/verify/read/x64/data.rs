@@ -218,6 +218,7 @@ impl Reader<'_> {
     }
 
     /// Its upper bits may be anything.
+    #[inline(always)]
     pub(super) fn operand(&self, inst: &Instruction, which: u32, ops: &mut Vec<Op>) -> Proof<Arg> {
         Ok(match inst.op_kind(which) {
             OpKind::Register => Arg::Reg(general(inst.op_register(which))?),
@@ -325,6 +326,9 @@ impl Reader<'_> {
 }
 
 fn low(to: Reg, bits: u8, value: Arg, ops: &mut Vec<Op>) -> Arg {
+    if let Arg::Imm(number) = value {
+        return Arg::Imm(number & ones(bits) as i64);
+    }
     ops.push(Op::Resize(to, Resize::Zero, bits, value));
     Arg::Reg(to)
 }
@@ -362,11 +366,19 @@ fn terms(inst: &Instruction, is_kind: fn(Register) -> bool) -> Proof<Address> {
         _ => Err(UNLISTED),
     };
     let index = register(inst.memory_index())?;
+    // Only an address without any register can be larger, and `sum` wraps one of 32 bits.
+    let offset = inst.memory_displacement32() as i32;
+    require(
+        index.is_some()
+            || inst.memory_base() != Register::None
+            || i64::from(offset) == inst.memory_displacement64() as i64,
+        UNLISTED,
+    )?;
     Ok(Address {
-        base: register(inst.memory_base())?.map_or(Arg::Imm(0), Arg::Reg),
+        base: register(inst.memory_base())?,
         index,
         shift: index.map_or(0, |_| inst.memory_index_scale().ilog2() as u8),
-        offset: inst.memory_displacement64() as i64,
+        offset,
     })
 }
 
@@ -382,8 +394,12 @@ fn sum(inst: &Instruction, ops: &mut Vec<Op>) -> Proof {
         inst,
         [Register::is_gpr64, Register::is_gpr32][usize::from(wraps)],
     )?;
-    let (offset, result) = (Arg::Imm(address.offset), Arg::Reg(RESULT));
-    ops.push(Op::Binary(RESULT, Binary::Add, address.base, offset));
+    let (offset, result) = (Arg::Imm(address.offset.into()), Arg::Reg(RESULT));
+    ops.push(match address.base.map(Arg::Reg) {
+        Some(base) if address.offset == 0 => Op::Copy(RESULT, base),
+        Some(base) => Op::Binary(RESULT, Binary::Add, base, offset),
+        None => Op::Copy(RESULT, offset),
+    });
     if let Some(mut index) = address.index.map(Arg::Reg) {
         if address.shift > 0 {
             let scale = Arg::Imm(1 << address.shift);
@@ -399,6 +415,7 @@ fn sum(inst: &Instruction, ops: &mut Vec<Op>) -> Proof {
 }
 
 /// To the first operand.
+#[inline(always)]
 pub fn write(inst: &Instruction, value: Arg, ops: &mut Vec<Op>) -> Proof {
     if inst.op0_kind() == OpKind::Memory {
         ops.push(Op::Store(address(inst)?, bytes(inst)?, value));

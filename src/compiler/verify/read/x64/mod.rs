@@ -44,10 +44,12 @@ impl FrontEnd for Reader<'_> {
             }
             _ => return Err(RELOCATED),
         }
-        if let Some(found) = self
-            .jump_table(&inst, ops)
-            .or_else(|| self.probes(&inst, ops))
-        {
+        let sequence = match inst.code() {
+            Code::Lea_r64_m => self.jump_table(&inst, ops),
+            _ if inst.op0_register() == Register::R11 => self.probes(&inst, ops),
+            _ => None,
+        };
+        if let Some(found) = sequence {
             return Ok(found);
         }
         let [value, ..] = TEMPS;
@@ -118,6 +120,7 @@ impl<'a> Reader<'a> {
     }
 
     /// It may have a segment's prefix.
+    #[inline(always)]
     fn decode_any(&mut self, offset: u32) -> Proof<Instruction> {
         (self.decoder.set_position(offset as usize)).or(Err(OUTSIDE))?;
         self.decoder.set_ip(offset.into());
@@ -155,7 +158,7 @@ impl<'a> Reader<'a> {
 
     /// `lea a, [table]; movsxd b, [a + index * 4]; add a, b; jmp a`.
     fn jump_table(&mut self, lea: &Instruction, ops: &mut Vec<Op>) -> Option<(u32, Exit)> {
-        (lea.code() == Code::Lea_r64_m && lea.memory_base() == Register::RIP).then_some(())?;
+        (lea.memory_base() == Register::RIP).then_some(())?;
         let [load, add, jump] = self.following(lea)?;
         let (a, b, index) = (lea.op0_register(), load.op0_register(), load.memory_index());
         let is_sequence = load.code() == Code::Movsxd_r64_rm32
