@@ -11,8 +11,8 @@ use super::table::{Effort, VERIFY};
 use super::timings::Stopwatch;
 use super::{Error, Prepared, Request};
 use crate::compiler::ir::{Env, Symbol};
-use crate::compiler::lower::Backend;
-use crate::compiler::verify::{Refusal, Sandbox, Subject, verify};
+use crate::compiler::lower::{Backend, Code, stack::Unchecked};
+use crate::compiler::verify::{Refusal, Sandbox, Scope, Subject, verify};
 
 /// Counts a module's own functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -40,6 +40,7 @@ impl fmt::Display for Verified {
 pub struct Proved {
     pub compiled: Compiled,
     pub effort: Effort,
+    pub scope: Scope,
     /// Why the first attempt was not kept.
     pub refusal: Option<Refusal>,
 }
@@ -55,12 +56,12 @@ pub fn compile(
     for &effort in efforts(env) {
         let mut compiled = pipeline::compile(env, backend, symbol, effort, &mut |_, _, _| {})?;
         let watch = Stopwatch::start(VERIFY);
-        let verdict = check(sandbox, &compiled);
+        let verdict = check(sandbox, &compiled.code);
         laps.extend(compiled.laps.drain(..).chain(watch.stop()));
         let rewrites = first_rewrites.get_or_insert(std::mem::take(&mut compiled.rewrites));
         match verdict {
             Err(refusal) => refusals.push(refusal),
-            Ok(()) => {
+            Ok(scope) => {
                 return Ok(Proved {
                     compiled: Compiled {
                         laps,
@@ -68,6 +69,7 @@ pub fn compile(
                         ..compiled
                     },
                     effort,
+                    scope,
                     refusal: refusals.first().copied(),
                 });
             }
@@ -93,12 +95,12 @@ fn efforts(env: &Env<'_>) -> &'static [Effort] {
     }
 }
 
-pub fn check(sandbox: &Sandbox<'_>, compiled: &Compiled) -> Result<(), Refusal> {
-    verify(sandbox, &subjects(compiled))
+pub fn check(sandbox: &Sandbox<'_>, code: &[(Code, Unchecked)]) -> Result<Scope, Refusal> {
+    verify(sandbox, &subjects(code))
 }
 
-fn subjects(compiled: &Compiled) -> SmallVec<[Subject<'_>; 1]> {
-    let all = compiled.code.iter();
+fn subjects(code: &[(Code, Unchecked)]) -> SmallVec<[Subject<'_>; 1]> {
+    let all = code.iter();
     all.map(|(code, unchecked)| Subject { code, unchecked })
         .collect()
 }
@@ -117,7 +119,7 @@ pub fn examine(request: &Request<'_>, visit: Examiner<'_>) -> Result<(), Error> 
         functions.map(Symbol::Function).try_for_each(|symbol| {
             let compiled =
                 pipeline::compile(&env, &backend, symbol, efforts(&env)[0], &mut |_, _, _| {})?;
-            visit(&sandbox, &subjects(&compiled));
+            visit(&sandbox, &subjects(&compiled.code));
             Ok(())
         })
     })

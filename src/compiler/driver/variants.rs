@@ -3,13 +3,12 @@
 //! Only the best variant is sure to be compiled from the start. The pipeline makes the baseline's
 //! code of it on the way wherever it can, and that code is proved like any other.
 
-use super::pipeline::Compiled;
 use super::table::VERIFY;
 use super::timings::{Lap, Stopwatch};
 use super::{Error, Prepared, Request, proof};
 use crate::compiler::ir::{Env, Symbol};
 use crate::compiler::lower::{Backend, Code, Fallback, stack::Unchecked};
-use crate::compiler::verify::Sandbox;
+use crate::compiler::verify::{Sandbox, Scope};
 use crate::options::Baseline;
 use crate::target::Arch;
 
@@ -83,9 +82,9 @@ impl<'a> Variant<'a> {
         }
     }
 
-    fn proves(&self, compiled: &Compiled, laps: &mut Vec<Lap>) -> bool {
+    fn proves(&self, code: &[(Code, Unchecked)], laps: &mut Vec<Lap>) -> bool {
         let watch = Stopwatch::start(VERIFY);
-        let is_proved = proof::check(&self.sandbox, compiled).is_ok();
+        let is_proved = proof::check(&self.sandbox, code).is_ok();
         laps.extend(watch.stop());
         is_proved
     }
@@ -101,29 +100,25 @@ pub fn compile(
         let mut proved = proof::compile(&variant.env, variant.backend, &variant.sandbox, symbol)?;
         knows_table_entry |= proved.compiled.knows_table_entry;
         laps.append(&mut proved.compiled.laps);
-        Ok::<_, Error>((proved.compiled, proved.refusal.is_none()))
+        Ok::<_, Error>(proved)
     };
-    let (mut best, is_first) = afresh(&variants[0], laps)?;
-    let mut recompiled = usize::from(!is_first);
+    let first = afresh(&variants[0], laps)?;
+    let (mut best, mut recompiled) = (first.compiled, usize::from(first.refusal.is_some()));
     let (mut code, mut origin) = (vec![best.code], Origin::Compiled);
     for variant in &variants[1..] {
-        let twin = best.twin.take().map(|twin| {
-            (
-                twin.origin,
-                Compiled {
-                    code: twin.code,
-                    ..Compiled::default()
-                },
-            )
-        });
-        let has_twin = twin.is_some();
-        let (compiled, is_first);
-        (origin, (compiled, is_first)) = match twin.filter(|(_, it)| variant.proves(it, laps)) {
-            Some((origin, twin)) => (origin, (twin, true)),
-            None => (Origin::Compiled, afresh(variant, laps)?),
+        let own;
+        (origin, own) = match best.twin.take() {
+            Some(twin) if (twin.origin, first.scope) == (Origin::Shared, Scope::Architecture) => {
+                (twin.origin, code[0].clone())
+            }
+            Some(twin) if variant.proves(&twin.code, laps) => (twin.origin, twin.code),
+            refused => {
+                let proved = afresh(variant, laps)?;
+                recompiled += usize::from(refused.is_some() || proved.refusal.is_some());
+                (Origin::Compiled, proved.compiled.code)
+            }
         };
-        recompiled += usize::from(!is_first || has_twin && origin == Origin::Compiled);
-        code.push(compiled.code);
+        code.push(own);
     }
     best.rewrites.retain(|(_, count)| *count > 0);
     Ok(Finished {

@@ -41,7 +41,15 @@ pub struct Refusal {
     pub reason: &'static str,
 }
 
-/// The same by the offset in a listing, where each part follows the function.
+/// For which CPUs a proof holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// An older one might take some instruction for another.
+    OwnCpu,
+    Architecture,
+}
+
+/// A [`Refusal`] by the offset in a listing, where each part follows the function.
 struct Failure(u32, &'static str);
 
 /// The error is a [`Refusal`]'s reason.
@@ -56,17 +64,19 @@ fn at(offset: u32) -> impl Fn(&'static str) -> Failure {
 }
 
 /// Takes a function, and then the parts that were split off it.
-pub fn verify(sandbox: &Sandbox<'_>, subjects: &[Subject<'_>]) -> Result<(), Refusal> {
+pub fn verify(sandbox: &Sandbox<'_>, subjects: &[Subject<'_>]) -> Result<Scope, Refusal> {
     let mut listing = read::Listing::default();
     let verdict = (listing.read(sandbox, subjects)).and_then(|()| prove(sandbox, &listing));
-    verdict.map_err(|Failure(offset, reason)| {
-        let piece = listing.piece_at(offset);
-        Refusal {
-            symbol: piece.subject.code.symbol,
-            offset: offset - piece.start,
-            reason,
-        }
-    })
+    verdict
+        .map(|()| listing.scope())
+        .map_err(|Failure(offset, reason)| {
+            let piece = listing.piece_at(offset);
+            Refusal {
+                symbol: piece.subject.code.symbol,
+                offset: offset - piece.start,
+                reason,
+            }
+        })
 }
 
 fn prove(sandbox: &Sandbox<'_>, listing: &read::Listing<'_>) -> Result<(), Failure> {

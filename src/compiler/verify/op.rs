@@ -11,12 +11,12 @@ pub const FLAGS: Reg = 254;
 /// Changes at every call, which tells whether one lies between two places. A handler finds the
 /// pointer to its exception here.
 pub const EPOCH: Reg = 255;
-/// Only as the base of an address: that of `gs`, which no listed instruction changes.
+/// The base of `gs`, which only a claim or a call changes.
 pub const SEGMENT: Reg = 249;
 
-/// Numbers all but the segment from zero on, with the machine's own last.
+/// Numbers all from zero on, with the machine's own last.
 pub fn slot(register: Reg) -> usize {
-    register.wrapping_sub(TEMPS[0]).into()
+    register.wrapping_sub(SEGMENT).into()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,6 +153,8 @@ pub enum Op {
     Return(Reg),
     /// The jump table that follows has this many entries.
     Dispatch(Reg, u32),
+    /// Unless the byte at the first offset from the context is set, calls the routine at the second.
+    Claim(i32, i32),
     /// May trap, though it touches no memory.
     MayTrap,
     /// Touches the stack down to this many bytes below its pointer.

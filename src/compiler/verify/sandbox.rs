@@ -6,6 +6,7 @@ use std::mem::offset_of;
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use target_lexicon::OperatingSystem;
 
 use super::contract::{Contract, heap_of};
 use super::convention::{AARCH64, Convention, X86_64};
@@ -25,8 +26,8 @@ pub struct Sandbox<'a> {
     pub(super) module: &'a Module<'a>,
     pub(super) cpu: Cpu,
     pub(super) convention: &'static Convention,
-    /// Whether the runtime keeps the context in `gs` while this module's code runs.
-    pub(super) has_segment: bool,
+    /// The offsets of the flag and the routine that claim `gs`, where the runtime has them.
+    pub(super) segment_link: Option<(i32, i32)>,
     /// By their offsets from the context pointer.
     fields: FxHashMap<i64, Field>,
     /// The position of each type.
@@ -75,7 +76,7 @@ impl<'a> Sandbox<'a> {
                 Arch::X86_64 => &X86_64,
                 Arch::Aarch64 => &AARCH64,
             },
-            has_segment: false,
+            segment_link: segment_link(env),
             fields: fields(env),
             types: types.map(|(ty, position)| (ty.id.bits, position)).collect(),
             constant_tables: BTreeMap::new(),
@@ -193,6 +194,14 @@ impl<'a> Sandbox<'a> {
     pub(super) fn type_of(&self, function: u32) -> TypeId {
         self.module.types[self.module.functions[function as usize] as usize].id
     }
+}
+
+fn segment_link(env: &Env<'_>) -> Option<(i32, i32)> {
+    let at = |field: usize| env.layout.segment + field as i32;
+    (env.isa.triple().operating_system == OperatingSystem::Linux).then_some((
+        at(offset_of!(SegmentLink, is_held)),
+        at(offset_of!(SegmentLink, claim)),
+    ))
 }
 
 fn fields(env: &Env<'_>) -> FxHashMap<i64, Field> {

@@ -4,7 +4,7 @@ use super::stack::{CHAIN_LOST, RETURN_LOST, STACK_LOST};
 use super::tracer::Tracer;
 use super::{AREA, Call, Caller, Duty, Location, Node, Value};
 use crate::compiler::verify::contract::Place;
-use crate::compiler::verify::op::{EPOCH, FLAGS, Op, Reg, Target};
+use crate::compiler::verify::op::{EPOCH, FLAGS, Op, Reg, SEGMENT, Target};
 use crate::compiler::verify::{Proof, require};
 
 impl Tracer<'_, '_> {
@@ -130,9 +130,23 @@ impl Tracer<'_, '_> {
                 self.write_word(start + offset, value);
             }
         }
-        self.run(Op::unknown(FLAGS))?;
-        self.run(Op::unknown(EPOCH))?;
+        for register in [FLAGS, EPOCH, SEGMENT] {
+            self.run(Op::unknown(register))?;
+        }
         self.move_stack(stack + popped)
+    }
+
+    /// The runtime's routine puts the context in `gs`, and keeps the flag set only while it is there.
+    /// It changes no register, and nothing at or above the stack pointer.
+    pub fn claim(&mut self, flag: i32, routine: i32) -> Proof {
+        const NO_CLAIM: &str = "`gs` is not claimed as the runtime expects";
+        let is_link = self.sandbox.segment_link == Some((flag, routine));
+        require(is_link && self.own.takes_context, NO_CLAIM)?;
+        let context = self.convention.context;
+        self.require_kept(&[context], NO_CLAIM);
+        let context = self.trace.names.register(0, context);
+        self.set(SEGMENT, context)?;
+        self.run(Op::unknown(FLAGS))
     }
 
     pub fn catch(&mut self, call: u32, frame_size: u32) -> Proof {
@@ -144,7 +158,8 @@ impl Tracer<'_, '_> {
             self.forget(start, bytes);
         }
         let kept = [convention.stack, convention.frame];
-        for register in (0..convention.registers).filter(|it| !kept.contains(it)) {
+        let lost = (0..convention.registers).filter(|it| !kept.contains(it));
+        for register in lost.chain([FLAGS, SEGMENT]) {
             self.run(Op::unknown(register))?;
         }
         let thrown = self.add(Node::Thrown);

@@ -208,6 +208,7 @@ impl Tracer<'_, '_> {
                 return Ok(());
             }
             Op::Enter(activation) => return self.enter(activation),
+            Op::Claim(flag, routine) => return self.claim(flag, routine),
             Op::MayTrap => return self.require_chain(),
             Op::Probe(bytes) => return self.require_reach(self.pointers.stack - i64::from(bytes)),
         };
@@ -240,10 +241,6 @@ impl Tracer<'_, '_> {
                 return self
                     .require_in_frame(start, bytes.into())
                     .map(|()| Some(start));
-            }
-            Some(SEGMENT) => {
-                require(self.sandbox.has_segment, "`gs` does not hold the context")?;
-                self.trace.names.register(0, self.convention.context)
             }
             Some(base) => self.get(base),
             None => self.add(Node::Constant(0)),

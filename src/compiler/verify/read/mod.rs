@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::op::{Exit, Op, Reg, Target};
-use super::{Failure, Proof, Sandbox, Subject, at, require};
+use super::{Failure, Proof, Sandbox, Scope, Subject, at, require};
 use crate::compiler::ir::Symbol;
 use crate::compiler::lower::{Code, code::Relocation};
 use crate::target::Arch;
@@ -56,6 +56,7 @@ pub struct Listing<'a> {
     pub tables: FxHashMap<(i64, u32), Vec<u32>>,
     /// By the offset of the call.
     pub handlers: FxHashMap<u32, Handler>,
+    has_extensions: bool,
 }
 
 /// A machine pass may copy the call of a part. More copies than this for each are not followed.
@@ -114,6 +115,11 @@ trait FrontEnd {
     /// Adds what the instruction at `offset` does to `ops`, and returns its end. A fixed sequence
     /// may count as one instruction, so that nothing can jump into it.
     fn read(&mut self, offset: u32, ops: &mut Vec<Op>) -> Proof<(u32, Exit)>;
+
+    /// Whether it has allowed something only because the CPU is not the oldest.
+    fn has_read_extensions(&self) -> bool {
+        false
+    }
 }
 
 impl<'a> Text<'a> {
@@ -156,6 +162,13 @@ impl<'a> Listing<'a> {
         self.owners[offset as usize] as usize
     }
 
+    pub fn scope(&self) -> Scope {
+        match self.has_extensions {
+            true => Scope::OwnCpu,
+            false => Scope::Architecture,
+        }
+    }
+
     pub fn piece_at(&self, offset: u32) -> Piece<'a> {
         self.pieces[self.pieces.partition_point(|it| it.start <= offset) - 1]
     }
@@ -165,6 +178,10 @@ impl<'a> Listing<'a> {
         self.instructions.reserve(bytes / 3);
         self.ops.reserve(bytes / 2);
         self.add_piece(subjects[0], None).map_err(at(0))?;
+        // A part is proved only where it is called, so no other function may be able to call it.
+        let own = subjects[0].code.symbol;
+        let is_part = |it: &Subject<'_>| matches!(it.code.symbol, Symbol::Part { parent, .. } if own == Symbol::Function(parent));
+        require(subjects[1..].iter().all(is_part), "it has another's part").map_err(at(0))?;
         let parts = FxHashMap::from_iter(subjects[1..].iter().map(|it| (it.code.symbol, *it)));
         let mut next = 0;
         while let Some(&piece) = self.pieces.get(next) {
@@ -229,6 +246,7 @@ impl Walk<'_, '_> {
                 (offset, is_target) = (end.into(), is_parted);
             }
         }
+        self.listing.has_extensions |= front.has_read_extensions();
         Ok(())
     }
 

@@ -15,6 +15,8 @@ use crate::compiler::verify::{Proof, require};
 const STACK: Reg = AARCH64.stack;
 /// Takes what is written to the zero register.
 const NOWHERE: Reg = TEMPS[3];
+/// The system may change this register at any time.
+const PLATFORM: Reg = 18;
 
 #[derive(Clone, Copy)]
 struct Word(u32);
@@ -95,6 +97,12 @@ impl FrontEnd for Reader<'_> {
             .is_empty()
         {
             return self.relocated(offset, ops);
+        }
+        if [0, 5, 10, 16]
+            .map(|it| word.register(it))
+            .contains(&PLATFORM)
+        {
+            ops.push(Op::unknown(PLATFORM));
         }
         let sequence = self.jump_table(offset, ops);
         if let Some(found) = sequence.or_else(|| self.probes(offset, ops)) {
@@ -237,7 +245,7 @@ impl<'a> Reader<'a> {
         };
         let is_pair = (page.offset, rest.offset, page.addend, rest.addend)
             == (offset, offset + 4, 0, 0)
-            && (page.target == rest.target && to < 31)
+            && (page.target == rest.target && to < 31 && to != u32::from(PLATFORM))
             && (word.0, self.raw(offset + 4)?.0) == (0x9000_0000 | to, second | to << 5 | to);
         require(is_pair, RELOCATED)?;
         ops.push(Op::Table(to as Reg, table));
@@ -252,7 +260,8 @@ impl<'a> Reader<'a> {
         let is_sequence = load.0 == 0xb8a0_5800 | index << 16 | a << 5 | b
             && add.0 == 0x8b00_0000 | b << 16 | a << 5 | a
             && jump.0 == 0xd61f_0000 | a << 5
-            && (a != b && a != index && a.max(b).max(index) < 31);
+            && (a != b && a != index && a.max(b).max(index) < 31)
+            && ![a, b, index].contains(&PLATFORM.into());
         is_sequence.then_some(())?;
         let last = self.clamp(offset)?;
         ops.push(Op::Resize(

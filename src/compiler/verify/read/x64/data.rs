@@ -205,14 +205,17 @@ impl Reader<'_> {
         }
     }
 
-    fn has_features(&self, inst: &Instruction) -> bool {
+    fn has_features(&mut self, inst: &Instruction) -> bool {
         use CpuidFeature::*;
         inst.cpuid_features().iter().all(|feature| match feature {
             INTEL8086 | INTEL186 | INTEL386 | INTEL486 | X64 | CMOV | MULTIBYTENOP | SSE | SSE2 => {
                 true
             }
             SSE3 | SSSE3 | SSE4_1 | SSE4_2 | POPCNT | LZCNT | BMI1 | BMI2 | AVX | AVX2 | FMA
-            | F16C => self.cpu == Cpu::X86_64V3,
+            | F16C => {
+                self.has_read_extensions = true;
+                self.cpu == Cpu::X86_64V3
+            }
             _ => false,
         })
     }

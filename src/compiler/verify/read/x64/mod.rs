@@ -20,6 +20,7 @@ const STACK: Reg = X86_64.stack;
 pub struct Reader<'a> {
     text: &'a Text<'a>,
     cpu: Cpu,
+    has_read_extensions: bool,
     decoder: Decoder<'a>,
     info: InstructionInfoFactory,
     /// The last constant put in each register and in any, and the last that was compared with.
@@ -46,6 +47,7 @@ impl FrontEnd for Reader<'_> {
         }
         let sequence = match inst.code() {
             Code::Lea_r64_m => self.jump_table(&inst, ops),
+            Code::Cmp_rm8_imm8 => self.claim(&inst, ops),
             _ if inst.op0_register() == Register::R11 => self.probes(&inst, ops),
             _ => None,
         };
@@ -99,6 +101,10 @@ impl FrontEnd for Reader<'_> {
         }
         Ok((end, exit))
     }
+
+    fn has_read_extensions(&self) -> bool {
+        self.has_read_extensions
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -106,6 +112,7 @@ impl<'a> Reader<'a> {
         Self {
             text,
             cpu,
+            has_read_extensions: false,
             decoder: Decoder::new(64, text.bytes, DecoderOptions::NONE),
             info: InstructionInfoFactory::new(),
             constants: [0; 16],
@@ -178,6 +185,23 @@ impl<'a> Reader<'a> {
         ops.extend([a, b, FLAGS].map(Op::unknown));
         let start = lea.memory_displacement64() as i64;
         Some((jump.next_ip32(), Exit::Table(start, count)))
+    }
+
+    /// `cmp byte [r15 + flag], 0; jne past; call [r15 + routine]; past:`.
+    fn claim(&mut self, test: &Instruction, ops: &mut Vec<Op>) -> Option<(u32, Exit)> {
+        let field = |inst: &Instruction| {
+            let is_field = inst.op0_kind() == OpKind::Memory
+                && (inst.memory_base(), inst.memory_index()) == (Register::R15, Register::None);
+            is_field.then(|| inst.memory_displacement32() as i32)
+        };
+        let flag = field(test).filter(|_| test.immediate8() == 0)?;
+        let [skip, call] = self.following(test)?;
+        let is_sequence = (skip.code(), skip.len()) == (Code::Jne_rel8_64, 2)
+            && skip.near_branch64() == call.next_ip()
+            && call.code() == Code::Call_rm64
+            && !has_size_prefix(self.text, &call);
+        ops.push(Op::Claim(flag, field(&call).filter(|_| is_sequence)?));
+        Some((call.next_ip32(), Exit::Next))
     }
 
     /// `mov t, rsp; sub t, n; again: sub rsp, page; mov [rsp], 0; cmp rsp, t; jne again;
