@@ -1,24 +1,19 @@
 //! Where loads and stores may go.
 
-use smallvec::SmallVec;
-
 use super::Rules;
-use crate::abi::context::{Builtins, GUARD_BYTES};
+use crate::abi::context::Builtins;
 use crate::compiler::ir::TableEntry;
 use crate::compiler::verify::contract::{bytes_of, heap_of};
 use crate::compiler::verify::flow::{AREA, Access, Block, Node};
 use crate::compiler::verify::op::{Binary, Resize};
 use crate::compiler::verify::sandbox::Field;
-use crate::compiler::verify::values::{Atom, Base, Extent, Linear, Site, Values};
+use crate::compiler::verify::values::{Atom, Base, Extent, Linear, Site};
 use crate::compiler::verify::{Proof, require};
 use crate::target::Arch;
 
 /// No system maps the addresses below this, so a masked address leads nowhere.
 const NULL_PAGE: i128 = 4096;
-/// An access with this much of the guard to spare vouches for those a little above it.
-const ROOM: i128 = 1 << 16;
 
-pub const OUTSIDE_MEMORY: &str = "an access may lie outside its memory";
 const OUTSIDE_TABLE: &str = "an access may lie outside its table";
 const NO_FIELD: &str = "an access lies outside the fields that code may read or write";
 const UNKNOWN: &str = "an address has no known base";
@@ -211,67 +206,5 @@ impl Rules<'_> {
         require(is_inside, OUTSIDE_TABLE)?;
         let heap = self.sandbox.module.tables[table as usize].ty.element.heap;
         (access.stored).map_or(Ok(()), |it| self.require_reference(it, heap, access.block))
-    }
-
-    /// For `count` bytes, which is a form that is its own value. What `may_fault` can end in a guard.
-    pub(super) fn require_in_memory(
-        &mut self,
-        memory: u32,
-        offset: &Linear,
-        count: &Linear,
-        may_fault: bool,
-        block: Block,
-    ) -> Proof {
-        let length = self.values.intern(Atom::Length(Extent::Memory(memory)));
-        if !may_fault || self.sandbox.guarded_bytes(memory).is_none() {
-            return require(
-                self.ends_by(&[length], offset, count, block),
-                OUTSIDE_MEMORY,
-            );
-        }
-        let key = (memory, offset.clone().plus(-offset.constant));
-        if let Some(&(above, start)) = self.roomy.get(&key)
-            && (0..ROOM / 2).contains(&(offset.constant - start))
-            && self.graph.dominates(above, block)
-        {
-            return Ok(());
-        }
-        let guard = self.values.intern(Atom::Reserved(memory)).plus(GUARD_BYTES);
-        // The length of a 32-bit memory is known to lie below its reservation.
-        let is_64 = self.sandbox.module.memories[memory as usize].is_64;
-        let limits = [guard.clone().plus(-ROOM), length];
-        if self.ends_by(&limits[..1 + usize::from(is_64)], offset, count, block) {
-            if !self.values.is_assuming() {
-                self.roomy.insert(key, (block, offset.constant));
-            }
-            return Ok(());
-        }
-        require(self.ends_by(&[guard], offset, count, block), OUTSIDE_MEMORY)
-    }
-
-    /// Whether `count` bytes at this offset end at or before one of the limits.
-    fn ends_by(
-        &mut self,
-        limits: &[Linear],
-        offset: &Linear,
-        count: &Linear,
-        block: Block,
-    ) -> bool {
-        let fits = |values: &mut Values<'_>, offset: &Linear, at: Block| {
-            let Some(end) = values.low(64, offset.clone()).add(1, count) else {
-                return false;
-            };
-            let goals = limits.iter().map(|limit| (end.clone(), limit.clone()));
-            values.any_at_most(&SmallVec::<[_; 2]>::from_iter(goals), at)
-        };
-        let values = &mut self.values;
-        let steps = (count.terms.is_empty()).then(|| values.in_turns(offset));
-        let fits_each_turn = steps.flatten().is_some_and(|ways| {
-            values.earlier(|values| ways.iter().all(|(from, it)| fits(values, it, *from)))
-        });
-        let sealed = values.sealed(offset.clone());
-        fits_each_turn
-            || fits(values, offset, block)
-            || sealed != *offset && fits(values, &sealed, block)
     }
 }

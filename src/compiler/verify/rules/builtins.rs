@@ -1,8 +1,8 @@
 //! What the runtime's routines take on trust from their callers. They check the rest themselves.
 
 use super::Rules;
-use super::accesses::OUTSIDE_MEMORY;
 use super::calls::WRONG_ARGUMENT;
+use super::memories::OUTSIDE_MEMORY;
 use super::references::is_subtype;
 use crate::abi::HeapType;
 use crate::abi::context::Builtin::{self, *};

@@ -3,13 +3,14 @@
 mod accesses;
 mod builtins;
 mod calls;
+mod memories;
 mod references;
 mod stack;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contract::Contract;
-use super::flow::{Block, Duty, Graph, Guesses, Node, Trace, Value};
+use super::flow::{Block, Duty, Graph, Guesses, Node, Scopes, Trace, Value};
 use super::values::{Linear, Values};
 use super::{Failure, Proof, Sandbox, at, require};
 use crate::compiler::ir::Symbol;
@@ -24,8 +25,8 @@ struct Rules<'a> {
     callees: Vec<Option<Proof<calls::Callee<'a>>>>,
     /// What merges have been found to point to.
     pointees: FxHashMap<Value, references::Pointee>,
-    /// By memory and the terms of an offset, the last access that had room to spare, and its constant.
-    roomy: FxHashMap<(u32, Linear), (Block, i128)>,
+    /// By memory and the terms of an offset, the accesses that had room to spare, and their constants.
+    roomy: FxHashMap<(u32, Linear), Scopes<i128>>,
     /// Pairs of a pointer to an exception and an epoch that were found to be equal.
     current: FxHashSet<(Value, Value)>,
     checks: Option<stack::Checks>,

@@ -134,6 +134,22 @@ impl Atoms {
         let difference = self.spelled(a, bits).minus(&self.spelled(b, bits))?;
         Some(difference.wrapped(bits))
     }
+
+    /// `a - b` in 64 bits, if that is a number. Only opening the newest atom can make it cancel.
+    pub fn constant_distance(&self, a: &Linear, b: &Linear) -> Option<i128> {
+        const MOST_OPENED: usize = 16;
+        let mut difference = a.minus(b)?.wrapped(64);
+        for _ in 0..MOST_OPENED {
+            let Some(&(newest, _)) = difference.terms.last() else {
+                return Some(difference.constant);
+            };
+            let (Atom::Low(64, inner) | Atom::Sum(inner)) = &self[newest].atom else {
+                return None;
+            };
+            difference = difference.replace(newest, inner)?.wrapped(64);
+        }
+        None
+    }
 }
 
 impl Values<'_> {

@@ -6,6 +6,7 @@
 //! Since values are assigned once, what holds on entering a block holds in all that it dominates.
 
 mod atoms;
+mod checks;
 mod facts;
 mod forms;
 mod linear;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 
 pub use atoms::{Atom, Base, Extent};
 pub use linear::{AtomId, Linear, Range};
+pub use prove::{Attempt, HARD, QUICK};
 pub use sites::Site;
 
 use super::Sandbox;

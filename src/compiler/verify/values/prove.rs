@@ -12,6 +12,8 @@ use crate::compiler::verify::op::{Binary, Cond};
 
 /// The most steps, one after the other.
 const LONGEST: u32 = 5;
+/// How many blocks up a meeting of ways is looked for, each of which may have a comparison.
+const NEAR: usize = 8;
 
 /// Where a goal is to hold, and how hard to try.
 #[derive(Clone, Copy)]
@@ -31,6 +33,28 @@ enum Care {
     Thorough,
 }
 
+/// So many steps with so much care.
+#[derive(Clone, Copy)]
+pub struct Attempt(u32, Care);
+
+/// A search that fails takes far longer than one that succeeds, so they come in this order.
+pub const QUICK: [Attempt; 5] = [
+    Attempt(0, Near),
+    Attempt(1, Near),
+    Attempt(2, Near),
+    Attempt(1, Far),
+    Attempt(0, Thorough),
+];
+pub const HARD: [Attempt; 7] = [
+    Attempt(2, Far),
+    Attempt(3, Far),
+    Attempt(1, Thorough),
+    Attempt(2, Thorough),
+    Attempt(3, Thorough),
+    Attempt(4, Thorough),
+    Attempt(LONGEST, Thorough),
+];
+
 impl Search {
     fn next(self) -> Self {
         let steps = self.steps.saturating_sub(1);
@@ -41,29 +65,25 @@ impl Search {
 impl Values<'_> {
     /// Whether `a <= b` in this block, as integers.
     pub fn at_most(&mut self, a: &Linear, b: &Linear, at: Block) -> bool {
-        self.any_at_most(&[(a.clone(), b.clone())], at)
+        a.minus(b).is_some_and(|goal| {
+            (QUICK.into_iter().chain(HARD)).any(|attempt| self.attempt(&goal, attempt, at))
+        })
     }
 
-    /// The same for any one of some pairs, with the easy proofs tried first.
-    pub fn any_at_most(&mut self, pairs: &[(Linear, Linear)], at: Block) -> bool {
-        let goals = SmallVec::<[_; 4]>::from_iter(pairs.iter().filter_map(|(a, b)| a.minus(b)));
-        let efforts = [
-            (0, Near),
-            (1, Near),
-            (2, Near),
-            (1, Far),
-            (0, Thorough),
-            (2, Far),
-            (3, Far),
-        ];
-        let thorough = (1..=LONGEST).map(|steps| (steps, Thorough));
-        efforts.into_iter().chain(thorough).any(|(steps, care)| {
-            let search = Search { at, steps, care };
-            goals.iter().any(|goal| {
-                self.refuel();
-                self.holds(goal, search)
-            })
-        })
+    /// Whether the goal can be shown to be at most zero in this block.
+    pub fn attempt(&mut self, goal: &Linear, Attempt(steps, care): Attempt, at: Block) -> bool {
+        self.refuel();
+        self.holds(goal, Search { at, steps, care })
+    }
+
+    /// Whether `a <= b` everywhere, by the ranges of their atoms.
+    pub(super) fn is_plainly_at_most(&self, a: &Linear, b: &Linear) -> bool {
+        a.minus(b).is_some_and(|goal| self.plainly_holds(&goal))
+    }
+
+    fn plainly_holds(&self, goal: &Linear) -> bool {
+        let current = self.with_current_lengths(goal);
+        self.atoms.range(current.as_ref().unwrap_or(goal)).max <= 0
     }
 
     /// Whether the opposite of an unsigned comparison can be proved.
@@ -86,8 +106,7 @@ impl Values<'_> {
     }
 
     fn holds(&mut self, goal: &Linear, search: Search) -> bool {
-        let current = self.with_current_lengths(goal);
-        if self.atoms.range(current.as_ref().unwrap_or(goal)).max <= 0 {
+        if self.plainly_holds(goal) {
             return true;
         } else if goal.terms.is_empty() || !self.spend() {
             return false;
@@ -293,6 +312,9 @@ impl Values<'_> {
     fn by_ways(&mut self, goal: &Linear, search: Search) -> bool {
         let (graph, home) = (self.graph, self.atoms.home(goal));
         let mut meetings = self.meetings(goal, search.at);
+        let meets = |it: &Block| graph.predecessors(*it).len() > 1;
+        let nearest = graph.upwards(search.at).take(NEAR).find(meets);
+        meetings.extend(nearest.filter(|it| search.care == Thorough && !meetings.contains(it)));
         meetings.push(home);
         meetings.dedup();
         meetings.into_iter().any(|block| {
@@ -312,7 +334,7 @@ impl Values<'_> {
     }
 
     /// The form with what comes along one way in place of each of the block's merges.
-    fn on_way(&mut self, form: &Linear, block: Block, way: usize) -> Option<Linear> {
+    pub(super) fn on_way(&mut self, form: &Linear, block: Block, way: usize) -> Option<Linear> {
         let mut sum = Linear::number(form.constant);
         for &(atom, factor) in &form.terms {
             let same = match self.atom(atom).clone() {
