@@ -31,19 +31,24 @@ pub fn holder(inst: &Instruction, operand: u32) -> Option<Holder> {
     }
 }
 
-pub fn writes(inst: &Instruction, place: Holder) -> bool {
+pub fn written(inst: &Instruction) -> Vec<Holder> {
+    use Register::*;
     let is_write = |access| !matches!(access, OpAccess::Read | OpAccess::CondRead);
     let mut factory = InstructionInfoFactory::new();
     let info = factory.info(inst);
-    let Holder::Register(register) = place else {
-        return inst.op_count() > 0
-            && holder(inst, 0) == Some(place)
-            && is_write(info.op0_access());
-    };
-    use Register::*;
-    let mut used = info.used_registers().iter();
-    inst.mnemonic() == Mnemonic::Call && ![RBX, R12, R13, R14, R15].contains(&register)
-        || used.any(|it| it.register().full_register() == register && is_write(it.access()))
+    let used = info.used_registers().iter();
+    let used = used.filter(|it| is_write(it.access()));
+    let mut registers = Vec::from_iter(used.map(|it| it.register().full_register()));
+    if inst.mnemonic() == Mnemonic::Call {
+        registers.extend([RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11]);
+    }
+    let is_store = inst.op0_kind() == OpKind::Memory && is_write(info.op0_access());
+    let slot = holder(inst, 0).filter(|_| is_store);
+    Vec::from_iter(registers.into_iter().map(Holder::Register).chain(slot))
+}
+
+pub fn writes(inst: &Instruction, place: Holder) -> bool {
+    written(inst).contains(&place)
 }
 
 impl<'a> Listing<'a> {
@@ -61,19 +66,24 @@ impl<'a> Listing<'a> {
                 continue;
             }
             let inst = Decoder::with_ip(64, &code.bytes[at as usize..], at, 0).decode();
-            let next = match inst.flow_control() {
-                FlowControl::IndirectBranch => return None,
-                FlowControl::Return | FlowControl::Exception => vec![],
-                FlowControl::UnconditionalBranch if listing.relocation(&inst).is_some() => vec![],
-                FlowControl::UnconditionalBranch => vec![inst.near_branch64()],
-                FlowControl::ConditionalBranch => vec![inst.near_branch64(), inst.next_ip()],
-                _ => vec![inst.next_ip()],
-            };
+            let next = listing.successors(&inst)?;
             (next.iter()).for_each(|to| listing.sources.entry(*to).or_default().push(at));
             listing.instructions.insert(at, inst);
             pending.extend(next);
         }
         Some(listing)
+    }
+
+    /// A branch's target comes first.
+    pub fn successors(&self, inst: &Instruction) -> Option<Vec<u64>> {
+        Some(match inst.flow_control() {
+            FlowControl::IndirectBranch => return None,
+            FlowControl::Return | FlowControl::Exception => vec![],
+            FlowControl::UnconditionalBranch if self.relocation(inst).is_some() => vec![],
+            FlowControl::UnconditionalBranch => vec![inst.near_branch64()],
+            FlowControl::ConditionalBranch => vec![inst.near_branch64(), inst.next_ip()],
+            _ => vec![inst.next_ip()],
+        })
     }
 
     pub fn relocation(&self, inst: &Instruction) -> Option<&Relocation> {
@@ -116,55 +126,24 @@ impl<'a> Listing<'a> {
         found
     }
 
-    /// The most bits that `place` has before `at`, by a look at so many instructions behind it.
-    pub fn bits(&self, place: Holder, at: u64, depth: u32) -> u32 {
-        let origins = self.origins(place, at).into_iter();
-        let each = origins.map(|it| it.map_or(64, |inst| self.bits_of(inst, depth)));
-        each.max().unwrap_or(64)
-    }
-
-    fn bits_of(&self, inst: &Instruction, depth: u32) -> u32 {
-        let most = match inst.op0_register() {
-            register if register.is_gpr32() => 32,
-            register if register.is_gpr64() && inst.mnemonic() != Mnemonic::Call => 64,
-            _ => return 64,
-        };
-        let of = |place: Option<Holder>| match (place, depth) {
-            (Some(place), 1..) => self.bits(place, inst.ip(), depth - 1).min(most),
-            _ => most,
-        };
-        let constant = inst.try_immediate(1).ok();
-        let operand = |it| {
-            inst.try_immediate(it)
-                .map_or_else(|_| of(holder(inst, it)), length)
-        };
-        let part = |it: Register| {
-            if it == Register::None {
-                0
-            } else {
-                of(Some(Holder::Register(it)))
+    /// Whether a claim lies on every way to `at`, with no call since. `claim_end` knows one by its start.
+    pub fn is_claimed(&self, at: u64, claim_end: impl Fn(&Instruction) -> Option<u64>) -> bool {
+        let claims = Vec::from_iter(
+            self.instructions
+                .values()
+                .filter_map(|it| Some(it.ip()..claim_end(it)?)),
+        );
+        let (mut pending, mut seen) = (vec![at], BTreeSet::new());
+        while let Some(at) = pending.pop() {
+            let sources = self.sources.get(&at).into_iter().flatten();
+            for &from in sources.filter(|from| !claims.iter().any(|it| it.contains(from))) {
+                if from == 0 || self.instructions[&from].mnemonic() == Mnemonic::Call {
+                    return false;
+                }
+                pending.extend(seen.insert(from).then_some(from));
             }
-        };
-        let bits = match inst.mnemonic() {
-            Mnemonic::Mov => operand(1),
-            Mnemonic::Movzx => 8 * inst.op1_register().size().max(inst.memory_size().size()) as u32,
-            Mnemonic::Xor if holder(inst, 0) == holder(inst, 1) => 0,
-            Mnemonic::And => operand(0).min(operand(1)),
-            Mnemonic::Or | Mnemonic::Xor => operand(0).max(operand(1)),
-            Mnemonic::Add => operand(0).max(operand(1)) + 1,
-            Mnemonic::Shr => operand(0).saturating_sub(constant.unwrap_or(0) as u32),
-            Mnemonic::Shl => operand(0) + constant.unwrap_or(64) as u32,
-            Mnemonic::Lea => {
-                let index = part(inst.memory_index()) + inst.memory_index_scale().ilog2();
-                let offset = length(inst.memory_displacement64());
-                part(inst.memory_base()).max(index).max(offset) + 2
-            }
-            _ if inst.condition_code() != iced_x86::ConditionCode::None => {
-                operand(0).max(operand(1))
-            }
-            _ => most,
-        };
-        bits.min(most)
+        }
+        true
     }
 
     /// The function with `new` in place of `old`. One that is too long moves to the end, along with
@@ -195,10 +174,6 @@ impl<'a> Listing<'a> {
         bytes[start..start + new.len()].copy_from_slice(&new);
         Some(with_bytes(self.code, bytes))
     }
-}
-
-fn length(number: u64) -> u32 {
-    64 - number.leading_zeros()
 }
 
 pub fn encode(inst: &Instruction) -> Option<Vec<u8>> {

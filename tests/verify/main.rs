@@ -2,6 +2,7 @@
 
 #[path = "../spec/folded_try.rs"]
 mod folded_try;
+mod intervals;
 mod listing;
 mod modules;
 mod mutants;

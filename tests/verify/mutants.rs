@@ -3,7 +3,7 @@
 //! A mutant that is still proved must be harmless for a reason that this test finds by itself.
 //! Any other counts as a fault that was missed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
@@ -14,13 +14,14 @@ use cargo_wasm_native::compiler::verify::{Sandbox, Subject, verify};
 use fastrand::Rng;
 use iced_x86::{Code as Opcode, FlowControl, Formatter, Instruction, Mnemonic, OpKind, Register};
 
+use crate::intervals::{self, Interval, State};
 use crate::listing::{Holder, Listing, encode, holder, writes};
 use crate::modules;
 
 /// How many mutants of each kind a function gets at most.
 const EACH: usize = 6;
-/// How many instructions behind a value are looked at for its size.
-const DEPTH: u32 = 5;
+/// Each mutant takes a proof of its whole function, so longer ones are left out.
+const LONGEST: usize = 1 << 13;
 
 struct Mutant {
     new: Instruction,
@@ -28,12 +29,13 @@ struct Mutant {
     excuse: Option<&'static str>,
 }
 
-type Mutation = fn(&Listing<'_>, &Instruction, &mut Rng) -> Option<Mutant>;
+type Mutation = fn(&Listing<'_>, &Instruction, &State, &mut Rng) -> Option<Mutant>;
 
 const MUTATIONS: &[(&str, Mutation)] = &[
     ("extension dropped", drop_extension),
     ("extension made signed", sign_extension),
     ("check removed", remove_check),
+    ("claim removed", remove_claim),
     ("base swapped", swap_base),
     ("displacement enlarged", enlarge_displacement),
     ("jump moved", move_jump),
@@ -81,16 +83,23 @@ fn mutate(
     subject: Subject<'_>,
 ) -> Vec<(&'static str, &'static str)> {
     let is_proved = |code: &_| verify(sandbox, &[Subject { code, ..subject }]).is_ok();
-    let Some(listing) = Listing::new(subject.code).filter(|it| is_proved(it.code)) else {
+    let fits = subject.code.bytes.len() <= LONGEST && is_proved(subject.code);
+    let Some(listing) = fits.then(|| Listing::new(subject.code)).flatten() else {
         return Vec::new();
     };
+    let memory = (sandbox.env.module.memories.first()).filter(|_| sandbox.env.layout.holds_memory);
+    let length = memory.map(|it| Interval(it.bytes(it.minimum).into(), it.maximum_bytes().into()));
+    let (states, nothing_known) = (intervals::states(&listing, length), State::default());
     let mut rng = Rng::with_seed(subject.code.body_offset.into());
     let (mut outcomes, mut order) = (Vec::new(), Vec::from_iter(listing.instructions.values()));
     order.retain(|it| listing.relocation(it).is_none() && !it.is_ip_rel_memory_operand());
     for (kind, mutation) in MUTATIONS {
         rng.shuffle(&mut order);
         let mutants = order.iter().filter_map(|old| {
-            let Mutant { new, excuse } = mutation(&listing, old, &mut rng)?;
+            let state = states.get(&old.ip());
+            let Mutant { new, excuse } =
+                mutation(&listing, old, state.unwrap_or(&nothing_known), &mut rng)?;
+            let excuse = state.map_or(Some("it can never run"), |_| excuse);
             let bytes = encode(&new)?;
             let moves = bytes.len() > old.len();
             let code = listing.with(old, &bytes, moves)?;
@@ -147,19 +156,36 @@ fn widened(inst: &Instruction, opcode: Opcode, whole: bool) -> Instruction {
     new
 }
 
-fn source_bits(listing: &Listing<'_>, inst: &Instruction) -> u32 {
-    holder(inst, 1).map_or(64, |it| listing.bits(it, inst.ip(), DEPTH))
+fn largest_source(inst: &Instruction, state: &State) -> i128 {
+    holder(inst, 1).map_or(u64::MAX.into(), |it| state.of(it).1)
 }
 
-fn drop_extension(listing: &Listing<'_>, inst: &Instruction, _: &mut Rng) -> Option<Mutant> {
+fn drop_extension(
+    listing: &Listing<'_>,
+    inst: &Instruction,
+    state: &State,
+    _: &mut Rng,
+) -> Option<Mutant> {
+    if inst.segment_prefix() == Register::GS {
+        let mut new = *inst;
+        new.set_memory_base(inst.memory_base().full_register());
+        new.set_memory_index(inst.memory_index().full_register());
+        new.set_memory_displacement64(inst.memory_displacement32() as i32 as u64);
+        return Some(Mutant { new, excuse: None });
+    }
     extended_index(listing, inst)?;
     Some(Mutant {
         new: widened(inst, Opcode::Mov_r64_rm64, true),
-        excuse: (source_bits(listing, inst) <= 32).then_some("the upper half is zero already"),
+        excuse: (largest_source(inst, state) <= 1 << 32).then_some("the value is small already"),
     })
 }
 
-fn sign_extension(listing: &Listing<'_>, inst: &Instruction, _: &mut Rng) -> Option<Mutant> {
+fn sign_extension(
+    listing: &Listing<'_>,
+    inst: &Instruction,
+    state: &State,
+    _: &mut Rng,
+) -> Option<Mutant> {
     let (bits, access) = extended_index(listing, inst)?;
     let opcode = match bits {
         8 => Opcode::Movsx_r64_rm8,
@@ -169,7 +195,9 @@ fn sign_extension(listing: &Listing<'_>, inst: &Instruction, _: &mut Rng) -> Opt
     let lowest = i64::from(access.memory_index_scale()) << (bits - 1);
     let excuse = match access.memory_displacement64() as i64 >= lowest {
         true => Some("the displacement outweighs any negative index"),
-        false => (source_bits(listing, inst) < bits).then_some("the sign bit is clear"),
+        false => {
+            (largest_source(inst, state) >> (bits - 1) == 0).then_some("the sign bit is clear")
+        }
     };
     let new = widened(inst, opcode, false);
     Some(Mutant { new, excuse })
@@ -190,7 +218,12 @@ fn trap_at(listing: &Listing<'_>, offset: u64) -> Option<TrapCode> {
     }
 }
 
-fn remove_check(listing: &Listing<'_>, inst: &Instruction, _: &mut Rng) -> Option<Mutant> {
+fn remove_check(
+    listing: &Listing<'_>,
+    inst: &Instruction,
+    _: &State,
+    _: &mut Rng,
+) -> Option<Mutant> {
     inst.is_jcc_short_or_near().then_some(())?;
     let trap = trap_at(listing, inst.near_branch64())?;
     let guards = [
@@ -214,6 +247,52 @@ fn remove_check(listing: &Listing<'_>, inst: &Instruction, _: &mut Rng) -> Optio
     };
     let new = Instruction::with(Opcode::Nopd);
     Some(Mutant { new, excuse })
+}
+
+/// The end of the claim of `gs` that starts with this instruction.
+fn claim_end(listing: &Listing<'_>, inst: &Instruction) -> Option<u64> {
+    let [skip, call] = listing.run_after(inst).take(2).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let is_claim = [inst, skip, call].map(|it| it.code())
+        == [Opcode::Cmp_rm8_imm8, Opcode::Jne_rel8_64, Opcode::Call_rm64];
+    (is_claim && call.memory_base() == Register::R15).then(|| call.next_ip())
+}
+
+fn remove_claim(
+    listing: &Listing<'_>,
+    inst: &Instruction,
+    _: &State,
+    _: &mut Rng,
+) -> Option<Mutant> {
+    let end = claim_end(listing, inst)?;
+    let (mut pending, mut seen, mut is_used) = (vec![end], BTreeSet::new(), false);
+    while let Some(at) = pending.pop() {
+        let inst = &listing.instructions[&at];
+        is_used |= inst.has_segment_prefix();
+        if seen.insert(at)
+            && inst.mnemonic() != Mnemonic::Call
+            && claim_end(listing, inst).is_none()
+        {
+            pending.extend(listing.successors(inst)?);
+        }
+    }
+    let excuse = match () {
+        () if !is_used => Some("nothing uses `gs` before the next claim"),
+        () => listing
+            .is_claimed(inst.ip(), |it| claim_end(listing, it))
+            .then_some("`gs` is claimed already"),
+    };
+    let new = Instruction::with_branch(Opcode::Jmp_rel8_64, end).ok()?;
+    Some(Mutant {
+        new: at_place_of(inst, new),
+        excuse,
+    })
+}
+
+fn at_place_of(old: &Instruction, mut new: Instruction) -> Instruction {
+    new.set_ip(old.ip());
+    new
 }
 
 fn is_conditional(inst: &Instruction) -> bool {
@@ -245,13 +324,25 @@ fn is_context(listing: &Listing<'_>, register: Register, at: u64) -> bool {
         .all(|it| matches!(it, Err(Holder::Register(Register::R15))))
 }
 
-fn swap_base(listing: &Listing<'_>, inst: &Instruction, rng: &mut Rng) -> Option<Mutant> {
+fn swap_base(
+    listing: &Listing<'_>,
+    inst: &Instruction,
+    _: &State,
+    rng: &mut Rng,
+) -> Option<Mutant> {
     use Register::*;
     let base = rng.choice([
         RAX, RCX, RDX, RBX, RSI, RDI, R8, R9, R10, R11, R12, R13, R14,
     ])?;
     (accesses_memory(inst) && base != inst.memory_base()).then_some(())?;
     let mut new = *inst;
+    if inst.has_segment_prefix() {
+        new.set_segment_prefix(rng.choice([None, FS])?);
+        return Some(Mutant {
+            new,
+            excuse: Option::None,
+        });
+    }
     new.set_memory_base(base);
     new.set_memory_displ_size(inst.memory_displ_size().max(1));
     let is_copy = [base, inst.memory_base()].map(|it| is_context(listing, it, inst.ip()));
@@ -262,29 +353,30 @@ fn swap_base(listing: &Listing<'_>, inst: &Instruction, rng: &mut Rng) -> Option
 fn enlarge_displacement(
     listing: &Listing<'_>,
     inst: &Instruction,
+    state: &State,
     rng: &mut Rng,
 ) -> Option<Mutant> {
-    accesses_memory(inst).then_some(())?;
+    // Any displacement in `gs` wraps, and so is no fault.
+    (accesses_memory(inst) && !inst.has_segment_prefix()).then_some(())?;
     let offset = inst
         .memory_displacement64()
         .wrapping_add(rng.u64(GUARD_BYTES..1 << 30));
     let mut new = *inst;
     new.set_memory_displacement64(offset);
     new.set_memory_displ_size(8);
-    let reach = |register| match register {
-        Register::None => 0,
-        _ if is_context(listing, register, inst.ip()) => 0,
-        _ => 1u128 << listing.bits(Holder::Register(register), inst.ip(), DEPTH),
-    };
-    let index = reach(inst.memory_index()) * u128::from(inst.memory_index_scale());
-    let end = reach(inst.memory_base()) + index + u128::from(offset) + 32;
-    let is_inside = end <= (RESERVED_BYTES + GUARD_BYTES).into();
+    let Interval(_, end) = state.address(&new, |it| is_context(listing, it, inst.ip()));
+    let is_inside = end + 32 <= (RESERVED_BYTES + GUARD_BYTES).into();
     let excuse = is_inside.then_some("the index is small, so it stays in the reservation");
     Some(Mutant { new, excuse })
 }
 
 /// To a place nearby at which no instruction starts.
-fn move_jump(listing: &Listing<'_>, inst: &Instruction, rng: &mut Rng) -> Option<Mutant> {
+fn move_jump(
+    listing: &Listing<'_>,
+    inst: &Instruction,
+    _: &State,
+    rng: &mut Rng,
+) -> Option<Mutant> {
     (inst.is_jcc_short_or_near() || inst.is_jmp_short_or_near()).then_some(())?;
     let target = inst.near_branch64().checked_add_signed(rng.i64(-16..=16))?;
     (!listing.instructions.contains_key(&target)).then_some(())?;

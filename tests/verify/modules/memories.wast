@@ -18,6 +18,13 @@
       (local.set $a (i32.add (local.get $a) (i32.const 4)))
       (local.set $b (i32.add (local.get $b) (i32.const 4)))
       (br_if $next (local.tee $n (i32.sub (local.get $n) (i32.const 1))))))
+  (func (export "match") (param $base i32) (param $a i32) (param $b i32) (result i32)
+    (loop $next
+      (local.set $a (i32.load (i32.add (local.get $base) (local.get $a))))
+      (local.set $b (i32.load (i32.add (local.get $base) (local.get $b))))
+      (i32.store (i32.add (local.get $a) (local.get $b)) (local.get $a))
+      (br_if $next (i32.ne (local.get $a) (local.get $b))))
+    (local.get $a))
   (func (export "bulk") (param i32 i32 i32 i32)
     (memory.copy (local.get 0) (local.get 1) (local.get 2))
     (memory.fill (local.get 3) (i32.const 7) (local.get 2))
@@ -35,3 +42,19 @@
     (drop (i32.atomic.rmw.cmpxchg $shared (local.get $p) (i32.const 1) (i32.const 2)))
     (drop (memory.atomic.notify $shared (local.get $p) (i32.const 1)))
     (memory.atomic.wait32 $shared offset=4 (local.get $p) (i32.const 0) (i64.const 0))))
+
+(module
+  (import "host" "free" (func $free (param i64)))
+  (memory i64 1 65536)
+  ;; Each way into the last store gets a copy of its check.
+  (func (export "move") (param $to i64) (param $from i64)
+    (if (i64.ne (i64.load (local.get $to)) (i64.const 0))
+      (then (call $free (i64.load offset=16 (local.get $to)))))
+    (i64.store (local.get $to) (i64.load (local.get $from))))
+  (func (export "rows") (param $a i64) (param $b i64) (param $row i64) (param $n i64) (local $i i64)
+    (local.set $a (i64.add (local.get $a) (i64.mul (local.get $row) (local.get $n))))
+    (local.set $b (i64.add (local.get $b) (i64.mul (local.get $row) (i64.const 80))))
+    (loop $next
+      (v128.store offset=64 (i64.add (local.get $b) (local.get $i))
+        (f32x4.sqrt (v128.load (i64.add (local.get $a) (local.get $i)))))
+      (br_if $next (i64.ne (local.tee $i (i64.add (local.get $i) (i64.const 16))) (local.get $n))))))
