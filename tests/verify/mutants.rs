@@ -88,7 +88,10 @@ fn mutate(
         return Vec::new();
     };
     let memory = (sandbox.env.module.memories.first()).filter(|_| sandbox.env.layout.holds_memory);
-    let length = memory.map(|it| Interval(it.bytes(it.minimum).into(), it.maximum_bytes().into()));
+    let length = memory.filter(|it| !it.is_64).map(|it| {
+        let bytes = |pages: u64| i128::from(pages) << it.page_size_log2;
+        Interval(bytes(it.minimum), it.maximum.map_or(1 << 32, bytes))
+    });
     let (states, nothing_known) = (intervals::states(&listing, length), State::default());
     let mut rng = Rng::with_seed(subject.code.body_offset.into());
     let (mut outcomes, mut order) = (Vec::new(), Vec::from_iter(listing.instructions.values()));

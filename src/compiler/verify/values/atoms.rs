@@ -135,18 +135,24 @@ impl Atoms {
         Some(difference.wrapped(bits))
     }
 
-    /// `a - b` in 64 bits, if that is a number. Only opening the newest atom can make it cancel.
-    pub fn constant_distance(&self, a: &Linear, b: &Linear) -> Option<i128> {
+    /// Writes out the wrapped sums in a form, the newest first, until it gives an answer. Each
+    /// form that is asked equals the first modulo 2⁶⁴.
+    pub fn open<T>(&self, mut form: Linear, answer: impl Fn(&Linear) -> Option<T>) -> Option<T> {
         const MOST_OPENED: usize = 16;
-        let mut difference = a.minus(b)?.wrapped(64);
         for _ in 0..MOST_OPENED {
-            let Some(&(newest, _)) = difference.terms.last() else {
-                return Some(difference.constant);
-            };
-            let (Atom::Low(64, inner) | Atom::Sum(inner)) = &self[newest].atom else {
-                return None;
-            };
-            difference = difference.replace(newest, inner)?.wrapped(64);
+            form = form.wrapped(64);
+            if let Some(found) = answer(&form) {
+                return Some(found);
+            }
+            let (atom, sum) = form
+                .terms
+                .iter()
+                .rev()
+                .find_map(|it| match &self[it.0].atom {
+                    Atom::Low(64, sum) | Atom::Sum(sum) => Some((it.0, sum)),
+                    _ => None,
+                })?;
+            form = form.replace(atom, sum)?;
         }
         None
     }

@@ -107,7 +107,8 @@ impl Values<'_> {
                 (Cond::AtMost, 64) => 0,
                 _ => return false,
             };
-            let distance = self.atoms.constant_distance(offset, lesser);
+            let distance =
+                (offset.minus(lesser)).and_then(|it| self.atoms.open(it, Linear::as_number));
             distance
                 .filter(|it| *it >= -headroom)
                 .is_some_and(|distance| {

@@ -69,7 +69,7 @@ impl Values<'_> {
             let difference = self.atoms.distance(&test.sides[0], &test.sides[1], 64)?;
             let difference = self.after_turns(&difference, header, way)?;
             let step = Some(difference.factor(turns)).filter(|step| *step != 0)?;
-            let last = difference.without(turns).divided(-step)?;
+            let last = (self.atoms).open(difference.without(turns), |it| it.divided(-step))?;
             let is_ahead = self.earlier(|it| it.at_most(&Linear::number(0), &last, ways[way]));
             is_ahead.then_some(last)
         })
