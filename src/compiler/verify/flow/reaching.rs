@@ -49,9 +49,12 @@ pub(super) struct Word {
     writes: SmallVec<[(Block, Value); 2]>,
     /// What it held at the start of the block that read it last.
     inherited: Option<(Block, Value)>,
-    /// Once looked for: the merge at a block's start if there is one, and the value at its end.
-    reaching: Option<Box<Scopes<(Option<Value>, Value)>>>,
+    /// Once looked for.
+    reaching: Option<Box<Reaching>>,
 }
+
+/// The merge at a block's start if there is one, and the value at its end.
+type Reaching = Scopes<(Option<Value>, Value)>;
 
 impl Names<'_> {
     /// Blocks are started, read and written in ascending order, before anything is resolved.
@@ -196,7 +199,7 @@ impl Names<'_> {
     }
 
     /// A word merges at the iterated dominance frontier of its writes.
-    fn place_merges(&mut self, position: u32) -> Scopes<(Option<Value>, Value)> {
+    fn place_merges(&mut self, position: u32) -> Reaching {
         let (graph, word) = (self.graph, &mut self.words[position as usize]);
         let (location, writes) = (
             Location::Word(word.offset),

@@ -64,14 +64,14 @@ impl Values<'_> {
             } else if seen.len() > MOST_BLOCKS || offsets.len() > MOST_MERGES {
                 return false;
             }
-            let ways = self.graph.predecessors(block).iter().enumerate();
+            let ways = self.graph.predecessors(block);
             if self.atoms.home(&offset) < block {
-                pending.extend(ways.map(|(_, from)| (*from, which)));
+                pending.extend(ways.iter().map(|from| (*from, which)));
                 continue;
             } else if ways.len() < 2 {
                 return false;
             }
-            for (way, &from) in ways {
+            for (way, &from) in ways.iter().enumerate() {
                 let Some(earlier) = self.on_way(&offset, block, way) else {
                     return false;
                 };
