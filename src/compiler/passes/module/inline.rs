@@ -157,6 +157,8 @@ fn choose(
                 _ if is_hot => HOT,
                 _ if profile.is_some() => scaled(ALWAYS),
                 (_, 0) => scaled(ALWAYS),
+                // An interpreter's loop is most of its time, so others give way before its leaves.
+                _ if own.dispatches && facts.functions[callee].calls.is_empty() => IN_A_LOOP,
                 _ => scaled(IN_A_LOOP),
             };
             let worthwhile = worthwhile.max(scaled(weighed.earned[caller]));

@@ -2,7 +2,7 @@
 //!
 //! Each constant is how often a way is taken, beside one of which nothing is known.
 
-use iced_x86::{ConditionCode, Mnemonic};
+use iced_x86::{ConditionCode, Mnemonic, OpKind, Register};
 
 use super::{Block, Body, Exit, FLAGS, Graph, Node};
 
@@ -32,6 +32,13 @@ fn by_target(body: &Body, graph: &Graph, target: Node) -> f32 {
         return 1.0;
     }
     let insts = &body.blocks[graph.blocks[target]].insts;
+    // Cranelift's spills say little of those that `reallocate` will leave.
+    let length = || {
+        insts
+            .iter()
+            .filter(|it| it.x86.memory_base() != Register::RSP)
+            .count()
+    };
     let joins = match graph.edges[target] {
         [only] => graph.incoming[only.to].len() - 1,
         _ => 0,
@@ -39,7 +46,7 @@ fn by_target(body: &Body, graph: &Graph, target: Node) -> f32 {
     match (insts.iter().any(|it| it.effects.results.is_some()), joins) {
         (true, 0) => CALLS,
         (true, _) => CALLS_ASIDE,
-        (false, 2..) if insts.len() <= LONGEST_GIVING_UP => GIVES_UP,
+        (false, 2..) if length() <= LONGEST_GIVING_UP => GIVES_UP,
         _ => 1.0,
     }
 }
@@ -51,7 +58,8 @@ fn by_test(block: &Block, condition: ConditionCode) -> f32 {
     };
     let x86 = &test.x86;
     let tests_bits = x86.mnemonic() == Mnemonic::Test;
-    let is_with_zero = tests_bits && x86.op0_register() == x86.op1_register();
+    // Before `reallocate`, one value may be in two registers.
+    let is_with_zero = tests_bits && x86.op_kinds().all(|kind| kind == OpKind::Register);
     let odds = match condition {
         l | le | ge | g if is_with_zero => NEGATIVE,
         e | ne if is_with_zero => 1.0,
