@@ -12,6 +12,8 @@
     (i32.load offset=0x20000000 (local.get $p)))
   (func (export "look_up") (param $p i32) (result i32)
     (i32.load (i32.add (i32.shl (i32.load8_u (local.get $p)) (i32.const 2)) (i32.const 1024))))
+  (func (export "by_lowest_bit") (param $bits i32) (result i32)
+    (i32.load (i32.add (i32.shl (i32.ctz (local.get $bits)) (i32.const 2)) (i32.const 1024))))
   (func (export "add") (param $a i32) (param $b i32) (param $n i32)
     (loop $next
       (i32.store (local.get $a) (i32.add (i32.load (local.get $a)) (i32.load (local.get $b))))

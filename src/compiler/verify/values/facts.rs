@@ -106,6 +106,8 @@ impl Values<'_> {
         let (a, cond, b) = asked.both_ways()[0];
         if cond == Cond::Equal && a == b {
             return Some(true);
+        } else if cond == Cond::Equal && self.atoms.range(a).min > self.atoms.range(b).max {
+            return Some(false);
         } else if let (Some(a), Some(b), Cond::Below) = (a.as_number(), b.as_number(), cond) {
             return Some(a < b);
         }

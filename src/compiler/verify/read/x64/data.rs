@@ -149,11 +149,13 @@ impl Reader<'_> {
             }
             // They give a bit's position, or anything at all for zero.
             Bsf | Bsr if bits >= 32 => {
-                self.operand(inst, 1, ops)?;
-                let to = general(inst.op0_register())?;
+                let (to, value) = (general(inst.op0_register())?, self.operand(inst, 1, ops)?);
                 ops.extend([
+                    Op::Compare(FLAGS, bits, value, Arg::Imm(0)),
                     Op::UpTo(RESULT, u64::from(bits) - 1),
                     Op::unknown(LOADED),
+                    Op::Select(LOADED, Cond::Equal, 64, [Arg::Reg(LOADED), result]),
+                    // Only the zero flag is that of the comparison.
                     Op::unknown(FLAGS),
                     Op::Select(to, Cond::Equal, 64, [Arg::Reg(LOADED), result]),
                 ]);
@@ -170,7 +172,15 @@ impl Reader<'_> {
                 ops.push(Op::UpTo(RESULT, 1));
                 write(inst, result, ops)?;
             }
-            // With an operand in memory, this one would reach beyond it.
+            // With an operand in memory, these would reach beyond it.
+            Bts if inst.op0_register().is_gpr64() && inst.op1_kind() == OpKind::Immediate8 => {
+                let (value, bit) = (self.operand(inst, 0, ops)?, 1 << (inst.immediate8() % 64));
+                ops.extend([
+                    Op::Binary(RESULT, Binary::Or, value, Arg::Imm(bit)),
+                    Op::unknown(FLAGS),
+                ]);
+                write(inst, result, ops)?;
+            }
             Bt if inst.op0_kind() == OpKind::Register => self.opaque(inst, ops)?,
             Adc | Sbb | Not | Inc | Dec | Mul | Mulx | Imul | Div | Idiv | Cbw | Cwd | Cwde
             | Cdq | Cdqe | Cqo | Rol | Ror | Rorx | Shld | Bswap | Blsi | Blsr | Blsmsk | Bzhi
