@@ -22,7 +22,8 @@ $(OUT)/native: $(GUESTS)../hosts/worker.c $(DRIVER) $(OBJECTS)
 MATRIX := $(addprefix $(OBJ)/ggml/src/ggml-cpu/,ggml-cpu.c.o ggml-cpu.cpp.o)
 $(OBJ)/plain/%.o: $(LLAMA)/ggml/src/ggml-cpu/% | $(VERSIONS)
 	@mkdir -p $(@D)
-	$(ZIG) cc $(filter-out -DGGML_USE_CPU_REPACK -DGGML_USE_LLAMAFILE,$(FLAGS)) -O3 -c $< -o $@
+	$(ZIG) $(if $(filter %.cpp,$<),c++ -std=c++17,cc) \
+		$(filter-out -DGGML_USE_CPU_REPACK -DGGML_USE_LLAMAFILE,$(FLAGS)) -O3 -c $< -o $@
 
 $(OUT)/native-plain: $(GUESTS)../hosts/worker.c $(DRIVER) $(filter-out $(MATRIX),$(OBJECTS)) \
 		$(addprefix $(OBJ)/plain/,$(notdir $(MATRIX)))

@@ -5,6 +5,7 @@
 //! `vzeroupper` goes before the calls and returns that wide code can reach, since the host's SSE
 //! code is slow on some processors until then.
 
+mod prefetch;
 mod vex;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -64,6 +65,7 @@ pub fn widen(
             body.blocks[id].insts.push(inst);
         }
     }
+    prefetch::prefetch(body);
     if !widener.constants.is_empty() {
         body.constants.end = widener.code.bytes.len();
         body.constant_alignment = BYTES;

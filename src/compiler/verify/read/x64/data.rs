@@ -41,7 +41,8 @@ impl Reader<'_> {
         let bits = width(inst, 0);
         let result = Arg::Reg(RESULT);
         match mnemonic {
-            Nop | Mfence => {}
+            // A prefetch gives no value and cannot fault, whatever its address.
+            Nop | Mfence | Prefetcht0 => {}
             Mov => {
                 let value = self.operand(inst, 1, ops)?;
                 self.note_move(inst, value);
