@@ -1,4 +1,5 @@
 ;; A loop that only reads fetches its array ahead, once it has ten instructions for each prefetch.
+;; emits: prefetcht0 [r15+rax+0x800]
 (module
   (memory 1)
   (func (export "f") (param $p i32) (param $count i32) (param $x v128) (result v128) (local $sum v128) (local $v v128)
