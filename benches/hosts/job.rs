@@ -25,6 +25,7 @@ impl bench_jobs::Guest for Guest {
         let types = func.ty(&self.0).unwrap().params.iter();
         let arguments = Vec::from_iter(types.zip(arguments).map(|(ty, &number)| match ty {
             ValType::I64 => Val::I64(number),
+            ValType::F32 => Val::F32(number as f32),
             _ => Val::I32(number as i32),
         }));
         number(func.call_dynamic(&mut self.0, &arguments).unwrap().first())

@@ -57,6 +57,7 @@ pub fn tesseract(guest: &mut dyn Guest) -> Work {
     const SET_SOURCE_RESOLUTION: &str = "od";
     const GET_UTF8_TEXT: &str = "Jd";
     const SINGLE_LINE: i64 = 7;
+    const UPRIGHT: i64 = 1;
     const SCALE: usize = 4;
     const LINE: [&str; 7] = [
         "#####  #   #  #####      #####  #####  #      #####",
@@ -87,7 +88,10 @@ pub fn tesseract(guest: &mut dyn Guest) -> Work {
     let pixels = (0..width * height).map(|index| if is_ink(index) { 0 } else { 255 });
     let [image, _] = send(guest, MALLOC, Vec::from_iter(pixels));
     let (width, height) = (width as i64, height as i64);
-    guest.call(SET_IMAGE, &[api, image, width, height, 1, width]);
+    guest.call(
+        SET_IMAGE,
+        &[api, image, width, height, 1, width, UPRIGHT, 0],
+    );
     guest.call(SET_SOURCE_RESOLUTION, &[api, 300]);
     Box::new(move |guest| {
         let address = guest.call(GET_UTF8_TEXT, &[api]);

@@ -37,6 +37,7 @@ impl bench_jobs::Guest for Guest {
         let ty = func.ty(&self.store);
         let arguments = Vec::from_iter(ty.params().zip(arguments).map(|(ty, &number)| match ty {
             ValType::I64 => Val::I64(number),
+            ValType::F32 => Val::from(number as f32),
             _ => Val::I32(number as i32),
         }));
         let mut results = vec![Val::I32(0); ty.results().len()];

@@ -8,7 +8,7 @@ mod compare;
 
 use cargo_wasm_native::abi::context::Layout;
 use cargo_wasm_native::compiler::ir::{Env, Plan, Symbol};
-use cargo_wasm_native::compiler::lower::{Backend, Code, stack};
+use cargo_wasm_native::compiler::lower::{Allocator, Backend, Code, stack};
 use cargo_wasm_native::compiler::object::{data, info};
 use cargo_wasm_native::compiler::translate::{translate, traps};
 use cargo_wasm_native::compiler::x86;
@@ -73,10 +73,18 @@ fn check_function(env: &Env<'_>, backend: &Backend, index: u32) {
         traps::replace_with_calls(&mut context.func);
     }
     x86::pin_context(env, &mut context.func);
-    let (mut code, compiled) =
-        Code::lower(env, backend, symbol, &mut context, &mut Vec::new()).unwrap();
+    let allocator = Allocator::Backtracking;
+    let (code, compiled) = Code::lower(
+        env,
+        backend,
+        allocator,
+        symbol,
+        &mut context,
+        &mut Vec::new(),
+    )
+    .unwrap();
     let before = compare::Listing::of(&code);
-    let body = x86::decode(&code, &context.func, &compiled, backend.cpu);
-    x86::encode(body.expect("the pinned Cranelift wrote it"), &mut code);
+    let body = x86::decode(&code, &context.func, &compiled, backend.cpu, allocator);
+    let code = x86::encode(&mut body.expect("the pinned Cranelift wrote it"), &code);
     compare::assert_same_paths(&before, &compare::Listing::of(&code), &compiled);
 }
