@@ -35,15 +35,10 @@ fn only_what_is_understood_is_built_in() {
     let (int, float) = ("(result i32)", "(result f64)");
     let copy = "(param i32 i32 i32)";
     let heap = "var H = new Uint8Array(memory.buffer)";
-    let text = "var T = (p) => decoder.decode(p)";
     let types = "var L = (n) => find(`parameter ${n}`)";
-    let (line, invoker) = ("(param i32)", "(param i32 i32 i32) (result i32)");
+    let invoker = "(param i32 i32 i32) (result i32)";
     #[rustfmt::skip]
     let cases = [
-        (true, line, text, "function (x) { console.log(x ? T(x) : '') }"),
-        (true, line, text, "(x) => console.error(T(x))"),
-        (false, line, text, "(x) => { console.log(T(x)); stop(T(x)) }"),
-        (false, line, "var T = (p) => p + 1", "(x) => console.log(T(x))"),
         (true, invoker, types, "(n, t, k) => { var [r, ...a] = L(n); r.f.bind(r) }"),
         (true, invoker, types, "(n, t, k) => { var a; [t, ...a] = L(n); t.f.bind(t) }"),
         (true, float, "var _emscripten_date_now$1 = () => 1", "_emscripten_date_now$1"),

@@ -29,8 +29,8 @@ const CATCHES_ERRNO: &str =
     "\"ErrnoError\"¦(catch _ (if (|| (== (typeof¦(catch _ (if (|| (=== (typeof¦(instanceof _ (.";
 const SYSCALL: &str = "(return (neg (.";
 const NO_SYSCALL: &str = "!(return (neg (.";
-const READS_TEXT: &str = "~~(.fromCharCode String)¦~~(.decode ";
-const READS_NO_TEXT: &str = "!~~(.fromCharCode String)¦~~(.decode ";
+const READS_PATH: &str = "~~(.fromCharCode String)¦~~(.decode ";
+const READS_NO_PATH: &str = "!~~(.fromCharCode String)¦~~(.decode ";
 const WRITES_STAT: &str = "~ 4096)";
 const FOLLOWS_NO_LINK: &str = "(.lstat ¦~(call @ $0 true)¦(call @ _ true)";
 const FOLLOWS_LINKS: &str = "!(.lstat ¦~(call @ $0 true)¦(call @ _ true)";
@@ -55,7 +55,7 @@ const C: &[Row] = &[
     ("emscripten_date_now", "d", &["=(return (call (.now Date)))¦=(.now Date)"]),
     ("emscripten_get_now", "d", &["(call (.now performance))¦(.hrtime process)", "<40"]),
     ("clock_time_get", "iiji iiiii", &["(return 28)", "~(.now Date)", "~(.now performance)"]),
-    ("random_get", "iii", &["~~~(.getRandomValues ¦~~~(.randomFillSync ", "(return 0)¦ 0))", "<50", READS_NO_TEXT]),
+    ("random_get", "iii", &["~~~(.getRandomValues ¦~~~(.randomFillSync ", "(return 0)¦ 0))", "<50", READS_NO_PATH]),
     ("_emscripten_runtime_keepalive_clear", "v", &["(= @ false) (= @ 0)", "<9"]),
     ("_setitimer_js", "iid", &["clearTimeout", "setTimeout"]),
     ("emscripten_sleep", "vi", &["~setTimeout", "(params _) (return (call @ _ $0))¦(call setTimeout _ $0)", "<24"]),
@@ -74,9 +74,6 @@ const C: &[Row] = &[
     ("getTempRet0", "i", &["=(return cell)¦~(return cell)", "<4"]),
     ("setTempRet0", "vi", &["~(= cell $0)", "<6"]),
     ("__call_sighandler", "vii", &["(call (call @ $0) $1)¦(call (call (.get export) $0) $1)", "~(.get export)", "<10"]),
-    ("emscripten_console_log", "vi", &["(call (.log console) (if $0 (call @ ¦(call (.log console) (call @ $0))", READS_TEXT, "<12"]),
-    ("emscripten_console_warn", "vi", &["(call (.warn console) (if $0 (call @ ¦(call (.warn console) (call @ $0))", READS_TEXT, "<12"]),
-    ("emscripten_console_error", "vi", &["(call (.error console) (if $0 (call @ ¦(call (.error console) (call @ $0))", READS_TEXT, "<12"]),
     ("emscripten_asm_const_int", "iiii", &["~(index @ $0)", "~~ 105)"]),
 ];
 
@@ -93,29 +90,29 @@ const FILES: &[Row] = &[
     ("fd_close", "ii", &[CATCHES_ERRNO, NO_SYSCALL, "~(.close "]),
     ("fd_sync", "ii", &[CATCHES_ERRNO, NO_SYSCALL, "(.fsync "]),
     ("fd_fdstat_get", "iii", &[CATCHES_ERRNO, NO_SYSCALL, "(.tty ¦ 7 4)"]),
-    ("__syscall_openat", "iiiii", &[SYSCALL, READS_TEXT, "(.fd (call ", " $3)"]),
+    ("__syscall_openat", "iiiii", &[SYSCALL, READS_PATH, "(.fd (call ", " $3)"]),
     ("__syscall_fcntl64", "iiii", &[SYSCALL, "(case 3 (return (.flags "]),
     ("__syscall_ioctl", "iiii", &[SYSCALL, "(case 21505", "(case 21519"]),
     ("__syscall_fstat64", "iii", &[SYSCALL, WRITES_STAT, "!(if $0 (call @ heap $0) \"\")", "!~(.fromCharCode String)¦~(.decode ¦~(if $0 (call @ heap $0"]),
     ("__syscall_stat64", "iii", &[SYSCALL, WRITES_STAT, "~(if $0 (call @ heap $0¦~(.fromCharCode String)¦~(.decode ", FOLLOWS_LINKS]),
-    ("__syscall_lstat64", "iii", &[SYSCALL, WRITES_STAT, READS_TEXT, FOLLOWS_NO_LINK]),
+    ("__syscall_lstat64", "iii", &[SYSCALL, WRITES_STAT, READS_PATH, FOLLOWS_NO_LINK]),
     ("__syscall_newfstatat", "iiiii", &[SYSCALL, "(& $3 256)", "(& $3 4096)"]),
     ("__syscall_faccessat", "iiiii", &[SYSCALL, "~(& $2 -8)¦~(& $1 -8)", "~\"x\""]),
     ("__syscall_getcwd", "iii", &[SYSCALL, "(return -68)¦ -68 "]),
-    ("__syscall_chdir", "ii", &[SYSCALL, READS_TEXT, "(.chdir ¦\"x\""]),
+    ("__syscall_chdir", "ii", &[SYSCALL, READS_PATH, "(.chdir ¦\"x\""]),
     ("__syscall_mkdirat", "iiii", &[SYSCALL, "(.mkdir ¦~ 16384)", "~(.mknod ¦~~(.mkdir ¦~ 1023)", "! 512)", "!(& $2 61440)"]),
     ("__syscall_unlinkat", "iiii", &[SYSCALL, "= $2 512)"]),
-    ("__syscall_rmdir", "ii", &[SYSCALL, READS_TEXT, "~(.rmdir "]),
+    ("__syscall_rmdir", "ii", &[SYSCALL, READS_PATH, "~(.rmdir "]),
     ("__syscall_renameat", "iiiii", &[SYSCALL, "~(.rename "]),
     ("__syscall_readlinkat", "iiiii", &[SYSCALL, "~(.readlink ", "~(.min Math) $3"]),
-    ("__syscall_symlinkat", "iiii", &[SYSCALL, READS_TEXT, "~(.symlink "]),
-    ("__syscall_symlink", "iii", &[SYSCALL, READS_TEXT, "~(.symlink "]),
+    ("__syscall_symlinkat", "iiii", &[SYSCALL, READS_PATH, "~(.symlink "]),
+    ("__syscall_symlink", "iii", &[SYSCALL, READS_PATH, "~(.symlink "]),
     ("__syscall_utimensat", "iiiii", &[SYSCALL, "(+= $2 16)¦(+= $2 8)", " 1000)"]),
     ("__syscall_getdents64", "iiii", &[SYSCALL, " 280)"]),
-    ("__syscall_ftruncate64", "iij iiii", &[SYSCALL, READS_NO_TEXT, "(.ftruncate ¦~(size: "]),
-    ("__syscall_chmod", "iii", &[SYSCALL, READS_TEXT, "(.chmod ¦~~ 4095)"]),
-    ("__syscall_fchmod", "iii", &[SYSCALL, READS_NO_TEXT, "(.fchmod ¦~~ 4095)"]),
-    ("__syscall_fchown32", "iiii", &[SYSCALL, READS_NO_TEXT, "(.fchown ¦(object (timestamp: "]),
+    ("__syscall_ftruncate64", "iij iiii", &[SYSCALL, READS_NO_PATH, "(.ftruncate ¦~(size: "]),
+    ("__syscall_chmod", "iii", &[SYSCALL, READS_PATH, "(.chmod ¦~~ 4095)"]),
+    ("__syscall_fchmod", "iii", &[SYSCALL, READS_NO_PATH, "(.fchmod ¦~~ 4095)"]),
+    ("__syscall_fchown32", "iiii", &[SYSCALL, READS_NO_PATH, "(.fchown ¦(object (timestamp: "]),
     ("_mmap_js", "iiiiijii iiiiiiiii iiiiiiii", &[SYSCALL, "(.mmap ¦~ 2097155)", "!~(.slice heap)"]),
     ("_munmap_js", "iiiiiij iiiiiiii iiiiiii", &[SYSCALL, "(& $2 2)", "~(.slice heap)"]),
     ("_msync_js", "iiiiiij iiiiiiii iiiiiii", &[SYSCALL, "!(& $2 2)", "~(.slice heap)"]),
