@@ -51,3 +51,51 @@
 
 ;; import Q
 ;; _emscripten_fs_load_embedded_files
+
+;; import b
+;; invoke_iiii. Nothing jumps out of these calls.
+(call_indirect (param i32 i32 i32) (result i32) (local.get 1) (local.get 2) (local.get 3) (local.get 0))
+
+;; import c
+;; invoke_ii
+(call_indirect (param i32) (result i32) (local.get 1) (local.get 0))
+
+;; import d
+;; invoke_vi
+(call_indirect (param i32) (local.get 1) (local.get 0))
+
+;; import e
+;; invoke_iii
+(call_indirect (param i32 i32) (result i32) (local.get 1) (local.get 2) (local.get 0))
+
+;; import f
+;; invoke_vii
+(call_indirect (param i32 i32) (local.get 1) (local.get 2) (local.get 0))
+
+;; import g
+;; invoke_viii
+(call_indirect (param i32 i32 i32) (local.get 1) (local.get 2) (local.get 3) (local.get 0))
+
+;; import h
+;; invoke_iiiii
+(call_indirect (param i32 i32 i32 i32) (result i32) (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 0))
+
+;; import i
+;; invoke_iiiiii
+(call_indirect (param i32 i32 i32 i32 i32) (result i32)
+  (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5) (local.get 0))
+
+;; import j
+;; invoke_viiii
+(call_indirect (param i32 i32 i32 i32)
+  (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 0))
+
+;; import q
+;; invoke_viiiii
+(call_indirect (param i32 i32 i32 i32 i32)
+  (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5) (local.get 0))
+
+;; import r
+;; invoke_viiiiiiiii
+(call_indirect (param i32 i32 i32 i32 i32 i32 i32 i32 i32)
+  (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5) (local.get 6) (local.get 7) (local.get 8) (local.get 9) (local.get 0))
