@@ -381,8 +381,20 @@ impl Writer {
             9 if copies > 1 => {
                 let (wide, narrow) = self.pick(&[("i16x8", "i8x16"), ("i32x4", "i16x8")]);
                 let sign = self.pick(&["s", "u"]);
-                let half = |copy: usize| match copy % 2 {
-                    0 => format!("({wide}.extend_low_{narrow}_{sign} {})", x[copy]),
+                // As code for SSE does, and now and then by the wrong amount.
+                let shift = self.pick(&[None, None, Some(8), Some(8), Some(7), Some(24)]);
+                let shifted = |by: u8, vector: &str| {
+                    let bytes = String::from_iter((by..by + 16).map(|it| format!("{} ", it % 32)));
+                    format!("(i8x16.shuffle {bytes} {vector} {})", x[copies - 1])
+                };
+                let half = |copy: usize| match (copy % 2, shift) {
+                    (0, _) => format!("({wide}.extend_low_{narrow}_{sign} {})", x[copy]),
+                    (_, Some(by)) => {
+                        format!(
+                            "({wide}.extend_low_{narrow}_{sign} {})",
+                            shifted(by, &x[copy - 1])
+                        )
+                    }
                     _ => format!("({wide}.extend_high_{narrow}_{sign} {})", x[copy - 1]),
                 };
                 (0..copies).map(half).collect()

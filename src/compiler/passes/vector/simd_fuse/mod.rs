@@ -6,6 +6,7 @@
 //! | a sum of two widened vectors, times a 16-bit factor | `pmaddwd` | |
 //! | a load that is only widened | `pmovsx`, `pmovzx` | one load and `sxtl` |
 //! | shuffles of shuffles, or a rotation by whole bytes | one shuffle | |
+//! | the high half shifted down, then widened | as if it were widened in place | the same |
 //! | a shift of bytes, then a mask | one mask instead of two | |
 //! | eight scalar products of 16-bit neighbours | `pmaddwd` | `smull` |
 //! | the sum of a vector's lanes | shuffles, once per sum or loop | `addv`, likewise |
@@ -56,6 +57,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
     // Sums of all lanes come first, since inside them the order of lanes is free. Shifts
     // come last, since ranges are read from them.
     fused
+        + moves::widen_high_halves(func)
         + sums::fuse_horizontal(env, func, cpu)
         + sums::fuse_vertical(func, cpu)
         + loads::widen(func, cpu)

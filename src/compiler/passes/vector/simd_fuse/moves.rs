@@ -1,10 +1,11 @@
-//! Several instructions that only move bytes become one shuffle: shuffles of shuffles, and
-//! rotations by whole bytes.
+//! Several instructions that only move bytes become one: shuffles of shuffles, rotations by whole
+//! bytes, and a shuffle that only feeds a widening.
 
-use cranelift_codegen::ir::{Function, Opcode, Value};
+use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
 
 use crate::compiler::ir::analysis::{Users, instructions};
 use crate::compiler::ir::build::{Build, before};
+use crate::compiler::ir::dead_code::remove_dead;
 use crate::compiler::ir::matching::{operands, shifted, shuffled, source};
 use crate::target::Cpu;
 
@@ -12,6 +13,38 @@ const DEEPEST: u32 = 3;
 
 /// Which byte of which vector each is, or `None` for a zero.
 type Origins = [Option<(Value, u8)>; 16];
+
+/// Code that was written for SSE shifts a vector's high half down before it widens that.
+pub fn widen_high_halves(func: &mut Function) -> u64 {
+    let widened = Vec::from_iter(instructions(func))
+        .into_iter()
+        .filter_map(|inst| {
+            func.layout.inst_block(inst)?;
+            let signed = match func.dfg.insts[inst].opcode() {
+                Opcode::SwidenLow => true,
+                Opcode::UwidenLow => false,
+                _ => return None,
+            };
+            let (result, narrow) = (func.dfg.first_result(inst), func.dfg.inst_args(inst)[0]);
+            let (vectors, indices) = shuffled(func, narrow)?;
+            let is_high_half = |first: &u8| (*first..first + 8).eq(indices[..8].iter().copied());
+            let vector = vectors[[8, 24].iter().position(is_high_half)?];
+            let ty = func.dfg.value_type(narrow);
+            let mut at = before(func, inst);
+            let vector = at.cast(vector, ty);
+            let wide = match signed {
+                true => at.ins().swiden_high(vector),
+                false => at.ins().uwiden_high(vector),
+            };
+            at.supersede(result, wide);
+            Some(())
+        });
+    let count = widened.count() as u64;
+    if count > 0 {
+        remove_dead(func);
+    }
+    count
+}
 
 /// Returns how many trees it replaced.
 pub fn combine(func: &mut Function, cpu: Cpu) -> u64 {
