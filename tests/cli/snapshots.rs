@@ -53,7 +53,10 @@ fn replay(case: &str) -> String {
 
 fn transcript(scratch: &Scratch, command: &str) -> String {
     let outcome = scratch.run(command);
-    let mut transcript = outcome.stderr;
+    // Cargo says so whenever another test holds the lock of its package cache.
+    let is_waiting = |line: &&str| line.contains("Blocking waiting for file lock on package cache");
+    let lines = outcome.stderr.split_inclusive('\n');
+    let mut transcript = String::from_iter(lines.filter(|line| !is_waiting(line)));
     for line in outcome.stdout.lines() {
         writeln!(transcript, "{}", format!("> {line}").trim_end()).unwrap();
     }
