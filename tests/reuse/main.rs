@@ -96,7 +96,7 @@ fn module(before: &str, callee_step: &str) -> String {
                (call $callee (call $tiny (local.get 0))))
              (func (export "indirect") (type $unary)
                (call_indirect (type $unary) (local.get 0) (local.get 0))))"#,
-        format!("(i32.store (local.get 0) {callee_step})").repeat(10)
+        format!("(i32.store (local.get 0) {callee_step})").repeat(150)
     )
 }
 
