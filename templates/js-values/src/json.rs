@@ -90,16 +90,20 @@ impl Js<'_> {
             (Value::String(it), _) => format!("\"{}\"", self.text(it)),
             (Value::Native(it), "Function") => format!("Function({})", it.name),
             (Value::Object(_), "Array") => {
+                self.visit("[]".len(), spent)?;
                 let mut parts = Vec::new();
                 for index in 0..self.length(value).unwrap_or(0) {
                     parts.push(self.debug_at(self.item(value, index)?, spent, deeper(depth)?)?);
                 }
                 return Ok(format!("[{}]", parts.join(", ")));
             }
-            (Value::Object(_), "Object") => match self.stringify(value) {
-                Ok(Some(json)) => format!("Object({json})"),
-                _ => "Object".into(),
-            },
+            (Value::Object(_), "Object") => {
+                let mut json = String::new();
+                match self.write_json(value, &mut json, spent, 0) {
+                    Ok(()) => format!("Object({json})"),
+                    Err(_) => "Object".into(),
+                }
+            }
             // The second is its `stack`.
             _ if self.is_error(value) => format!("{0}\n{0}", self.to_text(value)?),
             (Value::Object(_) | Value::Native(_) | Value::BigInt(_), class) => class.into(),
