@@ -13,7 +13,7 @@ use crate::report::{Heading, NATIVE, NATIVE_PLAIN, Row, Table, Unit};
 use crate::tool::{Member, ONE_VARIANT, Tool, Workspace};
 use crate::wasm2c;
 use crate::wasmtime::{Mode, Wasmtime};
-use crate::workloads::{Group, Source, Workload};
+use crate::workloads::{Group, Host, Source, Workload};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -184,7 +184,11 @@ pub fn measure(
                 let wasmtime = wasmtime.as_ref().expect("it has a column");
                 wasmtime.worker(mode, workload, &wasmtime.precompile(mode, name, module)?)
             }
-            (Engine::Ours { workspace, .. }, _) => Command::new(workspace.worker(name)),
+            (Engine::Ours { workspace, .. }, _) => {
+                let mut worker = Command::new(workspace.worker(name));
+                worker.args(matches!(workload.host, Host::Component).then_some(workload.name));
+                worker
+            }
             (Engine::Native, Source::Llama(_)) => Command::new(clang.llama(Build::Native)?),
             (Engine::NativePlain, Source::Llama(_)) => {
                 Command::new(clang.llama(Build::NativePlain)?)

@@ -36,6 +36,8 @@ impl Wasmtime {
             "jobs/src/images.rs",
             "jobs/src/lib.rs",
             "worker/src/lib.rs",
+            "guests/component.wit",
+            "wasmtime-worker/src/component.rs",
             "wasmtime-worker/src/job.rs",
             "wasmtime-worker/src/wasi.rs",
             "wasmtime-worker/Cargo.toml",
@@ -82,7 +84,7 @@ impl Wasmtime {
     pub fn worker(&self, mode: Mode, workload: &Workload, precompiled: &Path) -> Command {
         let mut command = self.command(mode);
         command.arg(match workload.host {
-            Host::Job(_) => workload.name,
+            Host::Job(_) | Host::Component => workload.name,
             host => host.name(),
         });
         command.arg(precompiled);

@@ -167,6 +167,8 @@ pub enum Host {
     CallIn,
     CallOut,
     Instantiate,
+    /// It is told which row to serve.
+    Component,
     Job(Imports),
     Llama,
 }
@@ -187,6 +189,7 @@ impl Host {
             Self::CallIn => "call_in",
             Self::CallOut => "call_out",
             Self::Instantiate => "instantiate",
+            Self::Component => "component",
             Self::Job(_) => "job",
             Self::Llama => "llama",
         }
@@ -207,6 +210,7 @@ impl Workload {
     pub fn program(&self) -> &'static str {
         match self.source {
             Source::Llama(_) => "llama",
+            _ if matches!(self.host, Host::Component) => "component",
             _ => self.name,
         }
     }
@@ -260,6 +264,15 @@ const fn feature(name: &'static str, source: Source, host: Host, operations: i32
         host,
         operations,
     }
+}
+
+const fn component(name: &'static str, operations: i32) -> Workload {
+    feature(
+        name,
+        Source::Wat("component.wat"),
+        Host::Component,
+        operations,
+    )
 }
 
 const fn job(name: &'static str, imports: Imports) -> Workload {
@@ -334,6 +347,10 @@ pub const WORKLOADS: &[Workload] = &[
     feature("call-out", Source::Wat("call_out.wat"), Host::CallOut, bench_worker::CALLS),
     feature("instantiate", Source::C(program("instantiate.c", "", None)),
         Host::Instantiate, bench_worker::INSTANCES),
+    component("component-numbers", bench_worker::CALLS),
+    component("component-string", bench_worker::CALLS),
+    component("component-records", bench_worker::LIST_CALLS),
+    component("component-instantiate", bench_worker::INSTANCES),
     feature("throw-catch", Source::Wat("throw_catch.wat"), Host::Run, 10_000),
     feature("might-throw", Source::Wat("might_throw.wat"), Host::Run, bench_worker::CALLS),
     whole_run("inflate-memory64", Group::Feature,

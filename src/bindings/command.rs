@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::from::{Checked, Config, Declared, Extent};
+use super::from::{Checked, Config, Declared, Extent, wit};
 use super::hosts::{self, Hosting};
 use crate::abi::ExternType;
+use crate::wasm::component::World;
 use crate::wasm::{Import, Interface};
 
 /// Where a command or one of its threads may start.
@@ -21,6 +22,10 @@ pub enum Running<'a> {
     WithBinding {
         exports: BTreeSet<String>,
     },
+    /// A component that needs only WASI 0.2.
+    AsComponent {
+        exports: BTreeSet<String>,
+    },
     NotACommand,
     /// These imports are not built in.
     Lacks(Vec<&'a Import>),
@@ -28,6 +33,9 @@ pub enum Running<'a> {
 
 /// `interface` must have all of the module's exports.
 pub fn how_to_run<'a>(interface: &'a Interface, config: &'a Config) -> Checked<Running<'a>> {
+    if let Some(world) = &interface.world {
+        return run_component(interface, world, config);
+    }
     let module = Declared::new(interface, Extent::Whole, config)?;
     let hosting = Hosting::new(&module);
     if hosting.services.command.is_none() {
@@ -61,4 +69,29 @@ pub fn how_to_run<'a>(interface: &'a Interface, config: &'a Config) -> Checked<R
         lacking.retain(|import| !hosts::is_wasi(import));
     }
     Ok(Running::Lacks(lacking))
+}
+
+fn run_component<'a>(
+    interface: &'a Interface,
+    world: &World,
+    config: &Config,
+) -> Checked<Running<'a>> {
+    wit::check_keys(config)?;
+    let Some((group, run)) =
+        wit::exported(world).find(|it| wit::is_run(world, *it) && it.1.body.is_some())
+    else {
+        return Ok(Running::NotACommand);
+    };
+    let builtins = hosts::component::provide(interface, world, config).builtins;
+    let open = interface
+        .imports
+        .iter()
+        .zip(builtins)
+        .filter(|it| it.1.is_none());
+    let lacking = Vec::from_iter(open.map(|it| it.0));
+    if !lacking.is_empty() {
+        return Ok(Running::Lacks(lacking));
+    }
+    let exports = wit::kept_exports(interface, world, &[group.path(&run.name)].into())?;
+    Ok(Running::AsComponent { exports })
 }

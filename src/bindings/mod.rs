@@ -51,16 +51,33 @@ pub fn binding_crate(request: &BindingCrate) -> Checked<Generated> {
         Some(_) => Extent::Kept,
         None => Extent::Whole,
     };
-    let module = Declared::new(request.interface, extent, request.config)?;
-    let hosting = Hosting::new(&module);
-    let warnings = hosts::misspelled_renames(&module, &hosting);
-    let api = describe(&module, hosting)?;
+    let (api, warnings) = api(request.interface, extent, request.config)?;
     let crates = api.services.crates.keys();
     Ok(Generated {
         files: render::binding_crate(&api, request.name, request.prefix, request.source),
         support: crates.flat_map(|it| it.with_neighbours()).collect(),
         warnings,
     })
+}
+
+/// With what is allowed, but is probably not meant.
+fn api<'a>(
+    interface: &'a Interface,
+    extent: Extent,
+    config: &'a Config,
+) -> Checked<(Api<'a>, Vec<ConfigError>)> {
+    if let Some(world) = &interface.world {
+        from::wit::check_keys(config)?;
+        let provided = hosts::component::provide(interface, world, config);
+        return Ok((
+            from::wit::api(interface, world, config, provided),
+            Vec::new(),
+        ));
+    }
+    let module = Declared::new(interface, extent, config)?;
+    let hosting = Hosting::new(&module);
+    let warnings = hosts::misspelled_renames(&module, &hosting);
+    Ok((describe(&module, hosting)?, warnings))
 }
 
 fn describe<'a>(module: &Declared<'a>, hosting: Hosting) -> Checked<Api<'a>> {
@@ -75,6 +92,9 @@ pub fn kept_exports(
     listed: &BTreeSet<String>,
     config: &Config,
 ) -> Checked<BTreeSet<String>> {
+    if let Some(world) = &interface.world {
+        return from::wit::kept_exports(interface, world, listed);
+    }
     let module = Declared::new(interface, Extent::Whole, config)?;
     keep(&module, listed, Hosting::new(&module))
 }
@@ -91,6 +111,10 @@ fn keep(
 /// For each of the interface's imports, whether the binding provides it, so that the user writes
 /// nothing: a built-in function, or a memory, table or tag, which it creates.
 pub fn provided_imports(interface: &Interface, config: &Config) -> Checked<Vec<bool>> {
+    if let Some(world) = &interface.world {
+        let builtins = hosts::component::provide(interface, world, config).builtins;
+        return Ok(builtins.iter().map(Option::is_some).collect());
+    }
     let module = Declared::new(interface, Extent::Kept, config)?;
     let imports = interface.imports.iter().zip(Hosting::new(&module).builtins);
     let provided = imports.map(|(import, builtin)| match builtin {
@@ -129,8 +153,7 @@ pub struct Signatures {
 }
 
 pub fn signatures(interface: &Interface, config: &Config) -> Checked<Signatures> {
-    let module = Declared::new(interface, Extent::Kept, config)?;
-    let api = describe(&module, Hosting::new(&module))?;
+    let (api, _) = api(interface, Extent::Kept, config)?;
     let mut found = Signatures::default();
     found.exports.resize(interface.exports.len(), None);
     for (position, reason) in &api.typed.untyped_exports {
@@ -162,7 +185,7 @@ pub fn signatures(interface: &Interface, config: &Config) -> Checked<Signatures>
 pub fn export_called<'a>(interface: &'a Interface, config: &Config, name: &str) -> Option<&'a str> {
     let module = Declared::new(interface, Extent::Kept, config).ok()?;
     let by_method = || {
-        let api = describe(&module, Hosting::new(&module)).ok()?;
+        let (api, _) = api(interface, Extent::Kept, config).ok()?;
         let typed = api
             .typed
             .functions

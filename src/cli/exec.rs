@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::net::SocketAddr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -25,7 +26,7 @@ use crate::workspace::manifest::names;
 
 #[derive(clap::Args)]
 pub struct Exec {
-    /// A .wasm or .wat file that exports `_start`, or Emscripten's `main`
+    /// A .wasm or .wat file that exports `_start`, Emscripten's `main`, or a component's `wasi:cli/run`
     file: Utf8PathBuf,
     /// The command's own arguments; put `--` before them
     args: Vec<OsString>,
@@ -38,6 +39,15 @@ pub struct Exec {
     /// Give it this variable, with the environment's value if none is given; may be repeated
     #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable)]
     env: Vec<Variable>,
+    /// Let a component connect to this address, where port 0 is any; may be repeated
+    #[arg(long, value_name = "IP:PORT")]
+    allow_connect: Vec<SocketAddr>,
+    /// Let a component listen on this address, where port 0 is any; may be repeated
+    #[arg(long, value_name = "IP:PORT")]
+    allow_listen: Vec<SocketAddr>,
+    /// Let a component look up this name, or any for `*`; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_lookup: Vec<String>,
     /// The name that it is run by [default: the file's]
     #[arg(long, value_name = "NAME")]
     argv0: Option<OsString>,
@@ -153,6 +163,11 @@ pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
     let mut file = compiler.open(&path)?;
     let config = Config::for_command(args.emscripten);
     let command = command::Command::of(&mut file, config, cache)?;
+    if file.facts.interface.world.is_none() && args.network().next().is_some() {
+        let message = format!("`{}` is a core module, which has no sockets", file.label);
+        let help = "leave out the `--allow` options, or build it for `wasm32-wasip2`";
+        return Err(Diagnostic::new(message).help(help).into());
+    }
     let job = Job {
         name: &names::for_file(&path),
         package: "exec",
@@ -239,6 +254,20 @@ impl Exec {
         )
     }
 
+    /// Each grant of the network, after the runner's word for its kind.
+    fn network(&self) -> impl Iterator<Item = (&str, String)> {
+        let connect = self
+            .allow_connect
+            .iter()
+            .map(|it| ("connect", it.to_string()));
+        let listen = self
+            .allow_listen
+            .iter()
+            .map(|it| ("listen", it.to_string()));
+        let lookup = self.allow_lookup.iter().map(|it| ("lookup", it.clone()));
+        connect.chain(listen).chain(lookup)
+    }
+
     /// As the program's runner reads them.
     fn settings(&self, command: &command::Command) -> Vec<OsString> {
         let mut words = Vec::<OsString>::new();
@@ -258,6 +287,7 @@ impl Exec {
                 None => add(&["inherit", name]),
             }
         }
+        self.network().for_each(|(kind, it)| add(&[kind, &it]));
         add(&["args"]);
         let file_name = OsStr::new(self.file.file_name().unwrap_or_default());
         words.push(self.argv0.as_deref().unwrap_or(file_name).to_owned());

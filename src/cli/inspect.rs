@@ -190,10 +190,19 @@ fn show(
     };
     let report = report.as_ref();
     let binding = Binding::new(&interface, config);
+    let wit = job.module.wit()?;
     match shell.wants_json() {
-        true => shell.json(as_json(job, &features, &binding, report, timings)),
+        true => {
+            let mut message = as_json(job, &features, &binding, report, timings);
+            message["wit"] = json!(wit.and_then(|it| it.ok()));
+            shell.json(message)
+        }
         false => {
-            print_interface(shell, job, &features, report);
+            print_overview(shell, job, &features, report);
+            match wit {
+                Some(wit) => print_world(shell, wit),
+                None => print_interface(shell, job),
+            }
             for (title, rows) in binding.sections() {
                 print_section(shell, title, rows);
             }
@@ -250,7 +259,7 @@ fn as_json(
     message
 }
 
-fn print_interface(shell: &Shell, job: &Job, features: &[&str], report: Option<&Report>) {
+fn print_overview(shell: &Shell, job: &Job, features: &[&str], report: Option<&Report>) {
     let facts = &job.module.facts;
     let cpus = Vec::from_iter(job.cpus.iter().map(|cpu| cpu.name())).join(", ");
     let features = match features {
@@ -271,8 +280,24 @@ fn print_interface(shell: &Shell, job: &Job, features: &[&str], report: Option<&
             ("code", HumanBytes(report.code_bytes as u64).to_string()),
         ]);
     }
+    if facts.carries_wit && facts.interface.world.is_none() {
+        overview.push(("WIT", "carried; `wit = true` gives its typed API".into()));
+    }
     print_section(shell, job.name, overview);
+}
 
+/// A component's, in place of the imports and exports of the module that is made from it.
+fn print_world(shell: &Shell, wit: std::result::Result<String, String>) {
+    let bold = anstyle::Style::new().bold();
+    shell.print(format_args!("{bold}\nWIT{bold:#}"));
+    let text = wit.unwrap_or_else(|why| format!("WIT cannot express its type: {why}"));
+    for line in text.lines() {
+        shell.print(format!("  {}", printable(line)).trim_end());
+    }
+}
+
+fn print_interface(shell: &Shell, job: &Job) {
+    let facts = &job.module.facts;
     let imports = facts.interface.imports.iter();
     let imports = imports.map(|it| (format!("{}.{}", it.module, it.name), &it.ty));
     print_section(shell, "\nImports", imports);

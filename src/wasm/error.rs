@@ -16,8 +16,20 @@ pub enum Error {
     WebPage,
     #[error("the text is not UTF-8 (line {line})")]
     NotUtf8 { line: usize },
-    #[error("the file is a WebAssembly component, and components are not supported")]
+    #[error("the file is a WebAssembly component, where only a core module will do")]
     Component,
+    #[error("the component imports {0}, which only an engine could supply while a program runs")]
+    OpenImport(String),
+    #[error("the component cannot be linked: {0}")]
+    Unlinkable(String),
+    #[error("the component has more than {limit} {what}, which is the limit")]
+    ComponentTooLarge { what: &'static str, limit: usize },
+    #[error(
+        "the component is asynchronous, as those for WASI 0.3 are (at byte {0:#x}), and such a call needs a scheduler where this tool makes a plain function"
+    )]
+    Async(u64),
+    #[error("the module does not fit the WIT that it carries: {0}")]
+    UnlikeItsWit(String),
     #[error("the text is not a valid module: {0}")]
     Text(String),
     #[error("the module is truncated: it ends at byte {0}, in the middle of a section")]
@@ -47,6 +59,16 @@ impl Error {
             Self::WebPage => "download it again, from the address of the raw file",
             Self::NotUtf8 { .. } => "save it as UTF-8",
             Self::Component => "use a core module; `wasm-tools component unbundle` extracts them",
+            Self::OpenImport(_) => "compose it with what it imports first, as `wac plug` does",
+            Self::Unlinkable(_) | Self::ComponentTooLarge { .. } => {
+                "split it into components that are declared one by one"
+            }
+            Self::Async(_) => {
+                "build it for WASI 0.2, with no `async` function, `stream` or `future` in its WIT"
+            }
+            Self::UnlikeItsWit(_) => {
+                "build it again with the bindings of that WIT, or remove the key `wit`"
+            }
             Self::Text(_) => "correct the text at that place",
             Self::Invalid { .. } | Self::TypeIdCollision => {
                 "download or build the module again; `wasm-tools validate` checks one"
@@ -57,7 +79,16 @@ impl Error {
     }
 
     pub(super) fn unsupported(feature: WasmFeatures, offset: u64) -> Self {
-        let feature = if feature.intersects(WasmFeatures::GC | WasmFeatures::GC_TYPES) {
+        let asynchronous = WasmFeatures::CM_ASYNC
+            | WasmFeatures::CM_ASYNC_STACKFUL
+            | WasmFeatures::CM_MORE_ASYNC_BUILTINS
+            | WasmFeatures::CM_ERROR_CONTEXT;
+        if feature.intersects(asynchronous) {
+            return Self::Async(offset);
+        }
+        let feature = if feature
+            .intersects(WasmFeatures::GC | WasmFeatures::GC_TYPES | WasmFeatures::CM_GC)
+        {
             "garbage collection (GC)".to_owned()
         } else {
             let name = feature

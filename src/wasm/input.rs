@@ -42,9 +42,6 @@ pub fn to_binary(file: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
         let report = error.to_string();
         let mut lines = report.lines();
         let cause = lines.next().unwrap_or_default();
-        if cause.contains("support for parsing components") {
-            return Error::Component;
-        }
         // The rest of the report quotes the source, which the user's own editor shows better.
         let place = lines.next().and_then(|line| line.split_once("<anon>:"));
         Error::Text(match place.and_then(|(_, place)| place.split_once(':')) {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Module;
+use super::component::World;
 use crate::abi::ExternType;
 use crate::abi::info::Item;
 use crate::options::Options;
@@ -17,6 +18,8 @@ pub struct Interface {
     pub has_shared_memory: bool,
     /// The index of the global that a typed call puts back after a trap.
     pub stack_pointer: Option<u32>,
+    /// If the module was made from a component.
+    pub world: Option<World>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -66,6 +69,7 @@ impl Module<'_> {
             has_tags: !self.tags.is_empty(),
             has_shared_memory: self.memories.iter().any(|memory| memory.shared),
             stack_pointer: self.stack_pointer(),
+            world: self.world.as_deref().cloned(),
         }
     }
 }

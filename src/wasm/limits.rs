@@ -16,6 +16,25 @@ pub const LOOP_NESTING: usize = 4_000;
 /// may have to move that many values, whatever its own size.
 pub const CARRIED_OPERANDS: usize = 2_000_000;
 
+/// The outermost component counts as one.
+pub const COMPONENT_INSTANCES: usize = 10_000;
+pub const COMPONENT_NESTING: usize = 100;
+/// Of all a component's core instances together, as for one module.
+pub const MEMORIES_OR_TABLES: usize = 100;
+/// By how much a component's core instances may be larger than its file.
+pub const REPEATED_MODULE_BYTES: usize = 64 << 20;
+/// Definitions, exports, fields and cases, each once for every instance that it is in.
+pub const LINKING_STEPS: usize = 2_000_000;
+pub const GLUE_BYTES: usize = 32 << 20;
+
+/// The count stops at the limit, so the error cannot give it.
+pub(super) fn check_component(found: usize, limit: usize, what: &'static str) -> Result<(), Error> {
+    match found > limit {
+        true => Err(Error::ComponentTooLarge { what, limit }),
+        false => Ok(()),
+    }
+}
+
 pub(super) fn check(
     found: usize,
     limit: usize,

@@ -1,6 +1,7 @@
 //! Parses and validates a module, and gathers facts about it as a whole.
 
 mod call_graph;
+pub mod component;
 mod constant;
 mod error;
 mod facts;

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use wasmparser::{FunctionBody, ValidatorResources};
 
+use super::component::{Places, World};
 use super::overrides::Origin;
 use super::{Error, Facts};
 use crate::abi::info::{self, ConstOp, Element, IdentifiedType, Item, Segment};
@@ -47,6 +48,9 @@ pub struct Module<'a> {
     pub branch_hints: BTreeMap<u32, bool>,
     /// Backtraces give the numbers that it has in its file.
     pub origin: Origin,
+    /// If it was made from a component: what that shows to its host, and where its code lay there.
+    pub world: Option<Arc<World>>,
+    pub places: Places,
     pub(super) resources: Option<ValidatorResources>,
     /// The type index that each defined function was declared with.
     pub(super) declared_types: Vec<u32>,
@@ -88,6 +92,10 @@ impl<'a> Module<'a> {
     pub fn body_offset(&self, function: u32) -> u32 {
         self.body(function)
             .map_or(0, |body| body.range().start as u32)
+    }
+
+    pub fn offset_in_file(&self, offset: u32) -> u32 {
+        self.places.in_file(self.origin.offset_in_file(offset))
     }
 
     /// The type that an instruction names by `index`.

@@ -229,7 +229,7 @@ impl<'a> Module<'a> {
 }
 
 /// Whether the bytes stop inside the header or a section.
-fn is_truncated(bytes: &[u8]) -> bool {
+pub(super) fn is_truncated(bytes: &[u8]) -> bool {
     let (mut parser, mut rest) = (Parser::new(0), bytes);
     let mut between_sections = false;
     loop {

@@ -171,6 +171,23 @@ impl Project {
         let mut declaration = declaration.clone();
         declaration.config.glue = glue.as_ref().map(|it| it.glue.clone());
         let glue_digest = glue.as_ref().map(|it| &it.digest);
+        if declaration.wit {
+            let wrapped = file.wrap(cache, &context.compiler.threads);
+            wrapped.map_err(|error| error.or_at(&declaration.value_place("wit")))?;
+        }
+        let for_modules = [
+            ("overrides", !declaration.overrides.is_empty()),
+            ("glue", declaration.glue.is_some()),
+        ];
+        if let Some((key, _)) =
+            (for_modules.iter()).find(|it| it.1 && file.facts.interface.world.is_some())
+        {
+            let refusal = Diagnostic::new(format!("`{key}` does not apply to a component"));
+            return Err(refusal
+                .at(declaration.value_place(key))
+                .help("remove the key")
+                .into());
+        }
         if !declaration.overrides.is_empty() {
             let question = (
                 "overrides",

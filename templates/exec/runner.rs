@@ -50,7 +50,7 @@ pub fn main(module: &'static Module, built_in: &[u8]) -> ! {
 }
 
 /// For a module that `run` reaches through its binding crate.
-pub fn main_with(built_in: &[u8], run: fn(Wasi) -> Result<ExitStatus, Error>) -> ! {
+pub fn main_with(built_in: &[u8], run: impl FnOnce(Wasi) -> Result<ExitStatus, Error>) -> ! {
     finish(run(start(built_in).0).map(ExitStatus::code))
 }
 
@@ -97,6 +97,12 @@ fn read_settings(
                 let name = next()?;
                 builder.envs(env::var_os(&name).map(|value| (name, value)));
             }
+            #[cfg(feature = "preview2")]
+            "connect" => _ = builder.allow_connect(text(next()?)?.parse::<std::net::SocketAddr>()?),
+            #[cfg(feature = "preview2")]
+            "listen" => _ = builder.allow_listen(text(next()?)?.parse::<std::net::SocketAddr>()?),
+            #[cfg(feature = "preview2")]
+            "lookup" => _ = builder.allow_lookup(text(next()?)?),
             "args" => return Ok((builder.args(words).build()?, memory)),
             _ => return Err(MISUSED.into()),
         }

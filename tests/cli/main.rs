@@ -10,6 +10,7 @@
 
 mod builds;
 mod cache;
+mod components;
 mod config;
 mod cross;
 mod dependencies;
@@ -59,6 +60,9 @@ fn main() {
         cache::a_full_disk_leaves_nothing_half_written,
         cache::clones_give_identical_bytes,
         cache::the_jobserver_gets_its_tokens_back,
+        components::one_is_profiled_and_vendored,
+        components::a_command_runs_with_its_grants,
+        components::one_runs_on_aarch64["CROSS_RUST"],
         config::settings_that_we_do_not_need_never_stop_us,
         config::layers_override_each_other_as_for_cargo,
         config::flags_for_a_cfg_choose_the_variants,

@@ -1,15 +1,19 @@
-//! The wasip1 programs of WebAssembly/wasi-testsuite, each run through `exec`.
+//! The wasip1 programs of WebAssembly/wasi-testsuite, each run through `exec`: as it is, and as a
+//! component around the official adapter.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use cargo_wasm_native::wasm::component::wit;
 use libtest_mimic::Trial;
 use serde::Deserialize;
 
 const VARIABLE: &str = "WASI_TESTSUITE";
 const PROGRAMS: usize = 72;
+/// Wasmtime fails these too once they are wrapped.
+const BEYOND_THE_ADAPTER: &[&str] = &[];
 
 /// The JSON file beside a program.
 #[derive(Default, Deserialize)]
@@ -38,22 +42,31 @@ pub fn trials() -> Vec<Trial> {
         assert!(found >= PROGRAMS, "only {found} programs match {pattern}");
         Ok(())
     })];
-    trials.extend(programs.into_iter().map(|program| {
+    trials.extend(programs.into_iter().flat_map(|program| {
         let language = program.strip_prefix(&tests).unwrap().iter().next().unwrap();
         let name = format!(
             "{}::{}",
             language.display(),
             program.file_stem().unwrap().display()
         );
-        Trial::test(format!("wasi_testsuite::{name}"), move || {
-            run(&program);
-            Ok(())
-        })
+        let wrapped = program.clone();
+        let is_beyond_it = BEYOND_THE_ADAPTER.contains(&&*name);
+        [
+            Trial::test(format!("wasi_testsuite::{name}"), move || {
+                run(&program, false);
+                Ok(())
+            }),
+            Trial::test(format!("wasi_testsuite::adapted::{name}"), move || {
+                run(&wrapped, true);
+                Ok(())
+            })
+            .with_ignored_flag(is_beyond_it),
+        ]
     }));
     trials
 }
 
-fn run(program: &Path) {
+fn run(program: &Path, as_component: bool) {
     let json = fs::read(program.with_extension("json"));
     let expected: Specification = json.map_or_else(
         |_| Default::default(),
@@ -61,6 +74,11 @@ fn run(program: &Path) {
     );
     let mut scratch = crate::exec::scratch();
     let mut args = vec![OsString::from("sh"), program.into()];
+    if as_component {
+        let name = program.file_name().unwrap().to_str().unwrap();
+        scratch.write(name, wit::wrap(&fs::read(program).unwrap()).unwrap());
+        args[1] = name.into();
+    }
     if let Some(root) = &expected.root {
         scratch.set("ROOT", program.with_file_name(root));
         scratch.succeeds(r#"cp -R "$ROOT" root; chmod -R u+w root"#);

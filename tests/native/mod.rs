@@ -54,18 +54,21 @@ pub fn compile(
     let job = || {
         let refused = |error: wasm::Error| NotCompiled::Refused(error.to_string());
         let binary = wasm::to_binary(file).map_err(refused)?;
-        let module = &wasm::Module::parse(&binary).map_err(refused)?;
-        let request = driver::Request {
-            module,
-            options,
-            target,
-            cpus,
-            symbol,
+        let compile = |module: &wasm::Module| {
+            let request = driver::Request {
+                module,
+                options,
+                target,
+                cpus,
+                symbol,
+            };
+            driver::compile(&request, &|_| {}).map_err(|error| match module.validate_bodies() {
+                // A component has been found valid by now.
+                Err(_) if module.world.is_none() => NotCompiled::Refused(error.to_string()),
+                _ => NotCompiled::Bug(error.to_string()),
+            })
         };
-        driver::compile(&request, &|_| {}).map_err(|error| match module.validate_bodies() {
-            Ok(()) => NotCompiled::Bug(error.to_string()),
-            Err(_) => NotCompiled::Refused(error.to_string()),
-        })
+        wasm::component::with_module(&binary, compile).map_err(refused)?
     };
     on_compiler_threads(|| catch_unwind(AssertUnwindSafe(job))).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);

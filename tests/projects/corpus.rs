@@ -93,8 +93,8 @@ pub fn trials(arguments: &Arguments, no_corpus: bool) -> Vec<Trial> {
     let folder = sources().join("jobs");
     let mut trials = jobs(arguments, ("corpus", &folder), is_ignored, package, run);
     trials.push(Trial::test(
-        "corpus::every_core_module_has_a_job",
-        every_core_module_has_a_job,
+        "corpus::every_module_has_a_job",
+        every_module_has_a_job,
     ));
     trials.push(
         Trial::test(
@@ -189,17 +189,15 @@ fn check_fallbacks(package: &Workspace, module: &str) -> Result<(), Failed> {
     Ok(())
 }
 
-fn every_core_module_has_a_job() -> Result<(), Failed> {
+fn every_module_has_a_job() -> Result<(), Failed> {
     let mut declarations = String::new();
     for entry in fs::read_dir(sources().join("jobs"))? {
         declarations +=
             &fs::read_to_string(declaration_file(&entry?.file_name().to_string_lossy()))?;
     }
     let table = fs::read_to_string(sources().join("modules.tsv"))?;
-    let core = table
-        .lines()
-        .filter(|row| row.contains(".wasm\t") && !row.ends_with("component"));
-    let names: Vec<&str> = core.filter_map(|row| row.split('\t').next()).collect();
+    let rows = table.lines().filter(|row| row.contains(".wasm\t"));
+    let names: Vec<&str> = rows.filter_map(|row| row.split('\t').next()).collect();
     assert!(names.contains(&"yosys"));
     for name in names {
         assert!(

@@ -4,6 +4,7 @@
 //! The last two need `CORPUS`, a folder that `tests/corpus/fetch` has filled. Those that take
 //! minutes to compile run only with `--include-ignored`. `EMCC` adds a program built by Emscripten.
 
+mod component_guests;
 mod corpus;
 mod guide;
 mod npm;
@@ -26,6 +27,7 @@ fn main() {
         Trial::test("example_workspace", example_workspace),
         Trial::test("emscripten_imports", emscripten_imports),
         Trial::test("embind", embind),
+        Trial::test("components", component_guests::check),
         Trial::test("emscripten_libraries", emscripten_libraries)
             .with_ignored_flag(env::var_os("EMCC").is_none()),
         Trial::test("wasm_bindgen_glue", wasm_bindgen_glue),

@@ -10,13 +10,17 @@ use crate::native::protocol::{Reply, Value};
 pub enum Expectation {
     Success,
     Values(Vec<Pattern>),
-    /// The name of a `TrapKind`.
+    /// The name of a `TrapKind` or a `Violation`.
     Trap(&'static str),
     Unlinkable,
 }
 
 impl Expectation {
-    pub fn values(results: &[WastRet<'_>]) -> Result<Self> {
+    pub fn values(results: &[WastRet<'_>], flags: &[String]) -> Result<Self> {
+        if let [WastRet::Component(value)] = results {
+            let values = crate::component::values(value, flags)?.into_iter();
+            return Ok(Self::Values(values.map(Pattern::Exactly).collect()));
+        }
         let patterns = results.iter().map(|result| match result {
             WastRet::Core(result) => Pattern::new(result),
             other => bail!("cannot expect {other:?}"),
@@ -40,6 +44,23 @@ impl Expectation {
             ("undefined element", "TableOutOfBounds"),
             ("uninitialized element", "UninitializedElement"),
             ("unreachable", "Unreachable"),
+            // A component's are named by their `Violation`.
+            ("borrow handles still remain", "BorrowKept"),
+            ("cannot enter component", "CannotEnter"),
+            ("cannot leave component", "CannotLeave"),
+            ("cannot lift own resource from a borrow", "NotOwner"),
+            ("cannot remove owned resource", "HandleLent"),
+            ("handle index", "WrongHandleType"),
+            ("incomplete utf-8", "InvalidText"),
+            ("invalid `char`", "InvalidChar"),
+            ("invalid utf-", "InvalidText"),
+            ("invalid variant", "InvalidDiscriminant"),
+            ("list content out-of-bounds", "OutOfBounds"),
+            ("string content out-of-bounds", "OutOfBounds"),
+            ("string pointer/length out of bounds", "OutOfBounds"),
+            ("unaligned pointer", "Unaligned"),
+            ("uncaught exception", "Exception"),
+            ("unknown handle index", "UnknownHandle"),
         ];
         match KINDS.iter().find(|(start, _)| message.starts_with(start)) {
             Some((_, kind)) => Ok(Self::Trap(kind)),

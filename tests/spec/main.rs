@@ -1,5 +1,6 @@
 //! Runs `.wast` scripts through the compiler, the linker and the runtime: see docs/testing.md.
 
+mod component;
 mod expectation;
 mod folded_try;
 #[path = "../native/mod.rs"]
@@ -119,6 +120,10 @@ impl Suite {
                 skipped += count;
                 match skip {
                     Skip::Gc => println!("{name}: skipped {count} (needs gc)"),
+                    Skip::Gated => println!("{name}: skipped {count} (needs a gated feature)"),
+                    Skip::Outlawed(line, rule) => {
+                        println!("{name}:{line}: skipped {count} (the validator forbids {rule})");
+                    }
                     Skip::Superseded(line, rule) => {
                         println!("{name}:{line}: skipped {count} (the standard allows {rule})");
                     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use cargo_wasm_native::wasm::{self, Interface};
 use wasmparser::Payload;
 use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
@@ -11,9 +12,9 @@ use wast::token::Id;
 use wast::{QuoteWat, QuoteWatTest, Wast, WastDirective, WastExecute, WastInvoke};
 
 use crate::expectation::{self, Expectation};
-use crate::folded_try;
 use crate::native::protocol::{Command, Linking};
 use crate::skip::{self, Skip};
+use crate::{component, folded_try};
 
 #[derive(Default)]
 pub struct Plan {
@@ -67,8 +68,11 @@ struct Reader<'a> {
     line: usize,
     definitions: Names,
     instances: Names,
-    instance_count: usize,
+    /// For each instance, its module.
+    instantiated: Vec<usize>,
     registered: HashMap<String, Slot>,
+    /// For each module that is made from a component.
+    components: HashMap<usize, Interface>,
 }
 
 fn lexer(text: &str) -> Lexer<'_> {
@@ -92,8 +96,9 @@ pub fn read(path: &Path) -> Result<Plan> {
         line: 1,
         definitions: Names::default(),
         instances: Names::default(),
-        instance_count: 0,
+        instantiated: Vec::new(),
         registered: HashMap::new(),
+        components: HashMap::new(),
     };
     let first_line = text.lines().next().unwrap_or_default();
     reader.plan.options = first_line
@@ -137,7 +142,8 @@ impl Reader<'_> {
             }
             D::Invoke(call) => self.perform(self.call(&call)?),
             D::AssertReturn { exec, results, .. } => {
-                self.assert(exec, || Expectation::values(&results))?;
+                let flags = self.flags(&exec)?;
+                self.assert(exec, || Expectation::values(&results, &flags))?;
             }
             D::AssertTrap { exec, message, .. } => {
                 self.assert(exec, || Expectation::trap(message))?;
@@ -172,8 +178,9 @@ impl Reader<'_> {
 
     fn add(&mut self, mut module: QuoteWat<'_>) -> Result<Slot> {
         let (QuoteWatTest::Binary(file) | QuoteWatTest::Text(file)) = module.to_test()?;
-        if wat::parse_bytes(&file).is_ok_and(|binary| skip::needs_gc(&binary)) {
-            return Ok(Err(Skip::Gc));
+        if let Some(skip) = (wat::parse_bytes(&file).ok()).and_then(|it| skip::needed_feature(&it))
+        {
+            return Ok(Err(skip));
         }
         self.plan.modules.push(file);
         Ok(Ok(self.plan.modules.len() - 1))
@@ -181,7 +188,19 @@ impl Reader<'_> {
 
     fn define(&mut self, module: QuoteWat<'_>) -> Result<Slot> {
         let module = self.add(module)?;
+        if let Some((skip, module)) = skip::outlawed(self.path, self.line).zip(module.ok()) {
+            // The skip ends as soon as the validator relents.
+            self.push(false, Check::IsRefused(module));
+            self.push(true, Check::Skipped(skip));
+            return Ok(Err(skip));
+        }
         if let Ok(module) = module {
+            match component::describe(&self.plan.modules[module]) {
+                // No host could instantiate it, and no script does.
+                Some(Err(wasm::Error::OpenImport(_))) => return Ok(Ok(module)),
+                Some(Ok(interface)) => _ = self.components.insert(module, interface),
+                _ => {}
+            }
             self.push(false, Check::Compiles(module));
         }
         Ok(module)
@@ -206,12 +225,12 @@ impl Reader<'_> {
                 }
             }
         }
-        self.instance_count += 1;
+        self.instantiated.push(module);
         Ok(Command::Instantiate(symbol(module), Linking::Script))
     }
 
     fn create(&mut self, id: Option<Id<'_>>, module: Slot) {
-        let number = self.instance_count;
+        let number = self.instantiated.len();
         let command = self.instantiate(module);
         self.instances.define(id, command.clone().map(|_| number));
         self.perform(command);
@@ -223,8 +242,29 @@ impl Reader<'_> {
         }
     }
 
+    /// The names of the flags that a component's function returns, if it does.
+    fn flags(&self, action: &WastExecute<'_>) -> Result<Vec<String>> {
+        let WastExecute::Invoke(call) = action else {
+            return Ok(Vec::new());
+        };
+        let world = self
+            .instances
+            .get(call.module)?
+            .ok()
+            .and_then(|it| self.world(it));
+        Ok(world.map_or(Vec::new(), |it| component::flags(it, call.name)))
+    }
+
+    fn world(&self, instance: usize) -> Option<&Interface> {
+        self.components.get(&self.instantiated[instance])
+    }
+
     fn call(&self, call: &WastInvoke<'_>) -> Result<Result<Command, Skip>> {
         Ok(match self.instances.get(call.module)? {
+            Ok(instance) if self.world(instance).is_some() => {
+                let world = self.world(instance).context("it has one")?;
+                Ok(component::invoke(instance, world, call)?)
+            }
             Ok(instance) => {
                 let arguments = call.args.iter().map(expectation::argument);
                 let arguments = arguments.collect::<Result<_>>()?;

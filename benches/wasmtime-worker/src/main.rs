@@ -4,6 +4,8 @@
 //! `wasmtime-worker MODE HOST PRECOMPILED SEED` serves it as the file of that name in `hosts/` does.
 //! Any other HOST is the name of a corpus job.
 
+#[cfg(feature = "compiler")]
+mod component;
 mod job;
 mod wasi;
 
@@ -17,6 +19,10 @@ fn main() -> Result<()> {
     let engine = Engine::new(&config(mode)?)?;
     if action == "compile" {
         return compile(&engine, module, last);
+    }
+    #[cfg(feature = "compiler")]
+    if action.starts_with("component-") {
+        return component::serve(&engine, action, module);
     }
     // SAFETY: the benchmark passes a file that `compile` wrote, and never changes it afterwards.
     let module = unsafe { Module::deserialize_file(&engine, module)? };
@@ -96,7 +102,10 @@ fn config(mode: &str) -> Result<Config> {
 
 #[cfg(feature = "compiler")]
 fn compile(engine: &Engine, module: &str, output: &str) -> Result<()> {
-    let precompiled = engine.precompile_module(&std::fs::read(module)?)?;
+    let precompiled = match module.ends_with("component.wat") {
+        true => engine.precompile_component(&std::fs::read(module)?)?,
+        false => engine.precompile_module(&std::fs::read(module)?)?,
+    };
     Ok(std::fs::write(output, precompiled)?)
 }
 

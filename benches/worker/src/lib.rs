@@ -10,6 +10,15 @@ pub const CALLS: i32 = 1_000_000;
 /// How many instances one run creates and drops.
 pub const INSTANCES: i32 = 200;
 
+/// How many calls with [`points`] one run makes.
+pub const LIST_CALLS: i32 = 2_000;
+
+/// A component's 1,000 records, in the type that its binding has for them.
+pub fn points<T>(point: impl Fn(i32, i32, u16, bool) -> T) -> Vec<T> {
+    let seed = seed();
+    Vec::from_iter((0..1000).map(|i| point(i, i ^ seed, i as u16, i % 3 == 0)))
+}
+
 pub fn seed() -> i32 {
     let seed = std::env::args().next_back().unwrap_or_default();
     seed.parse().expect("the last argument must be the seed")

@@ -7,6 +7,7 @@ mod renamed;
 mod roles;
 mod signatures;
 pub mod wasm;
+pub mod wit;
 
 use std::collections::BTreeSet;
 

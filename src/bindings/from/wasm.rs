@@ -58,6 +58,7 @@ pub fn api<'a>(
         initializers: initializers.chain(typed.initializers.clone()).collect(),
         typed,
         services,
+        world: None,
     })
 }
 
@@ -147,7 +148,7 @@ fn methods(module: &Declared, typed: &mut Typed, reserved: &'static str) -> Chec
 }
 
 /// Turns the functions' names into identifiers. Gives those of the instance's, in snake case.
-fn name_functions(functions: &mut [Function], methods: &mut Scope) -> HashSet<String> {
+pub(super) fn name_functions(functions: &mut [Function], methods: &mut Scope) -> HashSet<String> {
     let mut groups: BTreeMap<Option<String>, Vec<&mut Function>> = BTreeMap::new();
     for function in functions {
         let owner = match &function.owner {
@@ -223,6 +224,7 @@ fn imports(
             signature: Signature::raw(ty, original.map_or(&[], |it| &it.wasm.param_names)),
             is_override: import.is_override(),
             builtin,
+            lifted: None,
         });
     }
     let mut scope = Scope::of_traits();
@@ -231,6 +233,7 @@ fn imports(
     let traits = (modules.into_iter().zip(assigned)).map(|((own_name, members), name)| Trait {
         name,
         title: quoted(own_name),
+        docs: String::new(),
         methods: trait_methods(members),
         traps_by_default: module.config.missing_imports == MissingImports::Trap,
     });

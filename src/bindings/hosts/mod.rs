@@ -5,6 +5,7 @@
 //! decide the API. A later one is a [`Standing::Latecomer`] if it asks no more of the host's type
 //! than those do, and is left to the host otherwise.
 
+pub mod component;
 mod embind;
 mod emscripten;
 mod leftovers;

@@ -6,6 +6,7 @@ mod plan;
 mod services;
 mod typed;
 mod types;
+pub mod world;
 
 pub use self::plan::{Block, Builder, Empty, Plan, Step};
 pub use self::services::{Builtin, Command, Constant, Expr, Needs, Services, Standing, Support};
@@ -33,6 +34,8 @@ pub struct Api<'a> {
     /// The exports that a new instance calls, in order.
     pub initializers: Vec<usize>,
     pub services: Services,
+    /// The types of a component. A core module has none.
+    pub world: Option<Vec<world::WitType>>,
 }
 
 impl Api<'_> {
@@ -79,6 +82,8 @@ pub struct Import {
     pub title: String,
     pub signature: Signature,
     pub builtin: Option<Builtin>,
+    /// Its trait's method, if that has WIT's types.
+    pub lifted: Option<world::Lifted>,
     /// Whether it stands for a function of the module's own. Such a method never has a default.
     pub is_override: bool,
 }
@@ -87,6 +92,7 @@ pub struct Import {
 pub struct Trait {
     pub name: String,
     pub title: String,
+    pub docs: String,
     /// Each method's name, and the places in [`Api::imports`] that lead to it: a function that is
     /// imported twice is one method.
     pub methods: Vec<(String, Vec<usize>)>,

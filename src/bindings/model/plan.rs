@@ -25,6 +25,8 @@ pub struct Block {
 #[derive(Clone)]
 pub enum Step {
     Value(Expr),
+    /// A plan's only step, which gives the function's own result and needs no heap.
+    Whole(Expr),
     /// A call into a support crate, which may fail. It has as many results as it is asked for.
     Service(Expr),
     /// A result that [`Step::Assign`] may change.

@@ -10,10 +10,19 @@ pub enum Support {
     Wasi,
     JsValues,
     Emscripten,
+    ComponentAbi,
+    WasiPreview2,
 }
 
 impl Support {
-    pub const ALL: [Self; 4] = [Self::Runtime, Self::Wasi, Self::JsValues, Self::Emscripten];
+    pub const ALL: [Self; 6] = [
+        Self::Runtime,
+        Self::Wasi,
+        Self::JsValues,
+        Self::Emscripten,
+        Self::ComponentAbi,
+        Self::WasiPreview2,
+    ];
 
     /// Its folder, beside those of the modules. Its package is `{prefix}-{name}`.
     pub fn name(self) -> &'static str {
@@ -22,13 +31,21 @@ impl Support {
             Self::Wasi => "wasi",
             Self::JsValues => "js-values",
             Self::Emscripten => "emscripten",
+            Self::ComponentAbi => "component-abi",
+            Self::WasiPreview2 => "wasi-preview2",
         }
     }
 
     /// Itself and those that its manifest names, which Cargo reads even if they are optional.
     pub fn with_neighbours(self) -> impl Iterator<Item = Self> {
-        let wasi = (self == Self::Emscripten).then_some(Self::Wasi);
-        [self, Self::Runtime].into_iter().chain(wasi)
+        let others: &[Self] = match self {
+            Self::Emscripten => &[Self::Wasi],
+            Self::WasiPreview2 => &[Self::Wasi, Self::ComponentAbi],
+            _ => &[],
+        };
+        [self, Self::Runtime]
+            .into_iter()
+            .chain(others.iter().copied())
     }
 }
 
@@ -117,6 +134,7 @@ pub enum Expr {
     Local(&'static str, Box<Expr>),
     /// No value, one, or several.
     Values(Vec<Expr>),
+    Tuple(Vec<Expr>),
     List(Vec<Expr>),
 }
 

@@ -28,6 +28,8 @@ pub enum Type {
     Optional(Box<Type>),
     List(Box<Type>, Mode),
     Tuple(Vec<Type>),
+    /// A generic type, or a tuple if it has no name. As a parameter its parts may be borrowed.
+    Applied(Option<String>, Vec<Type>),
     /// Plain data: what serde can write as a parameter, and a `serde_json::Value` as a result.
     Data,
     /// A parameter that takes text or bytes alike.

@@ -23,6 +23,7 @@ pub struct Function {
     pub body: Vec<String>,
     /// Whether its body was written step by step, with no regard to lints or layout.
     pub is_mechanical: bool,
+    pub is_inline: bool,
 }
 
 impl Function {
@@ -78,6 +79,7 @@ impl Function {
 
         let doc = |line| format!("/// {line}").trim_end().to_owned();
         let mut lines = Vec::from_iter(self.docs.iter().map(doc));
+        lines.extend(self.is_inline.then(|| "#[inline]".into()));
         if self.is_mechanical {
             lines.push("#[allow(unused, clippy::all)]".into());
         }
@@ -137,6 +139,7 @@ pub fn rust_type(ty: &Type) -> String {
             _ => format!("{}[{}]", reference(*mode), rust_type(item)),
         },
         Type::List(..) | Type::Tuple(_) => owned_type(ty),
+        Type::Applied(name, parts) => applied(name, parts.iter().map(rust_type)),
     }
 }
 
@@ -148,10 +151,23 @@ pub fn owned_type(ty: &Type) -> String {
         Type::Optional(inner) => format!("Option<{}>", owned_type(inner)),
         Type::Declared(name, _) => name.clone(),
         Type::List(item, _) => format!("Vec<{}>", owned_type(item)),
-        Type::Tuple(items) if items.len() == 1 => format!("({},)", owned_type(&items[0])),
-        Type::Tuple(items) => tuple(items.iter().map(owned_type)),
+        Type::Tuple(items) => true_tuple(items.iter().map(owned_type).collect()),
+        Type::Applied(name, parts) => applied(name, parts.iter().map(owned_type)),
         _ => rust_type(ty),
     }
+}
+
+fn applied(name: &Option<String>, parts: impl Iterator<Item = String>) -> String {
+    match name {
+        Some(name) => format!("{name}<{}>", Vec::from_iter(parts).join(", ")),
+        None => true_tuple(parts.collect()),
+    }
+}
+
+/// One that stays a tuple with a single item.
+pub fn true_tuple(items: Vec<String>) -> String {
+    let comma = if items.len() == 1 { "," } else { "" };
+    format!("({}{comma})", items.join(", "))
 }
 
 fn reference(mode: Mode) -> &'static str {

@@ -1,6 +1,6 @@
 //! Expressions, and the steps that carry values into the guest and out again.
 
-use super::code::{rust_type, tuple};
+use super::code::{rust_type, true_tuple, tuple};
 use crate::bindings::model::names::literal;
 use crate::bindings::model::{
     Action, Api, Block, Empty, Expr, Mode, Plan, Pointer, Signature, Step, Target, Type,
@@ -21,6 +21,10 @@ pub struct Scene<'a> {
 pub fn body(api: &Api, signature: &Signature, plan: &Plan, owner: &str) -> Vec<String> {
     let mut scene = Scene::new(api, "");
     scene.params = Vec::from_iter(signature.params.iter().map(|it| it.0.as_str()));
+    if let [(_, Step::Whole(whole))] = &plan.body.steps[..] {
+        scene.instance = format!("&mut {owner}.raw");
+        return scene.lines(whole);
+    }
     let (call, raw) = (scene.local("call"), scene.local("raw"));
     scene.instance = format!("{call}.instance()");
     let borrowed = format!("{owner}.raw.borrow()");
@@ -121,6 +125,7 @@ impl<'a> Scene<'a> {
                 name
             }
             Expr::Values(items) => tuple(self.each(items, before)),
+            Expr::Tuple(items) => true_tuple(self.each(items, before)),
             Expr::List(items) => format!("&[{}]", self.each(items, before).join(", ")),
         }
     }
@@ -150,7 +155,7 @@ impl<'a> Scene<'a> {
         let (call, instance) = (self.local("call"), &self.instance);
         let mut of = |expr: &Expr| self.text(expr, before);
         match step {
-            Step::Value(value) | Step::Variable(value) => of(value),
+            Step::Value(value) | Step::Variable(value) | Step::Whole(value) => of(value),
             Step::Service(value) => of(value) + "?",
             Step::Assign(variable, value) => format!("{} = {}", of(variable), of(value)),
             Step::Cast(value, from, to) => cast(&call, &of(value), from, to),

@@ -4,6 +4,7 @@ use minijinja::{Value, context};
 
 use super::code::Function;
 use super::crossing::Scene;
+use super::world;
 use crate::abi::ExternType;
 use crate::bindings::model::names::{literal, quoted};
 use crate::bindings::model::{Api, Import, Needs, Standing, Trait};
@@ -14,7 +15,7 @@ pub fn view(api: &Api) -> Value {
     let is_built_in = |place: &usize| api.imports[*place].builtin.is_some();
     let builtin_rows = (0..rows.len()).filter(is_built_in);
     let builtin_rows = Vec::from_iter(builtin_rows.map(|place| rows[place].clone()));
-    for Trait { name, methods, .. } in &api.traits {
+    for Trait { name, methods, .. } in api.traits.iter().filter(|_| api.world.is_none()) {
         for (method, places) in methods {
             let path = format!("<H as {name}>::{method}");
             (places.iter()).for_each(|&place| rows[place] = row(&api.imports[place], &path));
@@ -61,6 +62,7 @@ fn trait_view(the_trait: &Trait, imports: &[Import]) -> Value {
     context! {
         name => &the_trait.name,
         module => &the_trait.title,
+        docs => super::docs::lines(&the_trait.docs),
         is_overrides => members.clone().all(|it| it.1.is_override),
         traps => the_trait.traps_by_default,
         bounds => [bounds(needs), &["Sized"]].concat().join(" + "),
@@ -70,6 +72,9 @@ fn trait_view(the_trait: &Trait, imports: &[Import]) -> Value {
 
 /// `given` is what the trait itself asks of the host.
 fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> String {
+    if let Some(lifted) = &import.lifted {
+        return world::trait_method(import, lifted, traps);
+    }
     let function = Function::new(format!("fn {name}"), "cx: &mut Context<'_, Self>");
     let mut function = function.with(&import.signature);
     let mut summary = format!("The import {}.", import.title);
@@ -95,6 +100,9 @@ fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> St
 
 /// The function that stands for a built-in import, in the shape of a trait's method.
 fn adapter(api: &Api, import: &Import) -> Option<String> {
+    if let Some(lifted) = &import.lifted {
+        return Some(world::adapter(import, lifted));
+    }
     let builtin = import.builtin.as_ref()?;
     let generics = bounded("H", builtin.needs).unwrap_or("H".into());
     let head = format!("pub fn {}<{generics}>", import.name);

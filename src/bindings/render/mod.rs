@@ -9,6 +9,7 @@ mod methods;
 mod services;
 mod support;
 mod typed;
+mod world;
 
 use std::collections::BTreeMap;
 
@@ -29,7 +30,7 @@ static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/binding");
 pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files {
     let (interface, allocator) = (api.interface, api.allocator);
     let (crates, needs) = (&api.services.crates, api.services.needs);
-    let converts = !api.typed.functions.is_empty() || api.has_handles();
+    let converts = api.world.is_none() && (!api.typed.functions.is_empty() || api.has_handles());
     let raw_methods = api
         .methods
         .iter()
@@ -64,6 +65,8 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         imports => imports::view(api),
         methods => Vec::from_iter(typed::functions_of(api, None).chain(raw_methods)),
         types => Vec::from_iter(api.typed.types.iter().map(|it| typed::view(api, it))),
+        component => api.world.is_some(),
+        wit_types => Vec::from_iter(api.world.iter().flatten().map(|it| world::view(api, it))),
         wasm_bindgen => api.services.constants.iter().any(|it| it.name == js::WASM_BINDGEN),
         js_values => crates.contains_key(&Support::JsValues),
         memory => api.memory.map(|(index, ty)| context! { index, shared => ty.shared }),

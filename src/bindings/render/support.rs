@@ -10,6 +10,8 @@ static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/runtime");
 static WASI: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/wasi");
 static JS_VALUES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/js-values");
 static EMSCRIPTEN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/emscripten");
+static COMPONENT_ABI: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/component-abi");
+static WASI_PREVIEW2: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/wasi-preview2");
 
 pub fn support_crate(support: Support, prefix: &str) -> Files {
     let manifest = include_str!("../../../templates/support/manifest.toml.jinja");
@@ -19,6 +21,8 @@ pub fn support_crate(support: Support, prefix: &str) -> Files {
         Support::Wasi => &WASI,
         Support::JsValues => &JS_VALUES,
         Support::Emscripten => &EMSCRIPTEN,
+        Support::ComponentAbi => &COMPONENT_ABI,
+        Support::WasiPreview2 => &WASI_PREVIEW2,
     }];
     while let Some(folder) = folders.pop() {
         // The user's `cargo test --lib` would run our unit tests, so their module is left empty.

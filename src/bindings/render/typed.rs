@@ -29,8 +29,12 @@ pub fn function(api: &Api, typed: &Function) -> code::Function {
     function = function.with(&typed.signature);
     function.body = crossing::body(api, &typed.signature, &typed.plan, &instance);
     function.is_mechanical = true;
+    function.is_inline = api.world.is_some();
     let errors = match typed.plan.scope {
         Some(_) => "If the module throws, panics or traps.",
+        None if api.world.is_some() => {
+            "If the component traps now, or has since it was created or reset."
+        }
         None => "If the module traps.",
     };
     function.docs = described(&typed.docs, format!("Calls {}.", typed.title));
@@ -39,14 +43,14 @@ pub fn function(api: &Api, typed: &Function) -> code::Function {
 }
 
 /// The package's own words, followed by ours.
-fn described(text: &str, summary: String) -> Vec<String> {
+pub fn described(text: &str, summary: String) -> Vec<String> {
     let mut lines = docs::lines(text);
     lines.extend((!lines.is_empty()).then(String::new));
     lines.push(summary);
     lines
 }
 
-fn comment(text: &str, summary: String, indent: &str) -> String {
+pub fn comment(text: &str, summary: String, indent: &str) -> String {
     let line = |line| format!("{indent}/// {line}").trim_end().to_owned();
     Vec::from_iter(described(text, summary).into_iter().map(line)).join("\n")
 }

@@ -155,7 +155,7 @@ pub(super) fn variant(
         };
         let mut all = [&[body], &code.sites[..]].concat();
         for site in &mut all {
-            site.wasm_offset = module.origin.offset_in_file(site.wasm_offset);
+            site.wasm_offset = module.offset_in_file(site.wasm_offset);
         }
         Site::encode(&all, &mut sites);
         for handler in &code.handlers {

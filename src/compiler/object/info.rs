@@ -13,15 +13,16 @@ use crate::options::{Bounds, Options};
 use crate::wasm::Module;
 
 pub fn encode_names(module: &Module<'_>, names: &BTreeMap<u32, String>) -> Vec<u8> {
-    let mut encoded = Vec::new();
-    for index in module.imported_functions()..module.functions.len() as u32 {
-        FunctionName {
-            offset: module.origin.offset_in_file(module.body_offset(index)),
-            index: module.origin.index_in_file(index),
-            name: names.get(&index).map(String::as_str),
-        }
-        .put(&mut encoded);
-    }
+    let name = |index| FunctionName {
+        offset: module.offset_in_file(module.body_offset(index)),
+        index: module.origin.index_in_file(index),
+        name: names.get(&index).map(String::as_str),
+    };
+    let defined = module.imported_functions()..module.functions.len() as u32;
+    let (mut all, mut encoded) = (Vec::from_iter(defined.map(name)), Vec::new());
+    // A component need not instantiate its modules in the order of its file.
+    all.sort_by_key(|it| it.offset);
+    all.iter().for_each(|it| it.put(&mut encoded));
     encoded
 }
 

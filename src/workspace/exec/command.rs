@@ -21,6 +21,8 @@ pub enum Command {
         /// The index of the memory that its pointers point into.
         memory: Option<u32>,
     },
+    /// The same for a component and WASI 0.2.
+    Component,
     /// It runs through this binding crate.
     Bound(Files),
 }
@@ -45,17 +47,25 @@ impl Command {
                 file.options.exports = Some(exports);
                 return Ok(Self::Wasi { memory });
             }
+            Running::AsComponent { exports } => {
+                file.options.exports = Some(exports);
+                return Ok(Self::Component);
+            }
             Running::WithBinding { exports } => exports,
             Running::NotACommand => {
                 return Err(Diagnostic::new(format!("`{path}` is not a command"))
-                    .note("it exports neither a function `_start` without parameters and results, nor Emscripten's `main`")
+                    .note(match file.facts.interface.world {
+ Some(_) => "it does not export `wasi:cli/run` in a version 0.2",
+ None => "it exports neither a function `_start` without parameters and results, nor Emscripten's `main`",
+})
                     .help(USE_BINDINGS)
                     .into());
             }
             Running::Lacks(imports) => {
                 let refusal =
                     Diagnostic::new(format!("`{path}` has imports that are not built in"));
-                return Err(with_imports(refusal, &imports).into());
+                let has_types = file.facts.interface.world.is_none();
+                return Err(with_imports(refusal, &imports, has_types).into());
             }
         });
         let generated = bindings::binding_crate(&BindingCrate {
@@ -70,12 +80,18 @@ impl Command {
     }
 }
 
-fn with_imports(mut refusal: Diagnostic, missing: &[&Import]) -> Diagnostic {
+/// The types that a component's imports have in its module would tell nothing.
+fn with_imports(mut refusal: Diagnostic, missing: &[&Import], has_types: bool) -> Diagnostic {
     for Import {
         module, name, ty, ..
     } in missing.iter().take(IMPORTS_SHOWN)
     {
-        refusal = refusal.note(format!("it imports {module:?} {name:?}: {ty}"));
+        let ty = if has_types {
+            format!(": {ty}")
+        } else {
+            String::new()
+        };
+        refusal = refusal.note(format!("it imports {module:?} {name:?}{ty}"));
     }
     if missing.len() > IMPORTS_SHOWN {
         refusal = refusal.note(format!("and {} more", missing.len() - IMPORTS_SHOWN));

@@ -24,6 +24,8 @@ use crate::workspace::manifest::MANIFEST;
 
 /// The package for a command that has a binding crate, and the name of its executable.
 const BOUND: &str = "bound";
+/// The same for a component.
+const COMPONENT: &str = "component";
 
 pub struct Linker<'a> {
     pub compiler: &'a Compiler<'a>,
@@ -94,7 +96,11 @@ impl Linker<'_> {
         }
         (self.status)("Linking", job.name);
         let identity = Digest::of_value(&(&library.path, &settings));
-        let mut cargo = toolchain.detached_cargo("rustc", target, "cap-fs-ext", cache)?;
+        let needed_crate = match command {
+            Command::Component => "socket2",
+            _ => "cap-fs-ext",
+        };
+        let mut cargo = toolchain.detached_cargo("rustc", target, needed_crate, cache)?;
         cargo
             .args(["--quiet", "--release", "--bin", program])
             .arg(format!("--package={PREFIX}-{program}"))
@@ -151,6 +157,25 @@ fn write_sources(package: &Utf8Path, command: &Command) -> Result<&'static str> 
         files
             .iter()
             .try_for_each(|(path, text)| write(GUEST, path, text))?;
+    }
+    if let Command::Component = command {
+        program = COMPONENT;
+        manifest += &format!("members = [\"{COMPONENT}\"]\n");
+        let main = include_str!("../../../templates/exec/main.rs");
+        let main = main
+            .replace("runner::", "component_runner::")
+            .replace("\"settings\"", "\"../settings\"");
+        write(COMPONENT, "main.rs", &main)?;
+        write(
+            COMPONENT,
+            "runner.rs",
+            include_str!("../../../templates/exec/component.rs"),
+        )?;
+        write(
+            COMPONENT,
+            MANIFEST,
+            include_str!("../../../templates/exec/component.toml"),
+        )?;
     }
     write("", MANIFEST, &manifest)?;
     changes.apply().map(|()| program)

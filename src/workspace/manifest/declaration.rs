@@ -31,6 +31,7 @@ const KEYS: &[(&str, &str)] = &[
     ("url", r#""https://example.org/NAME.wasm""#),
     ("sha256", r#""HASH""#),
     ("glue", r#""wasm/NAME.js""#),
+    ("wit", "true"),
     ("license", r#""MIT""#),
     ("exact", "true"),
     ("disable", r#"["NAME"]"#),
@@ -82,6 +83,8 @@ pub struct Declaration {
     pub path: Option<Utf8PathBuf>,
     /// Relative to the same.
     pub glue: Option<Utf8PathBuf>,
+    /// Whether a core module gets the API of the WIT that it carries.
+    pub wit: bool,
     pub sha256: Option<String>,
     pub license: Option<String>,
     /// The functions that the host stands in for, as they are written.
@@ -186,6 +189,7 @@ impl Declaration {
             source: Source::Manifest,
             path: None,
             glue: None,
+            wit: false,
             sha256: None,
             license: None,
             overrides: Vec::new(),
@@ -304,6 +308,7 @@ impl Declaration {
             "fast-math" => self.options.fast_math = field.parse()?,
             "mask-addresses" => self.options.mask_addresses = field.parse()?,
             "exports" => self.options.exports = Some(field.parse()?),
+            "wit" => self.wit = field.parse()?,
             "overrides" => self.overrides = field.parse()?,
             "disable" => {
                 self.options.disable =

@@ -27,6 +27,9 @@ pub enum Search {
 }
 
 pub fn find(download: &Download, module: &ModuleFile, cache: &Cache) -> Result<Search> {
+    if module.facts.interface.world.is_some() {
+        return Ok(Search::Nothing);
+    }
     let path = &files::relative(&module.path, &download.folder);
     let question = ("scripts", download.sha256(), path);
     let scripts = cache.memoize(&question, || {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::options::Options;
 use crate::spelling::nearest;
+use crate::wasm::component;
 use crate::wasm::overrides::Override;
 use crate::workspace::cache::{Cache, Digest};
 use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, shown};
@@ -29,6 +30,8 @@ pub struct ModuleFile {
     overrides: Vec<Override>,
     /// What validating it has found, if this process has had to.
     validated: Option<Arc<wasm::Facts>>,
+    /// Whether that is the component which its WIT describes instead.
+    is_wrapped: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,6 +42,8 @@ pub struct Facts {
     /// What a vendored crate's build script can check by itself.
     pub checksum: u64,
     pub len: u64,
+    /// Whether it is a core module that wit-bindgen has described.
+    pub carries_wit: bool,
     /// With every export, whatever the options keep.
     pub interface: wasm::Interface,
 }
@@ -51,19 +56,16 @@ impl ModuleFile {
         let facts = cache.memoize(&("facts", &digest), || {
             let file = read_unchanged(path, &digest)?;
             let binary = wasm::to_binary(&file).map_err(|error| refusal(&label, &error))?;
-            let module = wasm::Module::parse(&binary).map_err(|error| refusal(&label, &error))?;
-            let validate = || {
-                Ok(module
-                    .shared_facts()
-                    .map_err(|error| refusal(&label, &error))?)
-            };
-            validated = Some(threads.run(validate)?.clone());
+            let (interface, facts) =
+                threads.run(|| Ok(describe(&binary).map_err(|it| refusal(&label, &it))?))?;
+            validated = Some(facts);
             Ok(Facts {
                 binary: Digest::of_bytes(&binary),
                 sha256: profile::fingerprint(&file),
                 checksum: checksum(&file),
                 len: file.len() as u64,
-                interface: module.interface(&Options::default()),
+                carries_wit: component::wit::is_described(&binary),
+                interface,
             })
         })?;
         Ok(Self {
@@ -74,6 +76,7 @@ impl ModuleFile {
             digest,
             overrides: Vec::new(),
             validated,
+            is_wrapped: false,
         })
     }
 
@@ -92,6 +95,34 @@ impl ModuleFile {
         Ok(())
     }
 
+    /// From now on it is the component that its own WIT describes.
+    pub fn wrap(&mut self, cache: &Cache, threads: &Threads) -> Result<()> {
+        if self.facts.interface.world.is_some() {
+            return Ok(());
+        } else if !self.facts.carries_wit {
+            return Err(Diagnostic::new(format!("`{}` carries no WIT", self.label))
+                .note("wit-bindgen puts it in a section named `component-type`, which stripping removes")
+                .help("build it with wit-bindgen, or remove the key")
+                .into());
+        }
+        (self.is_wrapped, self.validated) = (true, None);
+        (self.facts.binary, self.facts.interface) =
+            cache.memoize(&("wrapped", &self.facts.binary), || {
+                self.with_own_binary(|binary| {
+                    let interface =
+                        || Ok(describe(binary).map_err(|it| refusal(&self.label, &it))?);
+                    Ok((Digest::of_bytes(binary), threads.run(interface)?.0))
+                })
+            })?;
+        Ok(())
+    }
+
+    /// A component's world as WIT, or why WIT cannot express it.
+    pub fn wit(&self) -> Result<Option<std::result::Result<String, String>>> {
+        let text = |_| self.with_own_binary(|binary| Ok(component::wit::text(binary)));
+        self.facts.interface.world.as_ref().map(text).transpose()
+    }
+
     /// What the compiled module will show, given the options.
     pub fn interface(&self, cache: &Cache) -> Result<wasm::Interface> {
         if self.options == Options::default() {
@@ -105,18 +136,19 @@ impl ModuleFile {
     /// Reads and parses the module, for `work`.
     pub fn with_parsed<T>(&self, work: impl FnOnce(&wasm::Module) -> Result<T>) -> Result<T> {
         self.with_own_binary(|binary| {
-            let done = wasm::Module::parse(binary).and_then(|own| {
+            let done = component::with_module(binary, |own| {
                 if let Some(facts) = &self.validated {
                     own.adopt_facts(facts.clone());
                 }
                 own.with_overrides(&self.overrides, work)
-            });
+            })
+            .flatten();
             done.map_err(|error| refusal(&self.label, &error))?
         })
     }
 
     pub fn with_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-        match self.overrides.is_empty() {
+        match self.overrides.is_empty() && self.facts.interface.world.is_none() {
             true => self.with_own_binary(work),
             false => self.with_parsed(|module| work(module.bytes)),
         }
@@ -124,8 +156,24 @@ impl ModuleFile {
 
     fn with_own_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let file = read_unchanged(&self.path, &self.digest)?;
-        work(&wasm::to_binary(&file).map_err(|error| refusal(&self.label, &error))?)
+        let refused = |error| refusal(&self.label, &error);
+        let binary = wasm::to_binary(&file).map_err(refused)?;
+        match self.is_wrapped {
+            true => work(&component::wit::wrap(&binary).map_err(refused)?),
+            false => work(&binary),
+        }
     }
+}
+
+/// The interface of a module or a component, and what validating all of it has found.
+fn describe(
+    binary: &[u8],
+) -> std::result::Result<(wasm::Interface, Arc<wasm::Facts>), wasm::Error> {
+    let describe = |it: &wasm::Module| {
+        let facts = it.shared_facts()?.clone();
+        Ok((it.interface(&Options::default()), facts))
+    };
+    component::with_module(binary, describe).flatten()
 }
 
 /// FNV-1a without carriage returns, which Git may add to text. A vendored crate's build

@@ -7,6 +7,7 @@ mod hosting;
 mod resource;
 mod slots;
 mod typed;
+mod words;
 
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
@@ -20,6 +21,7 @@ pub use self::hosting::{Sibling, Watch, explained, extension_parts, memory_limit
 pub use self::resource::{Cleanup, Handle, Keeper, Resource};
 pub use self::slots::{Slots, host_call};
 pub use self::typed::{Settings, Typed, call_each, missing_import};
+pub use self::words::{Intent, call_words, locate, table_limit, without_host};
 pub use crate::abi::Cpu;
 pub use crate::abi::code::Library;
 pub use crate::abi::context::{HostFn, Slot};

@@ -24,6 +24,8 @@ pub struct Builder {
     max_descriptors: usize,
     max_threads: usize,
     max_temporary_bytes: u64,
+    #[cfg(feature = "preview2")]
+    pub(crate) addresses: crate::preview2::Addresses,
 }
 
 #[derive(Debug)]
@@ -45,6 +47,8 @@ impl Default for Builder {
             max_descriptors: 256,
             max_threads: 64,
             max_temporary_bytes: 256 << 20,
+            #[cfg(feature = "preview2")]
+            addresses: Default::default(),
         }
     }
 }
@@ -123,6 +127,7 @@ impl Builder {
     }
 
     /// How many descriptors the guest may hold, streams and directories included: 256 unless set.
+    /// A component may hold as many sockets besides.
     pub fn max_descriptors(&mut self, count: usize) -> &mut Self {
         self.max_descriptors = count;
         self
@@ -167,6 +172,8 @@ impl Builder {
             env: env.collect::<io::Result<_>>()?,
             files: Files::new(descriptors, self.max_descriptors, self.max_temporary_bytes),
             threads: Threads::new(self.max_threads),
+            #[cfg(feature = "preview2")]
+            network: crate::preview2::Network::new(self.addresses.clone(), self.max_descriptors),
         })))
     }
 }

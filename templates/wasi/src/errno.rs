@@ -101,7 +101,7 @@ impl From<io::Error> for Errno {
 
 /// How a call fails: with a number that the guest sees, or with the end of the guest.
 #[derive(Debug)]
-pub(crate) enum Failure {
+pub enum Failure {
     Errno(Errno),
     Trap(Trap),
 }

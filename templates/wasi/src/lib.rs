@@ -10,6 +10,8 @@ mod call;
 mod errno;
 mod files;
 mod preview1;
+#[cfg(feature = "preview2")]
+mod preview2;
 mod signatures;
 mod state;
 #[deny(missing_docs)]
@@ -25,12 +27,14 @@ pub use stdio::{Capture, Input, Output};
 #[doc(hidden)]
 pub mod raw {
     pub use crate::call::Call;
-    pub use crate::errno::Errno;
+    pub use crate::errno::{Errno, Failure};
     pub use crate::files::{
         Entry, Fd, Files, Open, Origin, Parent, Stat, Status, Time, filetype, flags,
     };
     pub use crate::preview1::imports::*;
     pub use crate::preview1::unstable::untyped_unstable;
+    #[cfg(feature = "preview2")]
+    pub use crate::preview2::{Channel, Network, env, network, wait};
     pub use crate::signatures::{FUNCTIONS, MODULE};
     pub use crate::state::{args, exit, files, print, run};
     pub use crate::threads::{on_thread_failure, thread_spawn};

@@ -24,6 +24,8 @@ pub(crate) struct State {
     pub env: Vec<Vec<u8>>,
     pub files: Files,
     pub threads: Threads,
+    #[cfg(feature = "preview2")]
+    pub network: crate::preview2::Network,
 }
 
 impl Wasi {

@@ -1,5 +1,6 @@
 //! `runner SHARED_OBJECT` answers each command on its standard input with one reply.
 
+mod component;
 mod host;
 mod protocol;
 #[path = "../shared_object.rs"]
@@ -38,7 +39,10 @@ fn main() {
 
 impl From<Trap> for Reply {
     fn from(trap: Trap) -> Self {
-        Self::Trap(format!("{:?}", trap.kind()))
+        Self::Trap(match trap.downcast_ref::<component_abi::Violation>() {
+            Some(violation) => format!("{violation:?}"),
+            None => format!("{:?}", trap.kind()),
+        })
     }
 }
 
@@ -93,6 +97,10 @@ impl Session {
                     .collect();
                 let results = func.call_dynamic(&mut self.store, &arguments)?;
                 Ok(Reply::Values(results.iter().map(to_value).collect()))
+            }
+            Command::Invoke(instance, invocation, arguments) => {
+                let mut instance = self.instance(instance)?.borrow(&mut self.store)?;
+                component::invoke(&mut instance, &invocation, &arguments)
             }
             Command::Read(instance, name, ignored) => {
                 let item = self.export(instance, &name)?;
@@ -157,13 +165,17 @@ impl Session {
             }
             if let ExternType::Func(ty) = ty {
                 let in_spectest = space == "spectest" && host::is_spectest_function(name, ty);
-                from_host.push(in_spectest || linking == Linking::StandIns);
+                from_host.push(match space {
+                    component_abi::raw::INTRINSICS => Some(component::intrinsic as HostFn),
+                    _ => (in_spectest || linking == Linking::StandIns)
+                        .then_some(host::stand_in as HostFn),
+                });
                 types.push(ty);
             }
         }
         let recipe = Recipe {
             module,
-            host_fns: &|index| from_host[index].then_some(host::stand_in as HostFn),
+            host_fns: &|index| from_host[index],
             initialize: |_| Ok(()),
         };
         let host = Host {

@@ -23,7 +23,7 @@ pub enum Value {
 }
 
 impl Value {
-    fn parts(self) -> (&'static str, u128) {
+    pub fn parts(self) -> (&'static str, u128) {
         match self {
             Self::I32(bits) => ("i32", bits.into()),
             Self::I64(bits) => ("i64", bits.into()),
@@ -80,6 +80,17 @@ pub enum Linking {
 /// Small, because such a global may place a segment.
 pub const STAND_IN_SEED: u64 = 8;
 
+/// A component's function, by the positions of its exports.
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    pub entry: usize,
+    pub finish: Option<usize>,
+    pub site: u64,
+    /// A word for the result's type, and for a handle the type of its resource.
+    pub result: String,
+    pub detail: u64,
+}
+
 /// Instances are numbered from 0 in each store, counting those that failed.
 #[derive(Clone, Debug)]
 pub enum Command {
@@ -89,6 +100,7 @@ pub enum Command {
     Instantiate(String, Linking),
     Register(usize, String),
     Call(usize, String, Vec<Value>),
+    Invoke(usize, Invocation, Vec<Value>),
     /// An exported global's value, or the size and digest of a table or of a memory less a range.
     Read(usize, String, Range<usize>),
     /// The digest of all calls to an instance's host.
@@ -104,6 +116,12 @@ impl fmt::Display for Command {
             Self::Register(instance, name) => write!(f, "register {instance} {}", escape(name)),
             Self::Call(instance, name, arguments) => {
                 write!(f, "call {instance} {}", escape(name))?;
+                write_values(f, arguments)
+            }
+            Self::Invoke(instance, it, arguments) => {
+                let finish = it.finish.map_or("-".into(), |it| it.to_string());
+                write!(f, "invoke {instance} {} {finish} {} ", it.entry, it.site)?;
+                write!(f, "{} {}", escape(&it.result), it.detail)?;
                 write_values(f, arguments)
             }
             Self::Read(instance, name, Range { start, end }) => {
@@ -124,6 +142,25 @@ impl Command {
             ["register", instance, name] => Self::Register(number(instance)?, unescape(name)?),
             ["call", instance, name, ref arguments @ ..] => {
                 Self::Call(number(instance)?, unescape(name)?, parse_values(arguments)?)
+            }
+            [
+                "invoke",
+                instance,
+                entry,
+                finish,
+                site,
+                result,
+                detail,
+                ref arguments @ ..,
+            ] => {
+                let invocation = Invocation {
+                    entry: number(entry)?,
+                    finish: number(finish),
+                    site: site.parse().ok()?,
+                    result: unescape(result)?,
+                    detail: detail.parse().ok()?,
+                };
+                Self::Invoke(number(instance)?, invocation, parse_values(arguments)?)
             }
             ["read", instance, name, start, end] => Self::Read(
                 number(instance)?,

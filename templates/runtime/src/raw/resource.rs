@@ -52,6 +52,15 @@ impl Keeper {
         }
     }
 
+    /// Runs the destructors that wait, until one traps.
+    #[inline]
+    pub fn run_waiting(instance: &mut impl Access) -> Result<(), Trap> {
+        while let Some(destructor) = Self::of(instance).pop() {
+            destructor.run(instance)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn push(&self, destructor: Cleanup) {
         self.waiting().push(destructor);
     }

@@ -79,7 +79,7 @@ impl Files {
     }
 
     /// Advice changes nothing that a guest can see, so it is only checked.
-    pub(crate) fn advise(&self, fd: Fd) -> Result {
+    pub fn advise(&self, fd: Fd) -> Result {
         self.with_rights(fd, rights::FD_ADVISE).map(drop)
     }
 
@@ -87,7 +87,7 @@ impl Files {
         self.flush(fd, rights::FD_SYNC, std::fs::File::sync_all)
     }
 
-    pub(crate) fn sync_data(&self, fd: Fd) -> Result {
+    pub fn sync_data(&self, fd: Fd) -> Result {
         self.flush(fd, rights::FD_DATASYNC, std::fs::File::sync_data)
     }
 

@@ -67,6 +67,19 @@ impl Files {
         all.filter_map(|(fd, descriptor)| Some((fd, descriptor?.grant.as_deref()?)))
     }
 
+    /// The host's directories, each with the guest's name for it and whether it may be changed.
+    #[cfg(feature = "preview2")]
+    pub fn granted(&self) -> Vec<(Fd, String, bool)> {
+        let describe = |(fd, slot): (Fd, &Option<Descriptor>)| {
+            let (name, node) = (slot.as_ref()?.grant.as_deref()?, slot.as_ref()?.as_node());
+            Some((fd, name.to_owned(), node.ok()?.writable))
+        };
+        (0..)
+            .zip(&*lock(&self.table))
+            .filter_map(describe)
+            .collect()
+    }
+
     fn with_rights(&self, fd: Fd, needed: Rights) -> Result<Descriptor> {
         let descriptor = self.get(fd)?;
         descriptor.require(needed).map(|()| descriptor)
