@@ -13,7 +13,12 @@ use serde::Deserialize;
 const VARIABLE: &str = "WASI_TESTSUITE";
 const PROGRAMS: usize = 72;
 /// Wasmtime fails these too once they are wrapped.
-const BEYOND_THE_ADAPTER: &[&str] = &[];
+const BEYOND_THE_ADAPTER: &[&str] = &[
+    "assemblyscript::args_get-multiple-arguments",
+    "assemblyscript::environ_get-multiple-variables",
+    "assemblyscript::fd_write-to-invalid-fd",
+    "assemblyscript::proc_exit-failure",
+];
 
 /// The JSON file beside a program.
 #[derive(Default, Deserialize)]

@@ -303,6 +303,9 @@ fn functions(world: &World, types: &Types, positions: &Positions, run: Option<&M
     typed
 }
 
+/// An interface's functions, each with its index among the module's imports.
+type Members<'a> = (&'a Group<()>, Vec<(usize, &'a wit::Function<()>)>);
+
 /// One for each interface that has a function which is not built in. `taken` are the types' names.
 fn traits(
     world: &World,
@@ -311,7 +314,7 @@ fn traits(
     taken: &[String],
     config: &Config,
 ) -> Vec<Trait> {
-    let mut interfaces: BTreeMap<&str, (&Group<()>, Vec<_>)> = BTreeMap::new();
+    let mut interfaces: BTreeMap<&str, Members> = BTreeMap::new();
     for (index, (group, function)) in imported(world).filter(|it| imports[it.0].builtin.is_none()) {
         let members = interfaces.entry(&group.name).or_insert((group, Vec::new()));
         members.1.push((index, function));
@@ -331,29 +334,28 @@ fn traits(
     let mut scope = Scope::of_traits();
     taken.iter().for_each(|it| scope.occupy(it));
     let assigned = scope.assign(wanted.iter().map(String::as_str));
-    let describe =
-        |((group, members), name): ((&Group<()>, Vec<(usize, &wit::Function<()>)>), String)| {
-            let wanted = Vec::from_iter(members.iter().map(|it| flattened(&it.1.name)));
-            let methods = Scope::of_functions(&[]).assign(wanted.iter().map(String::as_str));
-            for ((index, function), method) in members.iter().zip(&methods) {
-                imports[*index].lifted = Some(Lifted {
-                    owner: name.clone(),
-                    method: method.clone(),
-                    docs: docs(world, group, &[&function.name]),
-                    signature: types.for_implementing(&function.signature),
-                });
-            }
-            Trait {
-                name,
-                title: match group.name.is_empty() {
-                    true => "its world".into(),
-                    false => quoted(&group.name),
-                },
-                docs: docs(world, group, &[]),
-                methods: (methods.into_iter().zip(members.iter().map(|it| vec![it.0]))).collect(),
-                traps_by_default: config.missing_imports == MissingImports::Trap,
-            }
-        };
+    let describe = |((group, members), name): (Members, String)| {
+        let wanted = Vec::from_iter(members.iter().map(|it| flattened(&it.1.name)));
+        let methods = Scope::of_functions(&[]).assign(wanted.iter().map(String::as_str));
+        for ((index, function), method) in members.iter().zip(&methods) {
+            imports[*index].lifted = Some(Lifted {
+                owner: name.clone(),
+                method: method.clone(),
+                docs: docs(world, group, &[&function.name]),
+                signature: types.for_implementing(&function.signature),
+            });
+        }
+        Trait {
+            name,
+            title: match group.name.is_empty() {
+                true => "its world".into(),
+                false => quoted(&group.name),
+            },
+            docs: docs(world, group, &[]),
+            methods: (methods.into_iter().zip(members.iter().map(|it| vec![it.0]))).collect(),
+            traps_by_default: config.missing_imports == MissingImports::Trap,
+        }
+    };
     interfaces
         .into_values()
         .zip(assigned)

@@ -7,6 +7,7 @@
 mod renumber;
 
 use std::borrow::Cow;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
@@ -56,12 +57,9 @@ pub fn merge(
     for (number, instance) in linked.instances.iter().enumerate() {
         let module = &definitions.modules[instance.module];
         merged.add_instance(module, instance, glue)?;
-        if !parsed.contains_key(&instance.module) {
+        if let Entry::Vacant(entry) = parsed.entry(instance.module) {
             let own = Module::parse(&definitions.binary[module.range.clone()])?;
-            parsed.insert(
-                instance.module,
-                (own.readable_names(), own.c_stack_pointer()),
-            );
+            entry.insert((own.readable_names(), own.c_stack_pointer()));
         }
         let ((names, stack_pointer), spaces) = (&parsed[&instance.module], &instance.spaces);
         let imported = (spaces.funcs.len() - module.bodies.len()) as u32;
