@@ -453,7 +453,7 @@ pub fn generate() -> (String, String) {
             "#[test] fn function{number}() {{ let mut it = Instance::new(Echo).unwrap();"
         )
         .unwrap();
-        for round in 0..3 {
+        for (round, encoding) in ENCODINGS.iter().enumerate() {
             // A second field makes it too large to be returned flat.
             generator.encoding = round;
             let at = generator.reserve(params.size() + 8);
@@ -470,7 +470,7 @@ pub fn generate() -> (String, String) {
                 functions,
                 "(func (export \"{name}\") (result (tuple {} u8)) (canon lift (core func $constants \"{name}\")
                     (memory $image) string-encoding={}))",
-                result.wat, ENCODINGS[round]
+                result.wat, encoding
             )
             .unwrap();
             writeln!(tests, "let expected: {} = {expected};", result.rust).unwrap();
