@@ -25,6 +25,9 @@ pub(crate) fn open(counters: &Counters<'_>) -> io::Result<usize> {
         .create(true)
         .truncate(false)
         .open(path)?;
-    file.set_len(bytes as u64)?;
+    // Windows may refuse this for a file that another process has mapped.
+    if file.metadata()?.len() != bytes as u64 {
+        file.set_len(bytes as u64)?;
+    }
     sys::map_shared(&file, bytes)
 }

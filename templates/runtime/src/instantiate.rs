@@ -19,7 +19,7 @@ use crate::memory::Image;
 use crate::module::Loaded;
 use crate::store::StoreData;
 use crate::table::TableData;
-use crate::{Error, Imports, Trap, TrapKind, builtins, call, sys};
+use crate::{Error, Imports, Trap, TrapKind, call, sys};
 
 /// Gives the host's implementation of a function import, by its number among the functions.
 pub type HostFns<'a> = &'a dyn Fn(usize) -> Option<HostFn>;
@@ -62,7 +62,7 @@ fn write_context(instance: &Rc<InstanceData>, funcs: &[(ImportedFunc, &FuncType)
     unsafe {
         instance
             .field::<*const Builtins>(BUILTINS)
-            .write(&raw const builtins::TABLE.0);
+            .write(sys::builtins());
         instance
             .field::<*const InstanceData>(INSTANCE)
             .write(Rc::as_ptr(instance));

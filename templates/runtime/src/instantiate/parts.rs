@@ -2,7 +2,6 @@
 
 use super::HostFns;
 use std::cell::Cell;
-use std::ptr::{null, null_mut};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -67,12 +66,8 @@ impl<'a> Parts<'a> {
         let ExternType::Func(ty) = &import.ty else {
             return required(None);
         };
-        let func = ImportedFunc {
-            host: Some(host_fns(self.funcs.len()).ok_or_else(|| missing(import))?),
-            code: null(),
-            context: null_mut(),
-        };
-        self.funcs.push((func, ty));
+        let function = host_fns(self.funcs.len()).ok_or_else(|| missing(import))?;
+        self.funcs.push((crate::sys::host_import(function), ty));
         Ok(())
     }
 

@@ -1,7 +1,6 @@
 //! The one thread that keeps time for the whole process.
 
 use std::collections::BTreeMap;
-use std::ffi::c_void;
 use std::io;
 use std::sync::{Arc, Condvar};
 use std::time::{Duration, Instant};
@@ -28,9 +27,9 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 pub(super) fn start(lock: &ProcessLock) -> io::Result<()> {
     let mut bell = BELL.get(lock);
     if bell.is_none() {
-        sys::start_thread(keep_time)?;
+        sys::start_thread(&THREAD)?;
         *bell = Some(Box::leak(Box::default()));
-        lock.in_each_child(after_fork);
+        sys::in_each_child(lock, after_fork);
     }
     Ok(())
 }
@@ -77,8 +76,12 @@ fn ring_first(lock: &ProcessLock) {
     }
 }
 
-extern "C" fn keep_time(_: *mut c_void) -> *mut c_void {
-    sys::name_this_thread(c"wasm-native due");
+static THREAD: sys::Background = sys::Background {
+    name: c"wasm-native due",
+    body: keep_time,
+};
+
+fn keep_time() -> ! {
     let mut lock = ProcessLock::take();
     let bell = BELL
         .get(&lock)

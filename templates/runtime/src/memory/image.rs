@@ -1,13 +1,10 @@
 //! A module's initial memory, written once and mapped copy-on-write into each instance.
 
-use std::fs::File;
-use std::mem::ManuallyDrop;
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
 
 use super::LinearMemory;
 use crate::abi::info::ModuleInfo;
-use crate::sys::{self, Guarded, ProcessLock};
+use crate::sys::{self, Guarded, PageFile, ProcessLock};
 
 /// Below this, copying costs less than the mapping and its faults.
 const LEAST_BYTES: usize = 32 << 10;
@@ -16,17 +13,9 @@ const LEAST_BYTES: usize = 32 << 10;
 const MOST_SPREAD: usize = 16;
 
 pub(crate) struct Image {
-    file: ManuallyDrop<File>,
-    identity: Identity,
+    file: PageFile,
     start: usize,
     length: usize,
-}
-
-/// A file's device and inode.
-type Identity = (u64, u64);
-
-fn identity(file: &File) -> Option<Identity> {
-    file.metadata().ok().map(|it| (it.dev(), it.ino()))
 }
 
 /// Each module's, by the address of its [`ModuleInfo`].
@@ -35,15 +24,6 @@ static IMAGES: Guarded<Vec<(usize, Arc<Image>)>> = Guarded::new(Vec::new());
 /// A library that is loaded again and again would otherwise leave a file open each time.
 extern "C" fn close_all() {
     IMAGES.get(&ProcessLock::take()).clear();
-}
-
-impl Drop for Image {
-    fn drop(&mut self) {
-        if self.is_still_open() {
-            // SAFETY: the field is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.file) }
-        }
-    }
 }
 
 impl Image {
@@ -59,7 +39,7 @@ impl Image {
             let images = IMAGES.get(lock);
             known(&images).map(|at| images[at].1.clone())
         };
-        if let Some(image) = found.filter(|image| image.is_still_open()) {
+        if let Some(image) = found.filter(|image| image.file.is_still_open()) {
             return Some(image);
         }
         // Too slow to do under the lock, so two threads may both do it.
@@ -74,11 +54,6 @@ impl Image {
             None => images.push((key, image.clone())),
         }
         Some(image)
-    }
-
-    /// A daemon closes every descriptor after it forks, and the number may name its own file now.
-    fn is_still_open(&self) -> bool {
-        !sys::is_child() || identity(&self.file) == Some(self.identity)
     }
 
     /// The active segments of memory 0, if they are large and their places known and in bounds.
@@ -106,14 +81,13 @@ impl Image {
         if length / MOST_SPREAD > data_bytes {
             return None;
         }
-        let file = sys::anonymous_file(length as u64)?;
+        let file = PageFile::new(length as u64)?;
         for (place, bytes) in active() {
-            file.write_all_at(bytes, place.constant_offset()? - start as u64)
+            file.write_at(bytes, place.constant_offset()? - start as u64)
                 .ok()?;
         }
         Some(Self {
-            identity: identity(&file)?,
-            file: ManuallyDrop::new(file),
+            file,
             start,
             length,
         })
@@ -125,6 +99,9 @@ impl Image {
     /// `memory` must be a new memory 0 of the image's module.
     pub unsafe fn map(&self, memory: &LinearMemory) -> bool {
         // SAFETY: `new` found the range inside the open pages of such a memory.
-        unsafe { sys::map_privately(&self.file, memory.base.add(self.start), self.length) }
+        unsafe {
+            self.file
+                .map_privately(memory.base.add(self.start), self.length)
+        }
     }
 }

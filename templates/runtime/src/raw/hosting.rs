@@ -111,7 +111,7 @@ impl<H: Send + 'static> Sibling<H> {
         let host_fns = |index: usize| {
             let offset = module.layout.imported_func(index as u32);
             // SAFETY: the original's context has this field for each imported function.
-            unsafe { original.field::<ImportedFunc>(offset).read() }.host
+            crate::sys::host_function(unsafe { original.field::<ImportedFunc>(offset).read() })
         };
         let mut store = Store::with_limits(original.store().limits);
         let group = Group::enlist(original.store(), store.as_store());

@@ -109,54 +109,11 @@ pub(crate) unsafe fn land(address: usize, frame: usize, stack: usize, payload: u
     }
 }
 
-/// The registers that a thread continues with after a signal.
-pub(super) struct Registers<'a> {
-    pc: &'a mut u64,
-    fp: u64,
-    arguments: &'a mut [u64],
-}
-
-impl Registers<'_> {
-    /// # Safety
-    /// `context` must be that of the signal being handled.
-    pub unsafe fn of(context: *mut libc::ucontext_t) -> Self {
-        #[cfg(target_os = "linux")]
-        {
-            // SAFETY: the caller's promise.
-            let state = unsafe { &mut (*context).uc_mcontext };
-            Self {
-                pc: &mut state.pc,
-                fp: state.regs[29],
-                arguments: &mut state.regs,
-            }
-        }
-        #[cfg(target_os = "macos")]
-        {
-            // SAFETY: the caller's promise.
-            let state = unsafe { &mut (*(*context).uc_mcontext).__ss };
-            Self {
-                pc: &mut state.__pc,
-                fp: state.__fp,
-                arguments: &mut state.__x,
-            }
-        }
-    }
-
-    pub fn program_counter(&self) -> usize {
-        *self.pc as usize
-    }
-
-    pub fn frame_pointer(&self) -> usize {
-        self.fp as usize
-    }
-
-    /// Continues as if the interrupted code had called `function`.
-    pub fn call(
-        &mut self,
-        function: unsafe extern "C" fn(usize, usize, usize) -> !,
-        arguments: [usize; 3],
-    ) {
-        self.arguments[..3].copy_from_slice(&arguments.map(|argument| argument as u64));
-        *self.pc = function as usize as u64;
-    }
+/// # Safety
+/// An instruction must start at `address`.
+pub(super) unsafe fn is_trap_instruction(address: usize) -> bool {
+    // SAFETY: the caller's promise.
+    let instruction = unsafe { (address as *const u32).read() };
+    // `udf` is all zeros but for its operand.
+    instruction >> 16 == 0
 }

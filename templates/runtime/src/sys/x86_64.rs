@@ -53,7 +53,8 @@ pub(crate) unsafe fn read_word(address: usize) -> u64 {
     word
 }
 
-/// Calls `entry`, and returns whether it came back through [`resume`].
+/// Calls `entry`, and returns whether it came back through [`resume`]. Compiled code follows
+/// System V's convention on Windows too, so there Rust saves the further registers that it owes.
 ///
 /// # Safety
 /// `point` must be writable, and the call itself sound.
@@ -79,7 +80,7 @@ pub(crate) unsafe fn enter(
             "2:",
             in("rdi") code, in("rsi") context, in("rdx") slots, in("rcx") point, in("r8") entry,
             out("rax") resumed, out("r12") _, out("r13") _, out("r14") _, out("r15") _,
-            clobber_abi("C"),
+            clobber_abi("sysv64"),
         );
     }
     resumed != 0
@@ -117,70 +118,10 @@ pub(crate) unsafe fn land(address: usize, frame: usize, stack: usize, payload: u
     }
 }
 
-/// The registers that a thread continues with after a signal.
-pub(super) struct Registers<'a> {
-    rip: &'a mut u64,
-    rsp: &'a mut u64,
-    rbp: &'a mut u64,
-    arguments: [&'a mut u64; 3],
-}
-
-impl Registers<'_> {
-    /// # Safety
-    /// `context` must be that of the signal being handled.
-    pub unsafe fn of(context: *mut libc::ucontext_t) -> Self {
-        #[cfg(target_os = "linux")]
-        let [rip, rsp, rbp, rdi, rsi, rdx] = [
-            libc::REG_RIP,
-            libc::REG_RSP,
-            libc::REG_RBP,
-            libc::REG_RDI,
-            libc::REG_RSI,
-            libc::REG_RDX,
-        ]
-        // SAFETY: the caller's promise; the six registers are distinct.
-        .map(|register| unsafe {
-            &mut *(&raw mut (*context).uc_mcontext.gregs[register as usize]).cast()
-        });
-        #[cfg(target_os = "macos")]
-        let [rip, rsp, rbp, rdi, rsi, rdx] = {
-            // SAFETY: the caller's promise.
-            let s = unsafe { &mut (*(*context).uc_mcontext).__ss };
-            [
-                &mut s.__rip,
-                &mut s.__rsp,
-                &mut s.__rbp,
-                &mut s.__rdi,
-                &mut s.__rsi,
-                &mut s.__rdx,
-            ]
-        };
-        Self {
-            rip,
-            rsp,
-            rbp,
-            arguments: [rdi, rsi, rdx],
-        }
-    }
-
-    pub fn program_counter(&self) -> usize {
-        *self.rip as usize
-    }
-
-    pub fn frame_pointer(&self) -> usize {
-        *self.rbp as usize
-    }
-
-    /// Continues as if the interrupted code had called `function`.
-    pub fn call(
-        &mut self,
-        function: unsafe extern "C" fn(usize, usize, usize) -> !,
-        arguments: [usize; 3],
-    ) {
-        for (register, argument) in self.arguments.iter_mut().zip(arguments) {
-            **register = argument as u64;
-        }
-        *self.rsp = (*self.rsp & !15) - 8;
-        *self.rip = function as usize as u64;
-    }
+/// # Safety
+/// An instruction must start at `address`.
+pub(super) unsafe fn is_trap_instruction(address: usize) -> bool {
+    const UD2: [u8; 2] = [0x0f, 0x0b];
+    // SAFETY: the caller's promise; one that starts like this has a second byte.
+    (0..2).all(|at| unsafe { ((address + at) as *const u8).read() } == UD2[at])
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-#[cfg(target_os = "linux")]
+#[cfg(not(target_vendor = "apple"))]
 pub(crate) fn thread_stack() -> io::Result<Range<usize>> {
     let mut attributes = std::mem::MaybeUninit::uninit();
     let (mut low, mut size, mut guard) = (std::ptr::null_mut(), 0, 0);
@@ -37,7 +37,7 @@ pub(crate) fn thread_stack() -> io::Result<Range<usize>> {
     Ok(low.addr() + guard..high)
 }
 
-#[cfg(target_os = "macos")]
+#[cfg(target_vendor = "apple")]
 pub(crate) fn thread_stack() -> io::Result<Range<usize>> {
     // SAFETY: both calls only read the current thread's own record.
     let (high, size) = unsafe {

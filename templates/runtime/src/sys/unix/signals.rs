@@ -8,12 +8,10 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libc::{c_int, c_void, sigaction, siginfo_t};
 
-use super::process::{ProcessLock, is_child, is_pinned, stay_loaded};
-use super::{Mapping, arch, page_size};
-use crate::abi::TrapCode;
-use crate::call::running_store;
-use crate::store::StoreData;
-use crate::unwind::{self, Position};
+use super::process::{is_child, is_pinned, stay_loaded};
+use super::registers::Registers;
+use crate::sys::fault::{Fault, raise};
+use crate::sys::{Mapping, ProcessLock, page_size};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const ALTERNATE_STACK_BYTES: usize = 64 << 10;
@@ -130,51 +128,40 @@ impl Drop for AlternateStack {
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the system passes a valid `siginfo_t` and `ucontext_t`. A running store is alive,
-    // and its lists do not change while its guest code runs.
+    // SAFETY: the system passes a valid `siginfo_t` and `ucontext_t` for this thread.
     unsafe {
-        let mut registers = arch::Registers::of(context.cast());
+        let registers = Registers::of(context.cast());
         let (address, frame) = (registers.program_counter(), registers.frame_pointer());
-        let store = running_store().as_ref().filter(|_| !was_sent(&*info));
-        match store.and_then(|store| classify(store, signal, address, (*info).si_addr().addr())) {
-            // The trap is built once the handler has returned, where allocating is allowed.
+        let fault = match signal {
+            _ if Origin::of(&*info) == Origin::Sent => None,
+            libc::SIGILL => Some(Fault::Illegal),
+            libc::SIGFPE => Some(Fault::Arithmetic),
+            _ => Some(Fault::Access((*info).si_addr().addr())),
+        };
+        match fault.and_then(|fault| fault.trap(address)) {
             Some(code) => registers.call(raise, [address, frame, code as usize]),
             None => pass_on(signal, info, context),
         }
     }
 }
 
-/// Whether a process sent the signal, as opposed to an instruction raising it.
-fn was_sent(info: &siginfo_t) -> bool {
-    const MACOS_SI_USER: c_int = 0x10001;
-    if cfg!(target_os = "macos") {
-        info.si_code >= MACOS_SI_USER
-    } else {
-        info.si_code <= 0
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// It will fault again when the handler returns.
+    Instruction,
+    Sent,
+    /// Apple's kernel gives these four signals a fault's `si_code` even when a process sent them.
+    Unknown,
 }
 
-fn classify(
-    store: &StoreData,
-    signal: c_int,
-    instruction: usize,
-    accessed: usize,
-) -> Option<TrapCode> {
-    let code = store.code_at(instruction)?.site(instruction)?.trap?;
-    if signal == libc::SIGSEGV || signal == libc::SIGBUS {
-        let instances = store.instances.borrow();
-        let mut memories = instances.iter().flat_map(|instance| &instance.memories);
-        return (code == TrapCode::MemoryOutOfBounds
-            && memories.any(|memory| memory.guards(accessed)))
-        .then_some(code);
+impl Origin {
+    fn of(info: &siginfo_t) -> Self {
+        match info.si_code {
+            _ if cfg!(target_vendor = "apple") => Self::Unknown,
+            ..=0 => Self::Sent,
+            _ => Self::Instruction,
+        }
     }
-    Some(code)
-}
-
-unsafe extern "C" fn raise(address: usize, frame: usize, code: usize) -> ! {
-    let code = TrapCode::from_number(code as u64).expect("the handler passes a known code");
-    // SAFETY: the handler found this position in the running store, and this frame owns nothing.
-    unsafe { unwind::raise(&*running_store(), Position::new(address, frame), code).take() }
 }
 
 unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
@@ -190,11 +177,12 @@ unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
         if previous.sa_flags & libc::SA_RESETHAND != 0 {
             libc::signal(signal, libc::SIG_DFL);
         }
+        let will_recur = Origin::of(&*info) == Origin::Instruction;
         match previous.sa_sigaction {
-            libc::SIG_IGN if was_sent(&*info) => {}
+            libc::SIG_IGN if !will_recur => {}
             libc::SIG_DFL | libc::SIG_IGN => {
                 libc::signal(signal, libc::SIG_DFL);
-                if was_sent(&*info) {
+                if !will_recur {
                     libc::raise(signal);
                 }
             }

@@ -1,23 +1,14 @@
 //! Keeps what is set up once for a process valid when its host forks it or unloads this library.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::io;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::sys::{Background, Guarded, ProcessLock};
 
-/// The one lock over all that threads share. `fork` waits for it, so a child never finds such
-/// state half changed, or locked by a thread that it lacks.
-pub(crate) struct ProcessLock(MutexGuard<'static, ()>);
-
-static LOCK: Mutex<()> = Mutex::new(());
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
 static IS_PINNED: AtomicBool = AtomicBool::new(false);
 static IN_CHILD: Guarded<Option<fn(&ProcessLock)>> = Guarded::new(None);
@@ -26,33 +17,25 @@ thread_local! {
     static HELD_FOR_FORK: Cell<Option<ManuallyDrop<ProcessLock>>> = const { Cell::new(None) };
 }
 
-impl ProcessLock {
-    pub fn take() -> Self {
-        static FOLLOWS_FORKS: AtomicBool = AtomicBool::new(false);
-        // A fork could leave a `Once` locked. Instead the handlers bear being registered twice.
-        if !FOLLOWS_FORKS.load(Ordering::Acquire) {
-            // SAFETY: the system forgets a library's fork handlers when it unloads the library.
-            let error = unsafe { libc::pthread_atfork(Some(before), Some(parent), Some(child)) };
-            FOLLOWS_FORKS.fetch_or(error == 0, Ordering::Release);
-        }
-        Self(lock(&LOCK))
+/// Has each `fork` from now on wait for the [`ProcessLock`].
+pub fn follow_forks() {
+    static FOLLOWS_FORKS: AtomicBool = AtomicBool::new(false);
+    // A fork could leave a `Once` locked. Instead the handlers bear being registered twice.
+    if !FOLLOWS_FORKS.load(Ordering::Acquire) {
+        // SAFETY: the system forgets a library's fork handlers when it unloads the library.
+        let error = unsafe { libc::pthread_atfork(Some(before), Some(parent), Some(child)) };
+        FOLLOWS_FORKS.fetch_or(error == 0, Ordering::Release);
     }
+}
 
-    /// Lets go of the lock while it waits.
-    pub fn wait(self, bell: &Condvar, longest: Duration) -> Self {
-        let woken = bell.wait_timeout(self.0, longest);
-        Self(woken.unwrap_or_else(PoisonError::into_inner).0)
-    }
-
-    /// Has every child call `repair` before its `fork` returns. There is room for one.
-    pub fn in_each_child(&self, repair: fn(&Self)) {
-        *IN_CHILD.get(self) = Some(repair);
-    }
+/// Has every child call `repair` before its `fork` returns. There is room for one.
+pub(crate) fn in_each_child(lock: &ProcessLock, repair: fn(&ProcessLock)) {
+    *IN_CHILD.get(lock) = Some(repair);
 }
 
 extern "C" fn before() {
     let held = HELD_FOR_FORK.take();
-    HELD_FOR_FORK.set(held.or_else(|| Some(ManuallyDrop::new(ProcessLock(lock(&LOCK))))));
+    HELD_FOR_FORK.set(held.or_else(|| Some(ManuallyDrop::new(ProcessLock::take_at_fork()))));
 }
 
 extern "C" fn parent() {
@@ -68,27 +51,13 @@ extern "C" fn child() {
 }
 
 /// Whether this process was forked from one that had taken the [`ProcessLock`].
-pub(crate) fn is_child() -> bool {
+pub fn is_child() -> bool {
     IS_CHILD.load(Ordering::Relaxed)
 }
 
 /// Whether this code is in a library that [`stay_loaded`] has kept from being unloaded.
 pub(super) fn is_pinned() -> bool {
     IS_PINNED.load(Ordering::Relaxed)
-}
-
-/// A value that only the holder of the [`ProcessLock`] reaches.
-#[derive(Default)]
-pub(crate) struct Guarded<T>(Mutex<T>);
-
-impl<T> Guarded<T> {
-    pub const fn new(value: T) -> Self {
-        Self(Mutex::new(value))
-    }
-
-    pub fn get<'a>(&'a self, _: &'a ProcessLock) -> MutexGuard<'a, T> {
-        lock(&self.0)
-    }
 }
 
 /// Keeps `dlclose` from unmapping this code, before its address goes where it cannot be taken
@@ -112,11 +81,11 @@ fn pin_library() {
         // SAFETY: `dladdr` takes any address, and fills `object` in if it succeeds.
         unsafe { (libc::dladdr(address, object.as_mut_ptr()) != 0).then(|| object.assume_init()) }
     };
-    let Some(own) = object_at((&raw const LOCK).cast()) else {
+    let Some(own) = object_at((&raw const IS_PINNED).cast()) else {
         return;
     };
     // A program is never unloaded, and for its name the loader would search the disk.
-    #[cfg(target_os = "linux")]
+    #[cfg(not(target_vendor = "apple"))]
     // SAFETY: `getauxval` has no preconditions.
     if object_at(unsafe { libc::getauxval(libc::AT_PHDR) } as _)
         .is_some_and(|program| program.dli_fbase == own.dli_fbase)
@@ -129,23 +98,16 @@ fn pin_library() {
     IS_PINNED.store(!library.is_null(), Ordering::Relaxed);
 }
 
-/// Calls `clean_up` when this library is unloaded, or else when the process exits, at which time
-/// other threads may still be running.
-pub(crate) fn at_unload(clean_up: extern "C" fn()) {
-    // SAFETY: the system runs a library's exit handlers before it unmaps the library.
-    unsafe { libc::atexit(clean_up) };
-}
-
-/// Starts a thread that never ends and takes none of the host's signals. [`stay_loaded`] must
-/// have been called. Rust's own threads take a lock as they start, which a fork may leave locked.
-pub(crate) fn start_thread(body: extern "C" fn(*mut c_void) -> *mut c_void) -> io::Result<()> {
+/// Starts a thread that takes none of the host's signals. [`stay_loaded`] must have been called.
+/// Rust's own threads take a lock as they start, which a fork may leave locked.
+pub(crate) fn start_thread(thread: &'static Background) -> io::Result<()> {
     let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    let mut thread = MaybeUninit::uninit();
-    // SAFETY: each set is filled in before it is read, and `body` is given nothing to point to.
+    let (mut id, argument) = (MaybeUninit::uninit(), std::ptr::from_ref(thread).cast_mut());
+    // SAFETY: each set is filled in before it is read, and `run` is given what it expects.
     let error = unsafe {
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-        let error = libc::pthread_create(thread.as_mut_ptr(), null(), body, null_mut());
+        let error = libc::pthread_create(id.as_mut_ptr(), null(), run, argument.cast());
         libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
         error
     };
@@ -155,13 +117,15 @@ pub(crate) fn start_thread(body: extern "C" fn(*mut c_void) -> *mut c_void) -> i
     }
 }
 
-/// Linux takes 15 bytes at most.
-pub(crate) fn name_this_thread(name: &CStr) {
-    // SAFETY: the name is a C string.
-    unsafe {
-        #[cfg(target_os = "linux")]
-        libc::pthread_setname_np(libc::pthread_self(), name.as_ptr());
-        #[cfg(target_os = "macos")]
-        libc::pthread_setname_np(name.as_ptr());
-    }
+extern "C" fn run(thread: *mut c_void) -> *mut c_void {
+    // SAFETY: `start_thread` passes a static one, and its name is a C string.
+    let body = unsafe {
+        let thread = &*thread.cast::<Background>();
+        #[cfg(not(target_vendor = "apple"))]
+        libc::pthread_setname_np(libc::pthread_self(), thread.name.as_ptr());
+        #[cfg(target_vendor = "apple")]
+        libc::pthread_setname_np(thread.name.as_ptr());
+        thread.body
+    };
+    body()
 }
