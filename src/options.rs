@@ -46,6 +46,12 @@ pub struct Options {
     pub mask_addresses: bool,
     /// Float sums may be regrouped, and fused with the products that they add.
     pub fast_math: bool,
+    /// Let a call through the first table reach a closure of the host's.
+    #[serde(default)]
+    pub closures: bool,
+    /// Describe the code to debuggers, and skip the passes that lose track of lines.
+    #[serde(default)]
+    pub debug: bool,
     /// The exports to keep, or all of them. Code that only the others reach is dropped.
     pub exports: Option<BTreeSet<String>>,
     /// Count branches and calls for a profile.

@@ -13,6 +13,7 @@ pub struct Interface {
     pub imports: Vec<Import>,
     pub exports: Vec<Export>,
     pub interruptible: bool,
+    pub closures: bool,
     /// Whether it defines or imports any. The binding links the runtime's code for them only then.
     pub has_tags: bool,
     pub has_shared_memory: bool,
@@ -66,6 +67,7 @@ impl Module<'_> {
             imports: imports.collect(),
             exports: exports.collect(),
             interruptible: options.interruptible,
+            closures: options.closures,
             has_tags: !self.tags.is_empty(),
             has_shared_memory: self.memories.iter().any(|memory| memory.shared),
             stack_pointer: self.stack_pointer(),

@@ -3,6 +3,7 @@
 mod call_graph;
 pub mod component;
 mod constant;
+pub mod dwarf;
 mod error;
 mod facts;
 mod features;

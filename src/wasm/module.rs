@@ -16,6 +16,8 @@ use crate::options::Options;
 #[derive(Default)]
 pub struct Module<'a> {
     pub bytes: &'a [u8],
+    /// The module or component that it was made from, which [`Self::offset_in_file`] counts in.
+    pub file: &'a [u8],
     /// Each distinct type once.
     pub types: Vec<IdentifiedType>,
     /// For each type index of the module, its position in `types`.

@@ -28,6 +28,7 @@ impl<'a> Module<'a> {
     fn read(bytes: &'a [u8]) -> Result<Self, Error> {
         let mut module = Self {
             bytes,
+            file: bytes,
             ..Self::default()
         };
         let mut parser = Parser::new(0);

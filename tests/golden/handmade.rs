@@ -69,6 +69,7 @@ fn code(bytes: &[u8]) -> Code {
         relocations: Vec::new(),
         body_offset: 0,
         sites: Vec::new(),
+        origins: Vec::new(),
         handlers: Vec::new(),
         frame_bytes: 0,
         unwind: None,

@@ -193,6 +193,7 @@ pub fn with_bytes(code: &Code, bytes: Vec<u8>) -> Code {
         sites: Vec::new(),
         handlers: code.handlers.clone(),
         unwind: None,
+        origins: Vec::new(),
         ..*code
     }
 }

@@ -32,6 +32,7 @@ use crate::abi::context::Layout;
 use crate::abi::wire::Wire;
 use crate::options::Options;
 use crate::target::{Cpu, Target};
+use crate::wasm::dwarf::Dwarf;
 use crate::wasm::{self, Facts, Module};
 
 /// The stack that each thread of the current `rayon` pool needs.
@@ -188,13 +189,24 @@ fn build(
         schedule::compile_all(&variants, shelf.as_ref(), &progress, &mut timings)?;
     let records = shelf.map(Shelf::into_records);
     let watch = Stopwatch::start("object");
+    let (mut info, dwarf) = (prepared.info, Dwarf::read(request.module.file));
+    if let Some(dwarf) = &dwarf {
+        let source = object::lines::Source {
+            module: request.module,
+            facts: prepared.facts,
+            plan: &prepared.plan,
+            dwarf,
+        };
+        source.encode_lines(&variants, &mut info);
+    }
     let object = object::Object {
         isa: backends[0].lowering.clone(),
         module: request.module,
         plan: &prepared.plan,
         names: &prepared.names,
-        info: prepared.info,
+        info,
         symbol: request.symbol,
+        dwarf: dwarf.as_ref().filter(|_| request.options.debug),
     };
     let archive = (object.write(variants)).and_then(|it| Ok(object::archive(request.target, it)?));
     let archive = archive.map_err(|error| Error::Internal {

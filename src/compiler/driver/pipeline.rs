@@ -129,6 +129,7 @@ impl Pipeline<'_> {
             Symbol::Function(index) => glue::import(env, index),
             Symbol::Entry(ty) => glue::entry(env, ty),
             Symbol::Stub(stub) => glue::stub(env, stub),
+            Symbol::Closure(ty) => glue::closure(env, ty),
             Symbol::Helper(position) => lower::helpers::define(env.isa, position),
             Symbol::Part { .. } | Symbol::Table(_) => {
                 unreachable!("{symbol:?} is not compiled by itself")

@@ -42,6 +42,8 @@ pub struct Pass {
     pub leaves: Mess,
     /// Whether it makes addresses that only an earlier branch keeps in bounds.
     trusts_branches: bool,
+    /// Whether what it leaves cannot be traced to all of its lines and callers.
+    loses_lines: bool,
     /// The least at which it runs.
     pub effort: Effort,
     /// Whether what it writes may suit only the CPU variant at hand.
@@ -76,13 +78,14 @@ type MachinePass = fn(&mut x86::Body) -> u64;
 const fn pass(name: &'static str, stage: Stage) -> Pass {
     Pass {
         name,
-        stage,
         skips: None,
         leaves: Mess::UnreachableBlocks,
         trusts_branches: false,
+        loses_lines: matches!(stage, Machine(_)),
         effort: Effort::Plain,
         is_for_one_cpu: false,
         is_costly: false,
+        stage,
     }
 }
 
@@ -99,7 +102,7 @@ pub const PASSES: &[Pass] = &[
     planned("dead-params", dead_params::run, |tally| tally.dropped_params),
     planned("small-copies", |_, plan| plan.inline_copy_bytes = 128, |tally| tally.inline_copies),
     planned("profile", |_, plan| plan.follow_profile = true, |tally| tally.profiled),
-    planned("inline", inline::run, |tally| tally.inlined_calls),
+    planned("inline", inline::run, |tally| tally.inlined_calls).losing_lines(),
     planned("quick-glue", quick_glue::run, |tally| tally.glue_functions),
     planned("thread-dispatch", |_, plan| plan.thread_dispatch = true, |tally| tally.threaded_jumps),
     planned("dead-functions", |_, plan| plan.drop_dead_functions = true, |tally| tally.dropped_functions),
@@ -120,8 +123,8 @@ pub const PASSES: &[Pass] = &[
     pass("loop-pointers", Late(versions::use_pointers)).trusting_branches().skipping(Glue::Long).leaving(Mess::Aliases).subtle().costly(),
     pass("split-conditions", Late(split_conditions::run)).skipping(Glue::Long).leaving(Mess::Nothing),
     pass("place-loads", Late(place_loads::run)).skipping(Glue::Short).leaving(Mess::Nothing).costly(),
-    pass("outline", Late(outline::run)).subtle(),
-    pass(wide::PASS, Late(widen::run)).trusting_branches().leaving(Mess::Nothing).subtle().for_one_cpu(),
+    pass("outline", Late(outline::run)).subtle().losing_lines(),
+    pass(wide::PASS, Late(widen::run)).losing_lines().trusting_branches().leaving(Mess::Nothing).subtle().for_one_cpu(),
     pass("scaled-index", Late(scaled_index::run)).trusting_branches().skipping(Glue::Short).leaving(Mess::Aliases).subtle().costly(),
     pass("segment", Machine(x86::segment)).trusting_branches().skipping(Glue::Long).subtle().costly(),
     pass(REALLOCATE, Machine(x86::reallocate)).skipping(Glue::Long).costly(),
@@ -198,6 +201,11 @@ impl Pass {
         self
     }
 
+    const fn losing_lines(mut self) -> Self {
+        self.loses_lines = true;
+        self
+    }
+
     const fn trusting_branches(mut self) -> Self {
         self.trusts_branches = true;
         self
@@ -216,7 +224,9 @@ impl Pass {
     }
 
     pub fn is_enabled(&self, options: &Options) -> bool {
-        !(options.disable.contains(self.name) || self.trusts_branches && options.mask_addresses)
+        !(options.disable.contains(self.name)
+            || self.trusts_branches && options.mask_addresses
+            || self.loses_lines && options.debug)
     }
 }
 

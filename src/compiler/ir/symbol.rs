@@ -18,6 +18,8 @@ pub enum Symbol {
     /// Calls any function of the type at this position, for the host.
     Entry(u32),
     Stub(Stub),
+    /// Calls a closure of the type at this position, given its arguments and then its pointer.
+    Closure(u32),
     /// The routine at this position in [`LibCall::all_libcalls`].
     Helper(u32),
     /// The data of a constant table.
@@ -43,6 +45,7 @@ impl Symbol {
             Self::Entry(ty) => (1, ty),
             Self::Stub(Stub::Throw) => (2, 0),
             Self::Stub(Stub::Rethrow) => (2, 1),
+            Self::Closure(ty) => (2, 2 + ty),
             Self::Stub(Stub::Raise(code)) => (3, code as u32),
             Self::Helper(index) => (4, index),
             Self::Table(index) => (5, index),
@@ -74,7 +77,8 @@ impl Symbol {
             (0, _) => Self::Function(index),
             (1, _) => Self::Entry(index),
             (2, 0) => Self::Stub(Stub::Throw),
-            (2, _) => Self::Stub(Stub::Rethrow),
+            (2, 1) => Self::Stub(Stub::Rethrow),
+            (2, _) => Self::Closure(index - 2),
             (3, _) => Self::Stub(Stub::Raise(
                 TrapCode::from_number(index.into()).expect("`name` wrote a code"),
             )),

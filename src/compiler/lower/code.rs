@@ -24,6 +24,8 @@ pub struct Code {
     pub body_offset: u32,
     /// By ascending offset.
     pub sites: Vec<Site>,
+    /// With `debug`, where each run of instructions starts, and its offset in the module.
+    pub origins: Vec<(u32, u32)>,
     pub handlers: Vec<Handler>,
     /// The most stack that the function itself takes.
     pub frame_bytes: u64,
@@ -96,6 +98,10 @@ impl Code {
             relocations: relocations.collect(),
             body_offset,
             sites: sites(&compiled, env.uses_signals()),
+            origins: match env.options.debug {
+                true => origins(&compiled),
+                false => Vec::new(),
+            },
             handlers: handlers(&compiled),
             frame_bytes: u64::from(frame.frame_to_fp_offset)
                 + 16 * (2 + widest_call.unwrap_or(0) as u64),
@@ -125,6 +131,11 @@ fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
     let mut sites: Vec<Site> = faults.chain(calls).collect();
     sites.sort_by_key(|site| site.code_offset);
     sites
+}
+
+fn origins(compiled: &CompiledCode) -> Vec<(u32, u32)> {
+    let ranges = compiled.buffer.get_srclocs_sorted().iter();
+    (ranges.map(|range| (range.start, Mark::from(range.loc).offset()))).collect()
 }
 
 fn handlers(compiled: &CompiledCode) -> Vec<Handler> {

@@ -9,11 +9,13 @@ use cranelift_module::{FuncId, Linkage, Module as _, ModuleReloc, ModuleRelocTar
 use cranelift_object::{ObjectBuilder, ObjectModule};
 
 use super::Variant;
+use super::debug::DebugInfo;
 use super::descriptor::{self, Data};
 use super::unwind::FrameTable;
 use crate::compiler::ir::{Plan, Symbol};
 use crate::compiler::lower::Code;
 use crate::wasm::Module;
+use crate::wasm::dwarf::Dwarf;
 
 /// An aarch64 branch reaches 128 MiB. Past this, each function gets a section of its own,
 /// between which the linker can put veneers.
@@ -28,6 +30,8 @@ pub struct Object<'a> {
     /// The encoded [`ModuleInfo`](crate::abi::info::ModuleInfo).
     pub info: Vec<u8>,
     pub symbol: &'a str,
+    /// The module's, if debuggers are to get it.
+    pub dwarf: Option<&'a Dwarf<'a>>,
 }
 
 impl Object<'_> {
@@ -45,6 +49,7 @@ impl Object<'_> {
         builder.per_function_section(code_bytes > ONE_SECTION_BYTES);
         let mut object = ObjectModule::new(builder);
         let (mut frames, mut described) = (FrameTable::default(), Data::default());
+        let mut debug = DebugInfo::default();
         for variant in variants {
             let ids = self.declare(&mut object, &variant)?;
             let mut targets: BTreeMap<_, _> = ids
@@ -80,6 +85,8 @@ impl Object<'_> {
                     &code.bytes,
                     &relocations.collect::<Vec<_>>(),
                 )?;
+                self.dwarf
+                    .inspect(|it| debug.add(id, &code, self.module, it));
                 frames.add(id, code.bytes.len() as u32, code.unwind);
             }
         }
@@ -87,6 +94,7 @@ impl Object<'_> {
             .define(&mut object, Some(self.symbol))?;
         let mut product = object.finish();
         frames.write(&*self.isa, &mut product)?;
+        debug.write(&mut product)?;
         Ok(product.emit()?)
     }
 

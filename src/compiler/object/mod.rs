@@ -2,9 +2,11 @@
 
 mod archive;
 pub mod data;
+mod debug;
 mod descriptor;
 mod file;
 pub mod info;
+pub mod lines;
 mod unwind;
 
 pub use archive::archive;

@@ -38,10 +38,7 @@ impl FrameTable {
             };
             table.add_fde(common, entry);
         }
-        let mut written = EhFrame(Section {
-            bytes: EndianVec::new(gimli::LittleEndian),
-            relocations: Vec::new(),
-        });
+        let mut written = EhFrame(Section::default());
         table.write_eh_frame(&mut written)?;
         let section = product.object.section_id(StandardSection::EhFrame);
         let start = product
@@ -96,9 +93,19 @@ fn frame_pointer_entry(address: Address, size: u32) -> FrameDescriptionEntry {
     entry
 }
 
-struct Section {
-    bytes: EndianVec<gimli::LittleEndian>,
-    relocations: Vec<gimli::write::Relocation>,
+#[derive(Clone)]
+pub(super) struct Section {
+    pub bytes: EndianVec<gimli::LittleEndian>,
+    pub relocations: Vec<gimli::write::Relocation>,
+}
+
+impl Default for Section {
+    fn default() -> Self {
+        Self {
+            bytes: EndianVec::new(gimli::LittleEndian),
+            relocations: Vec::new(),
+        }
+    }
 }
 
 impl RelocateWriter for Section {

@@ -9,8 +9,9 @@ use cranelift_codegen::ir::{
 use wasmparser::{BlockType, Operator};
 
 use super::function::Translator;
-use crate::abi::TrapCode;
-use crate::abi::context::FuncRef;
+use super::glue;
+use crate::abi::context::{FIRST_CLOSURE, FuncRef};
+use crate::abi::{TrapCode, ValType};
 use crate::compiler::ir::{POINTER, Region, Symbol, signature};
 use crate::wasm::ParamSet;
 
@@ -28,6 +29,10 @@ pub(super) enum Target {
         code: Value,
         context: Value,
     },
+    Closure {
+        ty: u32,
+        pointer: Value,
+    },
 }
 
 impl Translator<'_> {
@@ -36,6 +41,8 @@ impl Translator<'_> {
         if matches!(operator, Call { .. }) {
             self.count_run(self.offset);
         }
+        let in_tail_position =
+            !matches!(operator, Call { .. } | CallIndirect { .. } | CallRef { .. });
         if let CallIndirect {
             type_index,
             table_index,
@@ -62,7 +69,10 @@ impl Translator<'_> {
             | ReturnCallIndirect {
                 type_index,
                 table_index,
-            } => self.look_up(table_index, type_index),
+            } => {
+                self.call_indirect(table_index, type_index, in_tail_position);
+                return true;
+            }
             CallRef { type_index } | ReturnCallRef { type_index } => {
                 let reference = self.pop();
                 self.trap_unless(reference, TrapCode::NullReference);
@@ -70,10 +80,7 @@ impl Translator<'_> {
             }
             _ => return false,
         };
-        self.call_target(
-            target,
-            !matches!(operator, Call { .. } | CallIndirect { .. } | CallRef { .. }),
-        );
+        self.call_target(target, in_tail_position);
         true
     }
 
@@ -96,15 +103,38 @@ impl Translator<'_> {
         self.call_target(Target::Function(function), false);
         self.start_else();
         self.push(index);
-        let target = self.look_up(table, ty);
-        self.call_target(target, false);
+        self.call_indirect(table, ty, false);
         self.end();
         Some(())
     }
 
+    /// With `closures`, an index far beyond the first table is left to the runtime.
+    fn call_indirect(&mut self, table: u32, ty: u32, in_tail_position: bool) {
+        let called = &self.env.module.type_at(ty).ty;
+        let is_number = |ty: &ValType| !matches!(ty, ValType::Ref(_) | ValType::V128);
+        let may_be_closure = self.env.options.closures
+            && table == 0
+            && called.params.iter().chain(&called.results).all(is_number);
+        if may_be_closure {
+            let (index, first) = (self.pop(), i64::from(FIRST_CLOSURE));
+            let is_closure =
+                (self.ins()).icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, index, first);
+            self.open_if(BlockType::FuncType(ty), is_closure, Some(false));
+            let pointer = self.widen(index);
+            self.call_target(Target::Closure { ty, pointer }, in_tail_position);
+            self.start_else();
+            self.push(index);
+        }
+        let target = self.look_up(table, ty);
+        self.call_target(target, in_tail_position);
+        if may_be_closure {
+            self.end();
+        }
+    }
+
     fn call_target(&mut self, target: Target, in_tail_position: bool) {
         let module = self.env.module;
-        let mut dropped = ParamSet::default();
+        let (mut dropped, mut last) = (ParamSet::default(), None);
         let (callee, context, ty, may_throw) = match target {
             Target::Function(index) => {
                 let (ty, plan) = (module.function_type(index), self.env.plan);
@@ -130,9 +160,17 @@ impl Translator<'_> {
                     .or_insert_with(|| self.builder.import_signature(signature(ty)));
                 (Callee::Indirect(*known, code), context, ty, true)
             }
+            Target::Closure { ty: index, pointer } => {
+                let symbol = Symbol::Closure(module.type_positions[index as usize]);
+                let ty = &module.type_at(index).ty;
+                let callee = self.import_callee(symbol, || glue::closure_signature(ty));
+                last = Some(pointer);
+                (Callee::Direct(callee), self.context, ty, true)
+            }
         };
         let operands = self.pop_canonical(ty.params.len());
-        let arguments = Vec::from_iter(std::iter::once(context).chain(dropped.omit_from(operands)));
+        let operands = dropped.omit_from(operands).chain(last);
+        let arguments = Vec::from_iter(std::iter::once(context).chain(operands));
         if in_tail_position {
             match callee {
                 Callee::Direct(callee) => self.ins().return_call(callee, &arguments),

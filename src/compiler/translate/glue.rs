@@ -10,7 +10,7 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 
 use super::traps::NEVER;
 use crate::abi::context::{BUILTINS, Builtin, INSTANCE, ImportedFunc};
-use crate::abi::{TrapCode, ValType};
+use crate::abi::{FuncType, TrapCode, ValType};
 use crate::compiler::ir::{
     Env, POINTER, Region, SLOT, Stub, Symbol, context_of, ir_type, signature,
 };
@@ -145,6 +145,49 @@ pub fn entry(env: &Env<'_>, position: u32) -> Function {
     func
 }
 
+/// That of a [`Symbol::Closure`] for functions of type `ty`.
+pub(super) fn closure_signature(ty: &FuncType) -> Signature {
+    let mut signature = signature(ty);
+    signature.params.push(AbiParam::new(POINTER));
+    signature
+}
+
+pub fn closure(env: &Env<'_>, position: u32) -> Function {
+    let ty = &env.module.types[position as usize].ty;
+    let mut func = Symbol::Closure(position).define(closure_signature(ty));
+    let room = func.create_sized_stack_slot(slots(ty.params.len().max(ty.results.len())));
+    let (mut cursor, mut params) = start(&mut func);
+    let pointer = params.pop().expect("it comes last");
+    let slots = cursor.ins().stack_addr(POINTER, room, 0);
+    store_slots(&mut cursor, &params[1..], slots);
+    let arguments = [
+        slots,
+        cursor.ins().iconst(POINTER, i64::from(position)),
+        pointer,
+    ];
+    let status = call_builtin(&mut cursor, env.isa, Builtin::Closure, &arguments);
+    return_from_host(&mut cursor, status, &ty.results, slots);
+    func
+}
+
+/// Returns the results in `slots`, unless the host's `status` says that a failure is pending.
+fn return_from_host(cursor: &mut FuncCursor<'_>, status: Value, results: &[ValType], slots: Value) {
+    let pending = Stub::Raise(TrapCode::Pending);
+    let pending = Symbol::Stub(pending).import(cursor.func, pending.signature());
+    let [succeeded, failed] = [(); 2].map(|()| cursor.func.dfg.make_block());
+    cursor.ins().brif(status, failed, &[], succeeded, &[]);
+
+    cursor.insert_block(succeeded);
+    let results = load_slots(cursor, results, slots);
+    cursor.ins().return_(&results);
+
+    cursor.insert_block(failed);
+    cursor.func.layout.set_cold(failed);
+    let context = context_of(cursor.func);
+    cursor.ins().call(pending, &[context]);
+    cursor.ins().trap(NEVER);
+}
+
 /// Reaches an imported function, the host's or another instance's, by one indirect call.
 pub fn import(env: &Env<'_>, index: u32) -> Function {
     let ty = env.module.function_type(index);
@@ -154,10 +197,8 @@ pub fn import(env: &Env<'_>, index: u32) -> Function {
     host_signature.params.push(AbiParam::new(types::I32));
     host_signature.returns.push(AbiParam::new(types::I32));
     let host_signature = func.import_signature(host_signature);
-    let pending = Stub::Raise(TrapCode::Pending);
-    let pending = Symbol::Stub(pending).import(&mut func, pending.signature());
     let room = func.create_sized_stack_slot(slots(ty.params.len().max(ty.results.len())));
-    let [to_host, succeeded, failed, to_guest] = [(); 4].map(|()| func.dfg.make_block());
+    let [to_host, to_guest] = [(); 2].map(|()| func.dfg.make_block());
     let (mut cursor, mut params) = start(&mut func);
     let context = params[0];
     let field = |cursor: &mut FuncCursor<'_>, offset: usize| {
@@ -180,16 +221,7 @@ pub fn import(env: &Env<'_>, index: u32) -> Function {
         .ins()
         .call_indirect(host_signature, host, &[instance, slots, number]);
     let status: ir::Value = cursor.func.dfg.first_result(call);
-    cursor.ins().brif(status, failed, &[], succeeded, &[]);
-
-    cursor.insert_block(succeeded);
-    let results = load_slots(&mut cursor, &ty.results, slots);
-    cursor.ins().return_(&results);
-
-    cursor.insert_block(failed);
-    cursor.func.layout.set_cold(failed);
-    cursor.ins().call(pending, &[context]);
-    cursor.ins().trap(NEVER);
+    return_from_host(&mut cursor, status, &ty.results, slots);
 
     cursor.insert_block(to_guest);
     // Most imports are the host's.

@@ -172,6 +172,11 @@ impl<'a> Sandbox<'a> {
                     ..self.convention.guest(exnref.into_iter(), &[], true)
                 }
             }
+            Symbol::Closure(position) => {
+                let ty = &self.module.types.get(position as usize).ok_or(UNKNOWN)?.ty;
+                let params = ty.params.iter().copied().chain([ValType::I64]);
+                self.convention.guest(params, &ty.results, true)
+            }
             Symbol::Helper(_) => Contract::c(),
             Symbol::Part { .. } | Symbol::Table(_) => return Err(UNKNOWN),
         }))

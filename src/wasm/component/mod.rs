@@ -71,7 +71,12 @@ impl Fused {
 /// Calls `work` with the module that a binary is, or that it becomes if it is a component.
 pub fn with_module<T>(binary: &[u8], work: impl FnOnce(&Module) -> T) -> Result<T, Error> {
     match wasmparser::Parser::is_component(binary) {
-        true => Ok(work(&fuse(binary)?.parse()?)),
+        true => {
+            let fused = fuse(binary)?;
+            let mut module = fused.parse()?;
+            module.file = binary;
+            Ok(work(&module))
+        }
         false => Ok(work(&Module::parse(binary)?)),
     }
 }

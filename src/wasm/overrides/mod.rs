@@ -103,7 +103,7 @@ impl Module<'_> {
                 .local_names
                 .extend(locals.map(|names| (import, names.clone())));
         }
-        module.origin = origin;
+        (module.origin, module.file) = (origin, self.file);
         Ok(work(&module))
     }
 }

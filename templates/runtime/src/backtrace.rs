@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use crate::abi::code::Site;
 use crate::abi::info::FunctionName;
+use crate::abi::lines::Lines;
 use crate::abi::wire::Wire;
 use crate::module::Loaded;
 
@@ -21,20 +22,34 @@ pub struct Frame {
     pub name: Option<&'static str>,
     /// The instruction's offset from the start of the module's binary, as `wasm-objdump -d` shows
     /// it. DWARF, and so `llvm-addr2line`, counts from the start of the code section instead. For
-    /// a frame whose callee was inlined, it is the start of its body.
+    /// a frame that has no `line` and whose callee was inlined, it is the start of its body.
     pub offset: u32,
+    /// The source file, if the module has DWARF.
+    pub file: Option<&'static str>,
+    /// The line in that file, counted from 1.
+    pub line: Option<u32>,
+    /// Whether the guest's own compiler has inlined it into the next frame, whose `function` and
+    /// `offset` it then shares.
+    pub is_inlined: bool,
+}
+
+/// A module must not reach the terminal with control characters.
+fn write_printable(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    (text.chars()).try_for_each(|c| f.write_char(if c.is_control() { '\u{fffd}' } else { c }))
 }
 
 impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.name {
-            // A module must not reach the terminal with control characters.
-            Some(name) => name
-                .chars()
-                .try_for_each(|c| f.write_char(if c.is_control() { '\u{fffd}' } else { c }))?,
+            Some(name) => write_printable(f, name)?,
             None => write!(f, "function {}", self.function)?,
         }
-        write!(f, " at {}:{:#x}", self.module, self.offset)
+        let (Some(file), Some(line)) = (self.file, self.line) else {
+            return write!(f, " at {}:{:#x}", self.module, self.offset);
+        };
+        f.write_str(" at ")?;
+        write_printable(f, file)?;
+        write!(f, ":{line}")
     }
 }
 
@@ -45,20 +60,53 @@ pub(crate) struct NativeFrame {
 }
 
 impl NativeFrame {
-    /// The instruction's function, then the one that it was inlined into, if any.
-    pub fn describe(&self) -> impl Iterator<Item = Frame> {
+    /// The instruction's function, then those that it was inlined into.
+    pub fn describe(&self) -> Vec<Frame> {
         let code = self.module.code_at(self.address);
         let offset = code.and_then(|code| Some(code.site(self.address)?.wasm_offset));
         // The part's own frame has named the function already.
         let code = code.filter(|_| offset != Some(Site::CALL_OF_PART));
         let inner = code.and_then(|_| self.frame_at(offset?));
-        let outer = code.and_then(|code| self.frame_at(code.wasm_offset()));
-        let outer = outer.filter(|outer| {
-            inner
-                .as_ref()
-                .is_none_or(|inner| inner.function != outer.function)
-        });
-        inner.into_iter().chain(outer)
+        let mut outer = code.and_then(|code| self.frame_at(code.wasm_offset()));
+        let mut frames = Vec::new();
+        if let Some(inner) = inner {
+            let ends = (inner.function, outer.as_ref().map(|it| it.function));
+            self.add_with_places(inner, &mut frames);
+            let mut inlined = self.lines().inlined.iter();
+            let known = inlined.find(|it| (it.inner, Some(it.outer)) == ends);
+            for call in known.iter().flat_map(|it| &it.calls) {
+                if let Some(caller) = self.frame_at(*call) {
+                    self.add_with_places(caller, &mut frames);
+                }
+            }
+            outer.take_if(|outer| known.is_some() || outer.function == ends.0);
+        }
+        frames.extend(outer);
+        frames
+    }
+
+    fn lines(&self) -> &'static Lines<'static> {
+        let (mut encoded, decoded) = (self.module.encoded_lines, &self.module.lines);
+        decoded.get_or_init(|| match encoded {
+            [] => Lines::default(),
+            _ => Lines::take(&mut encoded),
+        })
+    }
+
+    /// Adds `frame`, after the functions that the guest's own compiler has inlined there.
+    fn add_with_places(&self, mut frame: Frame, frames: &mut Vec<Frame>) {
+        let mut places = self.lines().places(frame.offset);
+        if let Some(own) = places.pop() {
+            (frame.name, frame.file, frame.line) = (frame.name.or(own.name), own.file, own.line);
+        }
+        frames.extend(places.into_iter().map(|place| Frame {
+            name: place.name,
+            file: place.file,
+            line: place.line,
+            is_inlined: true,
+            ..frame
+        }));
+        frames.push(frame);
     }
 
     fn frame_at(&self, offset: u32) -> Option<Frame> {
@@ -73,6 +121,9 @@ impl NativeFrame {
             function: function.index,
             name: function.name,
             offset,
+            file: None,
+            line: None,
+            is_inlined: false,
         })
     }
 }

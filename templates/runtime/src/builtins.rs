@@ -33,6 +33,7 @@ pub(crate) static TABLE: Table = {
     table[Builtin::ElemDrop as usize] = elem_drop as *const ();
     table[Builtin::Wait as usize] = wait as *const ();
     table[Builtin::Notify as usize] = notify as *const ();
+    table[Builtin::Closure as usize] = crate::closures::enter as *const ();
     table[Builtin::Raise as usize] = raise as *const ();
     table[Builtin::Throw as usize] = throw as *const ();
     table[Builtin::Rethrow as usize] = rethrow as *const ();

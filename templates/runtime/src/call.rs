@@ -188,6 +188,9 @@ unsafe fn enter_anew(
 ) -> Result<(), Trap> {
     let (outer, last) = (store.activation.get(), &store.last_entry);
     last.forget();
+    if outer.is_none() {
+        store.overheard.borrow_mut().clear();
+    }
     if store.raises_signals.get() && !with_thread(|thread| thread.handles_signals.get()) {
         sys::handle_signals_on_this_thread().map_err(|_| refuse(store, TrapKind::OutOfMemory))?;
         with_thread(|thread| thread.handles_signals.set(true));

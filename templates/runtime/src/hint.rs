@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::last_words::LastWords;
 use crate::stack::{self, UNKNOWN_STACK_BYTES};
 use crate::store::StoreData;
 use crate::{Trap, TrapKind, sys};
@@ -36,6 +37,9 @@ pub(crate) fn explain(store: &StoreData, trap: Trap) -> Trap {
         TrapKind::StackOverflow => {
             let guessed = stack::is_cramped_by_guessing(store, sys::stack_pointer());
             trap.with_hint(guessed.then_some(Hint::UnknownStack))
+        }
+        TrapKind::Unreachable => {
+            (trap.with_last_words(LastWords::take(store))).with_hint(take_refusal(store))
         }
         _ => trap.with_hint(take_refusal(store)),
     }

@@ -32,6 +32,7 @@ pub(crate) struct InstanceData {
     /// What a crate of built-in imports keeps for this instance.
     pub extensions: UnsafeCell<Vec<Box<dyn Any + Send>>>,
     pub keeper: OnceCell<crate::raw::Keeper>,
+    pub closures: OnceCell<Box<dyn crate::closures::Dispatch>>,
     pub dropped_buffers: OnceCell<Dropped>,
     pub imported_funcs: Vec<&'static FuncType>,
     pub memories: Vec<Arc<LinearMemory>>,

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use crate::abi::code::{Array, Entry, Function, Handler, Library, Site, Variant};
 use crate::abi::context::Layout;
 use crate::abi::info::{Item, ModuleInfo};
+use crate::abi::lines::Lines;
 use crate::abi::wire::Wire;
 use crate::abi::{Cpu, ExternType, FuncType, VERSION};
 use crate::services::Services;
@@ -87,7 +88,8 @@ impl Module {
         let variant = (library.variants.get().iter())
             .find(|v| self.only.is_none_or(|cpu| cpu == v.cpu) && sys::cpu_has(v.cpu))
             .ok_or("this CPU lacks features that it was compiled for; see the `cpu` key")?;
-        let info: &ModuleInfo = leak(ModuleInfo::take(&mut library.info.get()));
+        let mut encoded = library.info.get();
+        let info: &ModuleInfo = leak(ModuleInfo::take(&mut encoded));
         let open = |counters| self.services.open_counters?(counters);
         let counters = info.counters.as_ref().map_or(Some(0), open);
         let counters = counters.ok_or(
@@ -120,6 +122,8 @@ impl Module {
             signatures: leak_all(signatures),
             exported: leak_all(exported),
             counters,
+            encoded_lines: encoded,
+            lines: OnceLock::new(),
         }))
     }
 }
@@ -189,6 +193,9 @@ pub(crate) struct Loaded {
     pub exported: &'static [Option<Callable>],
     /// The address of instrumented code's counters.
     pub counters: usize,
+    /// Empty if the module has no DWARF.
+    pub encoded_lines: &'static [u8],
+    pub lines: OnceLock<Lines<'static>>,
 }
 
 // SAFETY: its pointers lead only to the library, which is immutable.

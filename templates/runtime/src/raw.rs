@@ -1,6 +1,7 @@
 //! What generated crates are built from. No promise is made about anything here.
 
 mod allocator;
+pub mod c;
 mod copying;
 mod heap;
 mod hosting;
@@ -179,12 +180,21 @@ pub unsafe trait Access: AsStore + Sized {
 pub struct InstancePointer(NonNull<InstanceData>);
 
 #[inline]
-fn data(access: &impl Access) -> &InstanceData {
+pub(crate) fn data(access: &impl Access) -> &InstanceData {
     // SAFETY: `Access` promises a live instance.
     unsafe { access.pointer().0.as_ref() }
 }
 
 impl<H> Borrowed<'_, H> {
+    /// # Safety
+    /// The instance's host must be an `H`, and its guest be waiting for the host.
+    pub(crate) unsafe fn of(instance: &InstanceData) -> Self {
+        Self {
+            instance: instance.into(),
+            _borrow: PhantomData,
+        }
+    }
+
     #[inline]
     fn data(&self) -> &InstanceData {
         data(self)

@@ -183,6 +183,8 @@ pub struct StoreData {
     /// Whether an interruption has stopped an allocator halfway.
     pub(crate) is_torn: Cell<bool>,
     pub(crate) refused: Cell<Option<Refused>>,
+    /// The end of what its guests have written to their standard error in this call.
+    pub(crate) overheard: RefCell<Vec<u8>>,
     /// The one that the store was last called on, which saves looking it up.
     pub(crate) stated_stack: RefCell<Option<Arc<Stated>>>,
     /// Set with the first tag.

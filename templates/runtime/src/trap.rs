@@ -8,6 +8,7 @@ use crate::Exception;
 use crate::abi::TrapCode;
 use crate::backtrace::{Frame, NativeFrame};
 use crate::hint::Hint;
+use crate::last_words::LastWords;
 
 /// The failure of a call into a module, or of an access to its state.
 ///
@@ -33,6 +34,7 @@ struct Details {
 
 enum Cause {
     Kind,
+    LastWords(LastWords),
     Host(Box<dyn Error + Send + Sync>),
     Exception(Box<dyn Uncaught>),
 }
@@ -99,6 +101,10 @@ pub enum TrapKind {
     /// An earlier interruption had to stop the guest's allocator halfway. Every call fails like
     /// this until `reset`.
     TornHeap,
+    /// A function pointer led to no closure, as happens once the closure's scope has ended.
+    UnknownClosure,
+    /// A closure that may change what it holds was called while it was running.
+    ClosureReentered,
 }
 
 impl Trap {
@@ -138,7 +144,8 @@ impl Trap {
         }
     }
 
-    /// The guest's functions that were running, innermost first, up to 128 of them.
+    /// The guest's functions that were running, innermost first: up to 128, and those that were
+    /// inlined into them.
     pub fn backtrace(&self) -> Vec<Frame> {
         self.frames().collect()
     }
@@ -156,6 +163,14 @@ impl Trap {
         self
     }
 
+    /// A cause that it has already stays.
+    pub(crate) fn with_last_words(mut self, words: Option<LastWords>) -> Self {
+        if let (Cause::Kind, Some(words)) = (&self.0.cause, words) {
+            self.0.cause = Cause::LastWords(words);
+        }
+        self
+    }
+
     /// A hint that it has already stays.
     pub(crate) fn with_hint(mut self, hint: Option<Hint>) -> Self {
         self.0.hint = self.0.hint.or(hint);
@@ -166,7 +181,7 @@ impl Trap {
         for (depth, frame) in self.frames().enumerate() {
             write!(f, "\n{depth:4}: {frame}")?;
         }
-        match self.frames().next() {
+        match self.frames().find(|frame| frame.line.is_none()) {
             Some(_) => f.write_str("\n      (offsets count from the start of the module's binary, not of its code section)"),
             None => Ok(()),
         }
@@ -228,6 +243,8 @@ impl fmt::Display for TrapKind {
             Self::ForeignHandle => "the handle belongs to another store",
             Self::OutOfMemory => "cannot grow that far",
             Self::InvalidUtf8 => "text in memory is not UTF-8",
+            Self::UnknownClosure => "call through a pointer to a closure that is gone, or never was",
+            Self::ClosureReentered => "a closure was called while it was running; add it as a recursive one",
             Self::TornHeap => "an interruption stopped the guest's allocator halfway; `reset()` the instance, or replace its store",
         })
     }
@@ -237,6 +254,7 @@ impl fmt::Display for Trap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0.cause {
             Cause::Kind => write!(f, "{}", self.0.kind)?,
+            Cause::LastWords(words) => write!(f, "{}: {words}", self.0.kind)?,
             Cause::Host(error) => write!(f, "{error}")?,
             Cause::Exception(uncaught) => write!(f, "{} {:?}", self.0.kind, uncaught.values())?,
         }

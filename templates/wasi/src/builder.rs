@@ -162,7 +162,7 @@ impl Builder {
         let mut descriptors = vec![
             Descriptor::input(&self.stdin),
             Descriptor::output(&self.stdout),
-            Descriptor::output(&self.stderr),
+            Descriptor::errors(&self.stderr),
         ];
         for grant in &self.grants {
             descriptors.push(grant.open()?);

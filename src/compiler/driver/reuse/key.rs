@@ -283,12 +283,9 @@ impl Walk<'_, '_> {
         let (plan, position) = (self.env.plan, self.env.module.type_positions[ty as usize]);
         self.table(table);
         self.ty(position);
-        // A constant table's entries are tagged with it.
-        self.input.add(
-            plan.constant_tables
-                .contains_key(&table)
-                .then_some(position),
-        );
+        // A constant table's entries are tagged with it, and the way to a closure is named by it.
+        let names_position = plan.constant_tables.contains_key(&table) || self.env.options.closures;
+        self.input.add(names_position.then_some(position));
         let callees = plan.callees.get(&(table, position));
         self.input
             .add(callees.map(|Callees { run, only }| (run, only.is_some())));

@@ -31,8 +31,9 @@ pub struct Records {
 }
 
 /// A profile and its counters go by offsets in the module, so after an edit nothing would fit.
+/// Records do not hold what a debugger needs.
 pub fn can_reuse(options: &Options) -> bool {
-    options.profile.is_none() && !options.instrument
+    options.profile.is_none() && !options.instrument && !options.debug
 }
 
 pub struct Shelf<'a> {

@@ -161,6 +161,7 @@ impl Writer<'_> {
             relocations,
             body_offset,
             sites,
+            origins: _,
             handlers,
             frame_bytes,
             unwind,
@@ -255,6 +256,7 @@ impl<'a> Reader<'a> {
                 wasm_offset: moved(&self.starts, site.wasm_offset),
                 ..site
             })),
+            origins: Vec::new(),
             handlers: self.list(|reader| Handler {
                 return_offset: reader.take(),
                 handler_offset: reader.take(),

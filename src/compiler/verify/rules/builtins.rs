@@ -16,7 +16,7 @@ use crate::compiler::verify::{Proof, require};
 #[rustfmt::skip]
 const ALL: [Builtin; Builtin::COUNT] = [
     Memmove, Memset, SlowCopy, SlowFill, MemoryGrow, MemoryInit, CheckHalfTable, DataDrop, TableGrow,
-    TableFill, TableCopy, TableInit, ElemDrop, Wait, Notify, Raise, Throw, Rethrow,
+    TableFill, TableCopy, TableInit, ElemDrop, Wait, Notify, Closure, Raise, Throw, Rethrow,
 ];
 
 impl Rules<'_> {
@@ -81,6 +81,14 @@ impl Rules<'_> {
                 require(bytes == 4 || bytes == 8, WRONG_ARGUMENT)?;
                 let (offset, bytes) = (self.values.form(given[2]), Linear::number(bytes as i128));
                 self.require_in_memory(memory, &offset, &bytes, false, block)?;
+            }
+            Closure => {
+                let ty = &module.types[index(self, 2, module.types.len())?].ty;
+                let slots =
+                    Contract::with_slots(convention.c_arguments[1], &ty.params, &ty.results);
+                // The runtime vouches for no reference that a closure gives.
+                require(slots.results.is_empty(), WRONG_ARGUMENT)?;
+                return Ok(slots);
             }
             Raise | Throw | Rethrow => {
                 let passed_on = match (builtin, self.symbol()) {

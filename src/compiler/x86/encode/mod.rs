@@ -108,6 +108,7 @@ pub fn encode(body: &mut Body, code: &Code) -> Code {
         alignment: code.alignment.max(alignment as u32),
         relocations,
         sites,
+        origins: Vec::new(),
         handlers,
         // One more word, since a move between slots may go through the stack.
         frame_bytes: body.bytes_beyond_frame + u64::from(body.frame_bytes) + 8,

@@ -15,6 +15,9 @@ pub const GUARD_BYTES: u64 = 256 << 20;
 /// What every guarded memory reserves at least, before its guard.
 pub const RESERVED_BYTES: u64 = 1 << 32;
 
+/// In a module with closures, a function pointer from here on is no index into the first table.
+pub const FIRST_CLOSURE: u32 = 1 << 30;
+
 /// One argument or result on its way between host and guest. Narrow values fill the low bytes.
 pub type Slot = std::mem::MaybeUninit<u128>;
 
@@ -136,6 +139,8 @@ pub enum Builtin {
     Wait,
     /// Instance, memory, address, count; the number woken.
     Notify,
+    /// Instance, slots, the position of their type, function pointer; as for a [`HostFn`].
+    Closure,
     /// Instance, frame, trap code; does not return.
     Raise,
     /// Instance, frame, tag, slots; does not return.

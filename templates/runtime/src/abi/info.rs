@@ -26,11 +26,23 @@ pub struct ModuleInfo<'a> {
     pub counters: Option<Counters<'a>>,
     /// A sequence of [`FunctionName`], by ascending offset. Only backtraces decode it.
     pub names: &'a [u8],
+    pub last_words: Option<LastWords>,
 }
 wire!('a, struct ModuleInfo<'a> {
     types, imports, exports, references, tables, memories, globals, tags, elements, data, start,
-    guarded, interruptible, counters, names
+    guarded, interruptible, counters, names, last_words
 });
+
+/// Comes before [`LastWords`] in the data of a module that was built from source.
+pub const LAST_WORDS_MARK: &[u8] = b"wasm-native:last-words:\x01";
+
+/// Where a guest that is about to abort leaves the address and length of a message, as two `u32`s.
+#[derive(Debug)]
+pub struct LastWords {
+    pub memory: u32,
+    pub address: u64,
+}
+wire!('a, struct LastWords { memory, address });
 
 /// Names the folder in which instrumented code keeps its counters.
 pub const COUNTS_VARIABLE: &str = "WASM_NATIVE_COUNTS";

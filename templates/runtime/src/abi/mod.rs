@@ -9,6 +9,7 @@ pub mod code;
 pub mod context;
 pub mod half;
 pub mod info;
+pub mod lines;
 pub mod types;
 
 pub use code::{Cpu, TrapCode};

@@ -181,6 +181,7 @@ impl<'a> Parts<'a> {
             host,
             extensions: Default::default(),
             keeper: Default::default(),
+            closures: Default::default(),
             dropped_buffers: Default::default(),
             imported_funcs: self.funcs.iter().map(|(_, ty)| *ty).collect(),
             memories: std::mem::take(&mut self.memories),

@@ -12,6 +12,6 @@ mod wait;
 pub use handle::{Bounds, Memory, SharedMemory};
 pub(crate) use image::Image;
 pub(crate) use linear::LinearMemory;
-pub(crate) use plain::bytes_of;
-pub use plain::{Address, Plain};
+pub use plain::{Address, Plain, Sealed, zeroed};
+pub(crate) use plain::{bytes_of, bytes_of_mut};
 pub use view::{MemoryMut, MemoryRef, MemoryView, Shared, Unshared};

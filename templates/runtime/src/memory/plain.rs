@@ -1,31 +1,36 @@
 //! The Rust types that can be a place in memory, or its contents.
 
-mod sealed {
-    pub trait Sealed {}
-}
+/// Keeps [`Plain`] to the types that it is true of.
+///
+/// # Safety
+/// The type must have no padding, and any bytes must be a valid value of it.
+pub unsafe trait Sealed {}
 
 /// An address, a length or a table index. Guests return these as signed integers, which count
 /// as the unsigned ones with the same bits.
-pub trait Address: Copy + sealed::Sealed {
+pub trait Address: Copy + Sealed {
     /// The value without its sign.
     fn to_u64(self) -> u64;
 }
 
-/// A number, or an array of numbers, that any bytes are a valid value of. Memory is
-/// little-endian, as is every supported target.
-pub trait Plain: Copy + sealed::Sealed {}
+/// What any bytes are a valid value of: a number, a type from a C header, or an array of these.
+/// Memory is little-endian, as is every supported target.
+pub trait Plain: Copy + Sealed {}
 
 macro_rules! plain {
     ($($ty:ty),*) => {$(
-        impl sealed::Sealed for $ty {}
+        // SAFETY: it is a number.
+        unsafe impl Sealed for $ty {}
         impl Plain for $ty {}
     )*};
 }
 plain!(u8, i8, u16, i16, u32, i32, u64, i64, u128, i128, f32, f64);
 
-impl<T: Plain, const N: usize> sealed::Sealed for [T; N] {}
+// SAFETY: an array has no padding between its elements.
+unsafe impl<T: Plain, const N: usize> Sealed for [T; N] {}
 impl<T: Plain, const N: usize> Plain for [T; N] {}
-impl sealed::Sealed for usize {}
+// SAFETY: it is a number.
+unsafe impl Sealed for usize {}
 
 macro_rules! address {
     ($($ty:ty as $unsigned:ty),*) => {$(
@@ -50,12 +55,13 @@ pub(crate) fn bytes_of<T: Plain>(values: &[T]) -> &[u8] {
     unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
 }
 
-pub(super) fn bytes_of_mut<T: Plain>(values: &mut [T]) -> &mut [u8] {
+pub(crate) fn bytes_of_mut<T: Plain>(values: &mut [T]) -> &mut [u8] {
     // SAFETY: a `Plain` type has no padding, and any bytes are a valid value of it.
     unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
 }
 
-pub(super) fn zeroed<T: Plain>() -> T {
+/// The value all of whose bytes are zero.
+pub fn zeroed<T: Plain>() -> T {
     // SAFETY: any bytes are a valid value of a `Plain` type.
     unsafe { std::mem::zeroed() }
 }

@@ -119,6 +119,16 @@ impl<'a, W: Word, H> Call<'a, W, H> {
         self.copy_in(contents, Owner::Host)
     }
 
+    /// Copies `bytes` and a closing zero in until the call is over.
+    pub fn lend_terminated(&mut self, bytes: &[u8]) -> Result<W, Trap> {
+        let block = self.heap.allocate(&mut self.instance, bytes.len() + 1, 1)?;
+        self.to_free.push(block);
+        let mut memory = self.instance.memory_mut(self.heap.memory);
+        memory.write(block.address, bytes)?;
+        memory.store(block.address + bytes.len() as u64, 0u8)?;
+        self.word(block.address as usize)
+    }
+
     /// Copies `contents` in for the guest to keep.
     pub fn give<C: Contents + ?Sized>(&mut self, contents: Option<&C>) -> Result<Span<W>, Trap> {
         self.copy_in(contents, Owner::Guest)
@@ -219,6 +229,11 @@ impl<'a, W: Word, H> Call<'a, W, H> {
     pub fn load<T: Plain>(&self, address: W, offset: u64) -> Result<T, Trap> {
         let memory = self.instance.memory(self.heap.memory);
         memory.load(address.to_u64().saturating_add(offset))
+    }
+
+    /// Copies `contents` to where the guest has asked for them.
+    pub fn store<C: Contents + ?Sized>(&mut self, address: W, contents: &C) -> Result<(), Trap> {
+        (self.instance.memory_mut(self.heap.memory)).write(address, contents.items())
     }
 
     pub fn copy_back<C: ContentsMut + ?Sized>(

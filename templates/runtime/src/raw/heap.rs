@@ -91,9 +91,8 @@ impl<W: Word> Heap<W> {
         align: usize,
     ) -> Result<Block, Trap> {
         self.free_dropped(instance)?;
-        let alloc = self
-            .alloc
-            .expect("a binding allocates only with an allocator");
+        let missing = || Trap::host("the module exports no allocator; see the `allocator` key");
+        let alloc = self.alloc.ok_or_else(missing)?;
         // Null is a valid answer to a request for nothing, and would look like a failure.
         let (size, align) = (len.max(1) as u64, align as u64);
         W::new(size).ok_or(TrapKind::OutOfMemory)?;

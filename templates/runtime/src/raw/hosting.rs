@@ -21,12 +21,18 @@ impl<'a> Watch<'a> {
     }
 
     fn of(store: &'a StoreData) -> Self {
-        Self(store.interrupt.get().map(|_| store))
+        Self(Some(store))
     }
 
     /// Whether anything can interrupt the store, so that a wait must keep checking.
     pub fn is_armed(self) -> bool {
-        self.0.is_some()
+        self.0.is_some_and(|store| store.interrupt.get().is_some())
+    }
+
+    /// Notes what the guest writes to its standard error, for a trap that may follow.
+    pub fn overhear(self, bytes: &[u8]) {
+        self.0
+            .inspect(|store| crate::last_words::overhear(store, bytes));
     }
 
     pub fn check(self) -> Result<(), Trap> {

@@ -41,6 +41,8 @@ pub(crate) struct Object {
     pub filetype: u8,
     /// Whether it is a regular file or a device in memory, which never makes anyone wait.
     pub is_regular: bool,
+    /// Whether it is the standard error, whose last lines explain an abort.
+    pub is_for_errors: bool,
     flags: AtomicU16,
 }
 
@@ -92,11 +94,18 @@ impl Descriptor {
         Self::stream(&output.0, rights::FD_WRITE)
     }
 
+    pub fn errors(output: &Output) -> Self {
+        let mut this = Self::output(output);
+        (Arc::get_mut(&mut this.object).expect("it is new")).is_for_errors = true;
+        this
+    }
+
     fn stream(stream: &Stream, direction: Rights) -> Self {
         let mut object = Object {
             backing: Backing::Stream(stream.clone()),
             filetype: filetype::UNKNOWN,
             is_regular: false,
+            is_for_errors: false,
             flags: AtomicU16::new(0),
         };
         if let Stream::Host(host) = stream {
@@ -155,6 +164,7 @@ impl Descriptor {
                     || (ty == filetype::UNKNOWN && matches!(backing, Backing::Memory(_))),
                 backing,
                 filetype: ty,
+                is_for_errors: false,
                 flags: AtomicU16::new(flags),
             }),
             rights,
@@ -169,6 +179,7 @@ impl Descriptor {
                 backing: Backing::Parent(parent),
                 filetype: filetype::DIRECTORY,
                 is_regular: false,
+                is_for_errors: false,
                 flags: AtomicU16::new(0),
             }),
             rights: rights::DIRECTORY,

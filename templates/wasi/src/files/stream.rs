@@ -41,6 +41,9 @@ impl Descriptor {
             let mut writer = lock(writer);
             let count = retrying(|| writer.write(bytes))?;
             retrying(|| writer.flush())?;
+            if self.object.is_for_errors {
+                watch.overhear(&bytes[..count.min(bytes.len())]);
+            }
             return Ok(some(count.min(bytes.len()))?);
         }
         if let Some(handle) = self.as_memory() {
