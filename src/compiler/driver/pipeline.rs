@@ -305,8 +305,8 @@ impl Pipeline<'_> {
         }
         let (rewrites, fallbacks) = (self.compiled.rewrites.len(), self.compiled.fallbacks.len());
         let (code, body) = self.lower_with(Allocator::SinglePass, symbol)?;
-        if self.compiled.rewrites[rewrites..].contains(&(REALLOCATE, 1)) {
-            return Ok(body.map(|body| (code, body)));
+        if let Some(body) = body.filter(|it| it.is_reallocated) {
+            return Ok(Some((code, body)));
         }
         self.compiled.rewrites.truncate(rewrites);
         self.compiled.fallbacks.truncate(fallbacks);

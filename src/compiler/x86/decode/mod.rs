@@ -119,6 +119,7 @@ pub fn decode(
         spill_area,
         parameters: Passed::parameters(&func.signature),
         has_old_spills: true,
+        is_reallocated: false,
         segment_link: None,
     })
 }

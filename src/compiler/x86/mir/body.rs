@@ -36,6 +36,7 @@ pub struct Body {
     pub parameters: Passed,
     /// Whether some of Cranelift's own spill slots may be in use.
     pub has_old_spills: bool,
+    pub is_reallocated: bool,
     /// Where the context has its [`SegmentLink`](crate::abi::context::SegmentLink), if `gs` can
     /// stand for `r15`.
     pub segment_link: Option<i32>,

@@ -41,7 +41,8 @@ const MOST_WORK: usize = 40;
 /// Returns 1 if it allocated the function anew.
 pub fn reallocate(body: &mut Body) -> u64 {
     let result = try_to_reallocate(body);
-    body.or_fall_back(result).is_some().into()
+    body.is_reallocated = body.or_fall_back(result).is_some();
+    body.is_reallocated.into()
 }
 
 fn try_to_reallocate(body: &mut Body) -> Result<(), Fallback> {

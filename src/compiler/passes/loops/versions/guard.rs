@@ -33,6 +33,10 @@ pub trait Version {
 
     fn has_vectors(&self) -> bool;
 
+    fn only_copies(&self) -> bool {
+        false
+    }
+
     /// The parameters of the original that it carries itself. The others must have a step.
     fn carries(&self, carried: &Carried) -> bool;
 

@@ -13,8 +13,8 @@
 //!
 //! Declines for the short remainder of an unrolled loop, and
 //! for a loop of several blocks but a [`Trace`], with a call or an atomic access, on a shared memory or
-//! on several memories, or whose exit is not a comparison of a counter with a constant step; and
-//! for all but the deepest loops of a function that has many.
+//! on several memories, or whose exit is not a comparison of a counter with a constant step;
+//! for all but the deepest loops of a function that has many; and for a copy, except in `memcpy` and its like.
 
 mod deferral;
 mod ending;
@@ -38,6 +38,10 @@ use trace::{Assumption, Trace};
 /// has inlined copies and fills, which are short, so only its deepest few get one.
 const FEW_LOOPS: usize = 8;
 const MOST_OF_MANY: usize = 2;
+/// A copy is worth a version in `memcpy` and its like, which call nothing and have at most this
+/// many instructions. Elsewhere it is short, or the guest's compiler would have called those, and its
+/// vectors would make the whole function slower to compile.
+const MOST_AROUND_A_COPY: usize = 1500;
 /// Loops with vectors are there to be fast.
 const MOST_WITH_VECTORS: usize = 16;
 
@@ -71,8 +75,13 @@ fn version_loops<V: Version>(unit: &mut Unit<'_>, plan: fn(&Function, &Walk) -> 
         let others = others.filter(|block| has_vectors(func, *block));
         candidates.extend(others.take(MOST_WITH_VECTORS));
     }
+    let is_like_memcpy = func.dfg.num_insts() <= MOST_AROUND_A_COPY
+        && unit.env.facts.functions[unit.index as usize]
+            .calls
+            .is_empty();
     let mut version = |func: &mut Function, walk: Walk, latch: Inst| {
-        let Some(version) = plan(func, &walk) else {
+        let Some(version) = plan(func, &walk).filter(|it| is_like_memcpy || !it.only_copies())
+        else {
             return;
         };
         let entering = |block: &Block| successors(func, *block).any(|next| next == walk.header);

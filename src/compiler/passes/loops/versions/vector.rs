@@ -220,6 +220,10 @@ impl Version for Vectorized {
     /// A splat for each step that has one.
     type Prepared = Vec<Option<Value>>;
 
+    fn only_copies(&self) -> bool {
+        matches!(self.steps[..], [ElementOp::Load { .. }])
+    }
+
     fn iterations(&self) -> i64 {
         CHUNK / self.stride
     }
