@@ -1,0 +1,7 @@
+;; A copy that is all that its function does gets vectors.
+(module (memory 1)
+  (func (export "f") (param $to i32) (param $from i32) (param $end i32)
+    (loop $next
+      (i32.store8 (local.get $to) (i32.load8_u (local.get $from)))
+      (local.set $from (i32.add (local.get $from) (i32.const 1)))
+      (br_if $next (i32.ne (local.tee $to (i32.add (local.get $to) (i32.const 1))) (local.get $end))))))
