@@ -52,8 +52,18 @@ pub struct Network {
 fn covers(grants: &[SocketAddr], address: SocketAddr) -> bool {
     grants.iter().any(|grant| {
         let any_host = grant.ip().is_unspecified() && grant.is_ipv4() == address.is_ipv4();
-        (any_host || grant.ip() == address.ip()) && [0, address.port()].contains(&grant.port())
+        (any_host || grant.ip() == address.ip())
+            && [0, address.port()].contains(&grant.port())
+            && [0, scope(address)].contains(&scope(*grant))
     })
+}
+
+/// One link-local address names another host on each interface.
+fn scope(address: SocketAddr) -> u32 {
+    match address {
+        SocketAddr::V4(_) => 0,
+        SocketAddr::V6(it) => it.scope_id(),
+    }
 }
 
 impl Network {
