@@ -16,6 +16,7 @@ use std::process::Command;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
+use crate::component_guests::languages;
 use crate::workspace::Workspace;
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
@@ -28,6 +29,10 @@ fn main() {
         Trial::test("emscripten_imports", emscripten_imports),
         Trial::test("embind", embind),
         Trial::test("components", component_guests::check),
+        Trial::test("languages::rust_command", languages::rust_command)
+            .with_ignored_flag(languages::folder().is_none()),
+        Trial::test("languages::interpreters", languages::python_and_javascript)
+            .with_ignored_flag(languages::folder().is_none()),
         Trial::test("emscripten_libraries", emscripten_libraries)
             .with_ignored_flag(env::var_os("EMCC").is_none()),
         Trial::test("wasm_bindgen_glue", wasm_bindgen_glue),

@@ -1,5 +1,6 @@
 //! Makes the components that the package in `components` declares, and runs its tests.
 
+pub mod languages;
 mod probe;
 mod seeded;
 
