@@ -12,6 +12,10 @@ edition = "2024"
 
 [package.metadata.wasm-native.dependencies]
 parity = "parity.wat"
+# Release 0.1.0 allowed these names, so no support crate may take them.
+component-abi = "parity.wat"
+wasi-preview2 = "parity.wat"
+js-values = "parity.wat"
 "#;
 
 const PARITY: &str = r#"(component
@@ -27,7 +31,8 @@ const PARITY: &str = r#"(component
 
 const MAIN: &str = r#"fn main() {
     let mut it = parity::Instance::new().unwrap();
-    println!("{} {}", it.name(2).unwrap(), it.name(7).unwrap());
+    let mut other = component_abi::Instance::new().unwrap();
+    println!("{} {}", it.name(2).unwrap(), other.name(7).unwrap());
 }"#;
 
 fn package() -> Scratch {
@@ -76,6 +81,6 @@ pub fn one_runs_on_aarch64() {
     );
     scratch.prints(
         "cargo wasm-native run --target aarch64-unknown-linux-gnu",
-        "even odd\n",
+        "even odd",
     );
 }

@@ -24,16 +24,22 @@ impl Support {
         Self::WasiPreview2,
     ];
 
-    /// Its folder, beside those of the modules. Its package is `{prefix}-{name}`.
+    /// Its folder, beside those of the modules. Its package is `{prefix}-{name}`. A new one starts
+    /// with an underscore, so that it takes no name from a user's module.
     pub fn name(self) -> &'static str {
         match self {
             Self::Runtime => "runtime",
             Self::Wasi => "wasi",
-            Self::JsValues => "js-values",
+            Self::JsValues => "_js-values",
             Self::Emscripten => "emscripten",
-            Self::ComponentAbi => "component-abi",
-            Self::WasiPreview2 => "wasi-preview2",
+            Self::ComponentAbi => "_component-abi",
+            Self::WasiPreview2 => "_wasi-preview2",
         }
+    }
+
+    /// Its name among another crate's dependencies.
+    pub fn key(self) -> &'static str {
+        self.name().trim_start_matches('_')
     }
 
     /// Itself and those that its manifest names, which Cargo reads even if they are optional.

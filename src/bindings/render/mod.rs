@@ -43,7 +43,7 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         }
     });
     let dependency = |(support, features): (&Support, &Vec<&'static str>)| {
-        context! { name => support.name(), features => features.clone() }
+        context! { key => support.key(), name => support.name(), features => features.clone() }
     };
     let view = context! {
         name,

@@ -15,7 +15,8 @@ static WASI_PREVIEW2: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/wasi-pre
 
 pub fn support_crate(support: Support, prefix: &str) -> Files {
     let manifest = include_str!("../../../templates/support/manifest.toml.jinja");
-    let mut files = manifests(manifest, &context! { prefix, name => support.name() });
+    let view = context! { prefix, folder => support.name(), name => support.key() };
+    let mut files = manifests(manifest, &view);
     let mut folders = vec![match support {
         Support::Runtime => &RUNTIME,
         Support::Wasi => &WASI,

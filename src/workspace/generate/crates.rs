@@ -119,7 +119,8 @@ impl<'a> Crates<'a> {
                 && lockfile.depends(&dependency, &package(Support::Wasi.name()));
             let features = if has_files { "\"files\"" } else { "" };
             manifest += &format!(
-                "{folder} = {{ path = \"../{folder}\", package = \"{dependency}\", features = [{features}] }}\n"
+                "{} = {{ path = \"../{folder}\", package = \"{dependency}\", features = [{features}] }}\n",
+                support.key()
             );
             self.support.extend(support.with_neighbours());
         }
