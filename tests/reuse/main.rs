@@ -137,3 +137,22 @@ fn other_options_and_targets_reuse_nothing() {
     builds.target = ARM.parse().unwrap();
     assert_eq!(builds.next(&text), (0, 3));
 }
+
+/// The proof of a `table.init` rests on the types in its segment.
+#[test]
+fn a_segment_of_other_types_is_proved_again() {
+    let with = |element: &str| {
+        format!(
+            r#"(module (table (export "table") 1 funcref) (elem $segment func {element})
+                 (func $first (export "first") (param i32))
+                 (func $second (export "second") (param i32))
+                 (func $other (export "other") (param f32))
+                 (func (export "init")
+                   (table.init $segment (i32.const 0) (i32.const 0) (i32.const 1))))"#
+        )
+    };
+    let mut builds = Builds::new(X86, Options::default());
+    assert_eq!(builds.next(&with("$first")), (0, 4));
+    assert_eq!(builds.next(&with("$second")), (4, 0));
+    assert_eq!(builds.next(&with("$other")), (3, 1));
+}

@@ -13,6 +13,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wasmparser::{BlockType, Operator};
 
+use crate::abi::info::Element;
 use crate::compiler::driver::Request;
 use crate::compiler::ir::{Callees, Env, HalfTablePlan, Plan, Symbol};
 use crate::compiler::lower::stack;
@@ -50,6 +51,8 @@ pub struct Keys<'a> {
     common: Key,
     /// By index.
     tables: Vec<Key>,
+    /// For each element segment, of the types that it holds.
+    segments: Vec<Key>,
 }
 
 /// What a key's numbers stand for in the module at hand.
@@ -134,10 +137,22 @@ impl<'a> Keys<'a> {
             }
             input.key()
         });
+        let segments = module.elements.iter().map(|segment| {
+            let mut input = Input::default();
+            for element in &segment.contents {
+                match *element {
+                    Element::Null => {}
+                    Element::Func(it) => input.add(module.function_type(it)),
+                    Element::Global(it) => input.add(module.globals[it as usize].ty),
+                }
+            }
+            input.key()
+        });
         Self {
             env,
             common: common.key(),
             tables: tables.collect(),
+            segments: segments.collect(),
         }
     }
 
@@ -244,8 +259,11 @@ impl Walk<'_, '_> {
             | TableSet { table }
             | TableSize { table }
             | TableGrow { table }
-            | TableFill { table }
-            | TableInit { table, .. } => self.table(table),
+            | TableFill { table } => self.table(table),
+            TableInit { table, elem_index } => {
+                self.table(table);
+                self.input.add(self.keys.segments[elem_index as usize]);
+            }
             TableCopy {
                 dst_table,
                 src_table,
@@ -273,6 +291,7 @@ impl Walk<'_, '_> {
         self.input.add([
             env.module.body(function).is_some(),
             env.facts.graph.may_throw[function as usize],
+            env.plan.references.contains_key(&function),
             facts.never_returns,
             facts.has_tail_call,
             stack::is_risky(env, Symbol::Function(self.root), Symbol::Function(function)),
