@@ -26,7 +26,8 @@ macro_rules! host_for {
             pub fn run() -> Result<(), Box<dyn std::error::Error>> {
                 let mut guest = Instance::new(Host(Wasi::default()))?;
                 let modes = [Mode::empty(), Mode::LOUD, Mode::all()];
-                for shape in guest.make(&["", "grüne 🦀 Straße", "ab"])? {
+                let keys = ["", "grüne 🦀 Straße", "ab"].map(String::from);
+                for shape in guest.make(&keys)? {
                     for mode in modes {
                         match guest.describe(&shape, mode, '→')? {
                             Ok(text) => println!("ok {text}"),
@@ -51,6 +52,10 @@ macro_rules! host_for {
 
 host_for!(python);
 host_for!(javascript);
+
+// The engine imports `wasi:http` for `fetch`, which nothing here calls.
+impl ::javascript::Types for self::javascript::Host {}
+impl ::javascript::OutgoingHandler for self::javascript::Host {}
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     self::python::run()?;
