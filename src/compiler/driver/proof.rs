@@ -138,12 +138,22 @@ mod tests {
 
     /// Compiles a function of two parameters, with the first bounds, and verifies it for the second.
     fn attempt(body: &str, triple: &str, bounds: [Bounds; 2]) -> Result<Proved, Error> {
+        attempt_and(body, triple, bounds, |_, proved| proved)
+    }
+
+    fn attempt_and<T>(
+        body: &str,
+        triple: &str,
+        bounds: [Bounds; 2],
+        then: impl FnOnce(&Sandbox<'_>, Proved) -> T,
+    ) -> Result<T, Error> {
         let text = format!("(module (memory 1) (func $f (export \"f\") (param i32 i32) {body}))");
         let bytes = wat::parse_str(text).unwrap();
         let (target, module): (Target, _) =
             (triple.parse().unwrap(), Module::parse(&bytes).unwrap());
         let [compiled, verified] = bounds.map(|bounds| Options {
             bounds,
+            outline_eagerly: body.contains("$outlined"),
             ..Options::default()
         });
         let request = Request {
@@ -158,7 +168,7 @@ mod tests {
         let env = prepared.env(&request, &backend);
         let options = &verified;
         let sandbox = Sandbox::new(&Env { options, ..env }, cpu);
-        compile(&env, &backend, &sandbox, Symbol::Function(0))
+        compile(&env, &backend, &sandbox, Symbol::Function(0)).map(|it| then(&sandbox, it))
     }
 
     /// The function is proved at once without the bug, and with it only at this effort.
@@ -229,6 +239,58 @@ mod tests {
             Bounds::Guard,
             Effort::Least,
         );
+    }
+
+    /// Why a function is refused once `change` has been made to its code.
+    fn refusal_after(
+        body: &str,
+        triple: &str,
+        change: impl FnOnce(&mut [(Code, Unchecked)]),
+    ) -> Option<&'static str> {
+        let verdict = attempt_and(body, triple, [Bounds::Guard; 2], |sandbox, mut proved| {
+            change(&mut proved.compiled.code);
+            check(sandbox, &proved.compiled.code)
+        });
+        verdict.unwrap().err().map(|it| it.reason)
+    }
+
+    /// Some systems change that register at any time.
+    #[test]
+    fn a_base_in_x18_is_refused() {
+        const STORE: u32 = 0xb820_4800;
+        const COPY: u32 = 0xaa00_03e0;
+        let body =
+            "(i32.store (local.get 0) (local.get 1)) (i32.store (local.get 1) (local.get 0))";
+        let through = |register: u32| {
+            refusal_after(body, BOTH[1], |code| {
+                let words = code[0].0.bytes.as_chunks_mut::<4>().0.iter_mut();
+                let mut stores = words.filter(|it| u32::from_le_bytes(**it) & 0xffe0_fc00 == STORE);
+                let (first, second) = (stores.next().unwrap(), stores.next().unwrap());
+                let store = u32::from_le_bytes(*second);
+                *first = (COPY | (store >> 5 & 31) << 16 | register).to_le_bytes();
+                *second = (store & !(31 << 5) | register << 5).to_le_bytes();
+            })
+        };
+        assert_eq!(through(15), None);
+        assert!(through(18).is_some());
+    }
+
+    #[test]
+    fn a_part_that_another_function_could_call_is_refused() {
+        let body = "(i32.store (local.get 0) (local.get 1))".repeat(12)
+            + "(loop $outlined (i32.store (local.get 0) (local.get 1))
+                 (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))";
+        let refusal = refusal_after(&body, X86, |code| {
+            for (code, _) in code {
+                let targets = code.relocations.iter_mut().map(|it| &mut it.target);
+                for symbol in targets.chain([&mut code.symbol]) {
+                    if let Symbol::Part { parent, .. } = symbol {
+                        *parent = 1;
+                    }
+                }
+            }
+        });
+        assert_eq!(refusal, Some("it has another's part"));
     }
 
     #[test]
