@@ -29,7 +29,7 @@ impl Half {
         }
     }
 
-    fn widen(self, at: &mut FuncCursor<'_>, x: Value, signed: bool) -> Value {
+    pub fn widen(self, at: &mut FuncCursor<'_>, x: Value, signed: bool) -> Value {
         let ty = at.func.dfg.value_type(x);
         let (inst, dfg) = at.ins().Unary(self.widening(signed), ty, x);
         dfg.first_result(inst)

@@ -31,6 +31,8 @@ pub struct Effects {
     first_slot: u8,
     slot_count: u8,
     pub writes_slots: bool,
+    /// Whether it stores anywhere but in the frame.
+    pub writes_memory: bool,
     pub moves: Move,
 }
 
@@ -159,6 +161,10 @@ impl Machine {
                             (end.min(self.spill_area.end).div_ceil(8) - start / 8) as u8;
                         effects.writes_slots = access != OpAccess::Read;
                     }
+                }
+                OpKind::Memory => {
+                    effects.writes_memory =
+                        !matches!(access, OpAccess::Read | OpAccess::NoMemAccess)
                 }
                 _ => {}
             }

@@ -4,7 +4,7 @@
 //! prefetcher stops at every page. Rows are often shorter than the distance, which then reaches the
 //! rows of later calls. A prefetch cannot fault and gives no value, so any address will do.
 
-use iced_x86::{Code, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
+use iced_x86::{Code, Instruction, MemoryOperand, Mnemonic, Register};
 
 use super::has_memory;
 use crate::compiler::x86::mir::{Body, Inst, number};
@@ -32,13 +32,9 @@ pub fn prefetch(body: &mut Body) {
 }
 
 fn is_reader(insts: &[Inst]) -> bool {
-    let stores = |Inst { x86, .. }: &Inst| {
-        x86.op0_kind() == OpKind::Memory
-            && x86.memory_base() != Register::RSP
-            && !matches!(x86.mnemonic(), Mnemonic::Cmp | Mnemonic::Test)
-    };
+    let writes = |it: &Inst| it.effects.writes_memory || it.effects.is_transfer;
     let is_wide = |inst: &Inst| inst.x86.op0_register().is_ymm();
-    insts.iter().any(is_wide) && !insts.iter().any(|it| stores(it) || it.effects.is_transfer)
+    insts.iter().any(is_wide) && !insts.iter().any(writes)
 }
 
 /// For each array that the loop walks upwards, one for each line of a step, and where it goes.

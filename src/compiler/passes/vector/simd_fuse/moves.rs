@@ -1,10 +1,10 @@
 //! Several instructions that only move bytes become one: shuffles of shuffles, rotations by whole
 //! bytes, and a shuffle that only feeds a widening.
 
-use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
+use cranelift_codegen::ir::{Function, Opcode, Value};
 
 use crate::compiler::ir::analysis::{Users, instructions};
-use crate::compiler::ir::build::{Build, before};
+use crate::compiler::ir::build::{Build, Half, before};
 use crate::compiler::ir::dead_code::remove_dead;
 use crate::compiler::ir::matching::{operands, shifted, shuffled, source};
 use crate::target::Cpu;
@@ -32,10 +32,7 @@ pub fn widen_high_halves(func: &mut Function) -> u64 {
             let ty = func.dfg.value_type(narrow);
             let mut at = before(func, inst);
             let vector = at.cast(vector, ty);
-            let wide = match signed {
-                true => at.ins().swiden_high(vector),
-                false => at.ins().uwiden_high(vector),
-            };
+            let wide = Half::High.widen(&mut at, vector, signed);
             at.supersede(result, wide);
             Some(())
         });
