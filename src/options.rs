@@ -42,6 +42,12 @@ pub struct Options {
     pub baseline: Baseline,
     /// Poll for interruption in loops and calls.
     pub interruptible: bool,
+    /// Let calls be suspended, also where they poll.
+    #[serde(default)]
+    pub is_async: bool,
+    /// Count instructions against a budget.
+    #[serde(default)]
+    pub fuel: bool,
     /// Keep every access inside its memory or table, even under a mispredicted branch.
     pub mask_addresses: bool,
     /// Float sums may be regrouped, and fused with the products that they add.

@@ -14,6 +14,8 @@ pub struct Interface {
     pub exports: Vec<Export>,
     pub interruptible: bool,
     pub closures: bool,
+    pub is_async: bool,
+    pub fuel: bool,
     /// Whether it defines or imports any. The binding links the runtime's code for them only then.
     pub has_tags: bool,
     pub has_shared_memory: bool,
@@ -68,6 +70,8 @@ impl Module<'_> {
             exports: exports.collect(),
             interruptible: options.interruptible,
             closures: options.closures,
+            is_async: options.is_async,
+            fuel: options.fuel,
             has_tags: !self.tags.is_empty(),
             has_shared_memory: self.memories.iter().any(|memory| memory.shared),
             stack_pointer: self.stack_pointer(),

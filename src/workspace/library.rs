@@ -66,7 +66,7 @@ pub struct Compiler<'a> {
 /// Identifies the runtime, and with it the layouts that compiled code relies on.
 pub fn runtime_digest() -> &'static Digest {
     static DIGEST: LazyLock<Digest> =
-        LazyLock::new(|| code_digest(&bindings::support_crate(Support::Runtime, "any")));
+        LazyLock::new(|| code_digest(&bindings::support_crate(Support::Runtime, "any", &[])));
     &DIGEST
 }
 

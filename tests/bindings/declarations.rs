@@ -250,7 +250,7 @@ fn parameters_take_their_names_from_the_name_section() {
 #[test]
 fn no_support_crate_takes_our_tests_into_a_workspace() {
     for support in Support::ALL {
-        for (path, text) in bindings::support_crate(support, "test") {
+        for (path, text) in bindings::support_crate(support, "test", &[]) {
             assert!(
                 !text.contains("#[test]"),
                 "move the tests in {path} to src/tests/"

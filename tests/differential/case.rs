@@ -56,9 +56,13 @@ impl Case {
             (calls.iter()).map(|it| Command::Call(0, it.export.clone(), it.arguments.clone()));
         let instantiate = Command::Instantiate(symbol.into(), Linking::StandIns);
         let mut commands = Vec::new();
-        for step in [instantiate].into_iter().chain(calls) {
+        for (step, number) in [instantiate].into_iter().chain(calls).zip(0..) {
             let read = |name: &String| Command::Read(0, name.clone(), self.ignored.clone());
             commands.extend([step, Command::HostLog(0)]);
+            if self.configurations[0].fuel {
+                let fuel = crate::fuel::budget(self.wasm.len() as u64 + number);
+                commands.push(Command::Refuel(0, fuel));
+            }
             commands.extend(self.observed.iter().map(read));
         }
         commands

@@ -271,12 +271,13 @@ fn describe(options: &Options) -> String {
         bounds,
         exact,
         interruptible,
+        is_async,
         mask_addresses,
         plainest,
         ..
     } = options;
     let disabled = options.disable.len();
     format!(
-        "{bounds:?}, {disabled} passes off, exact {exact}, interruptible {interruptible}, masked {mask_addresses}, plainest {plainest}"
+        "{bounds:?}, {disabled} passes off, exact {exact}, interruptible {interruptible}, async {is_async}, masked {mask_addresses}, plainest {plainest}"
     )
 }

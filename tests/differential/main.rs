@@ -6,6 +6,7 @@ mod baseline;
 mod case;
 mod compare;
 mod damage;
+mod fuel;
 mod interpreter;
 mod loops_and_checks;
 #[path = "../native/mod.rs"]
@@ -50,6 +51,12 @@ const TESTS: &[(&str, Test)] = &[
     }),
     ("loops-and-checks::exceptions", |platform, effort| {
         run_loops_and_checks(platform, effort.seeds(20), Oracle::FirstConfiguration)
+    }),
+    ("fuel::everywhere", |platform, effort| {
+        fuel::is_the_same_everywhere(platform, effort.seeds(60))
+    }),
+    ("fuel::instructions", |platform, effort| {
+        fuel::counts_instructions(platform, effort.seeds(50))
     }),
     ("damage::mutated", |platform, effort| {
         damage::mutated(platform, effort.seeds(200))

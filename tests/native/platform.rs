@@ -95,6 +95,7 @@ impl Platform {
             .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"))
             .args(["build", "--release", "--locked", "--quiet"])
             .args([kind, name, "--target", &triple, "--config", &linker])
+            .args((name == "runner").then_some("--features=metered"))
             .arg("--target-dir")
             .arg(&folder);
         succeed(&mut cargo)?;

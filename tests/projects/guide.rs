@@ -10,14 +10,16 @@ use crate::{CHECKOUT, corpus};
 
 const PACKAGE: &str = "[workspace]\n[package]\nname = \"squeeze\"\nedition = \"2024\"\n";
 
+/// All the code of one language in a page.
+pub fn blocks(text: &str, language: &str) -> String {
+    let fenced = text.split("```").skip(1).step_by(2);
+    fenced
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .collect()
+}
+
 pub fn check() -> Result<(), Failed> {
     let guide = fs::read_to_string(Path::new(CHECKOUT).join("docs/guide.md"))?;
-    let blocks = |text: &str, language: &str| -> String {
-        let fenced = text.split("```").skip(1).step_by(2);
-        fenced
-            .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
-            .collect()
-    };
     let package = Workspace::new("guide")?;
     package.write(
         "wasm/zstd.wasm",

@@ -8,6 +8,7 @@ mod component_guests;
 mod corpus;
 mod guide;
 mod npm;
+mod serving;
 mod workspace;
 
 use std::env;
@@ -37,6 +38,8 @@ fn main() {
             .with_ignored_flag(env::var_os("EMCC").is_none()),
         Trial::test("wasm_bindgen_glue", wasm_bindgen_glue),
         Trial::test("overrides", || package("overrides")?.test()),
+        Trial::test("serving", serving::check),
+        Trial::test("serving_on_aarch64", serving::check_on_aarch64).with_ignored_flag(true),
         Trial::test("guide", guide::check).with_ignored_flag(no_corpus),
     ];
     trials.extend(corpus::trials(&arguments, no_corpus));

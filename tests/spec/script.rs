@@ -38,6 +38,8 @@ impl Settings {
                 "no-passes" => self.options = native::without_passes(self.options),
                 "explicit" => self.options.bounds = Bounds::Explicit,
                 "interruptible" => self.options.interruptible = true,
+                "async" => self.options.is_async = true,
+                "fuel" => self.options.fuel = true,
                 "masked" => self.options.mask_addresses = true,
                 "outline" => self.options.outline_eagerly = true,
                 "plainest" => self.options.plainest = true,
@@ -45,7 +47,7 @@ impl Settings {
                 "profile" => self.makes_up_profile = true,
                 _ => bail!(
                     "WAST_OPTIONS has `{word}`; it takes no-passes, explicit, interruptible, \
-                     masked, outline, plainest, exact and profile, with commas between"
+                     async, fuel, masked, outline, plainest, exact and profile, with commas between"
                 ),
             }
         }

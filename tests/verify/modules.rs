@@ -85,6 +85,8 @@ pub fn with_request<T>(
             "plainest" => options.plainest = true,
             "explicit" => options.bounds = Bounds::Explicit,
             "interruptible" => options.interruptible = true,
+            "async" => options.is_async = true,
+            "fuel" => options.fuel = true,
             "masks" => options.mask_addresses = true,
             "instrument" => options.instrument = true,
             "outline" => options.outline_eagerly = true,

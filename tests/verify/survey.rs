@@ -15,7 +15,8 @@ pub fn run() -> Result<()> {
     let mut failures = Vec::new();
     for configuration in modules::configurations(
         "default no-passes explicit,interruptible instrument aarch64 aarch64,explicit macos \
-         explicit,masks aarch64,masks outline aarch64,outline plainest aarch64,plainest",
+         explicit,masks aarch64,masks outline aarch64,outline plainest aarch64,plainest \
+         async,fuel,interruptible aarch64,async,fuel,interruptible plainest,async,fuel,interruptible",
     ) {
         let (total, errors) = (Mutex::new(Verified::default()), Mutex::new(Vec::new()));
         modules.par_iter().try_for_each(|(name, bytes)| {

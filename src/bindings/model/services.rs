@@ -42,6 +42,25 @@ impl Support {
         self.name().trim_start_matches('_')
     }
 
+    /// The feature that it needs for a module with the keys `async` and `fuel`.
+    pub fn feature_for(self, is_async: bool, fuel: bool) -> Option<&'static str> {
+        match self {
+            Self::Runtime | Self::Wasi if is_async => Some("async"),
+            Self::Runtime if fuel => Some("fuel"),
+            _ => None,
+        }
+    }
+
+    /// The function that copies what it keeps for an instance into a snapshot.
+    pub fn copier(self) -> Option<&'static str> {
+        match self {
+            Self::Runtime | Self::Wasi | Self::WasiPreview2 => None,
+            Self::JsValues => Some("js_values::raw::copy_state"),
+            Self::Emscripten => Some("emscripten::raw::copy_state"),
+            Self::ComponentAbi => Some("component_abi::raw::copy_state"),
+        }
+    }
+
     /// Itself and those that its manifest names, which Cargo reads even if they are optional.
     pub fn with_neighbours(self) -> impl Iterator<Item = Self> {
         let others: &[Self] = match self {

@@ -45,6 +45,27 @@ impl Function {
         self
     }
 
+    /// Makes it an `async fn` whose body runs on a fiber of the instance `owner`'s.
+    pub fn on_fiber(mut self, owner: &str) -> Self {
+        self.head = self.head.replacen("fn ", "async fn ", 1);
+        let inside = self.body.iter().map(|line| format!("    {line}"));
+        let opening = format!("runtime::on_fiber! {{ {owner} =>");
+        self.body = [opening]
+            .into_iter()
+            .chain(inside)
+            .chain(["}".into()])
+            .collect();
+        self.is_mechanical = true;
+        self
+    }
+
+    /// Makes it a trait's method that the host may write as an `async fn`.
+    pub fn awaited(mut self) -> Self {
+        let future = |output| format!("impl std::future::Future<Output = {output}> + Send");
+        self.result = self.result.map(future);
+        self
+    }
+
     /// What a caller needs to know of it, on one line.
     pub fn declaration(&self) -> String {
         let head = self.head.trim_start_matches("pub ").split('<').next();

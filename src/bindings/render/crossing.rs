@@ -166,7 +166,11 @@ impl<'a> Scene<'a> {
                     _ => format!("runtime::raw::Access::borrow({instance})"),
                 };
                 let (method, args) = (self.raw_method(*export), self.each(args, before).join(", "));
-                format!("crate::instance::wrap({borrowed}).{method}({args})?")
+                let wrap = match self.api.interface.is_async {
+                    true => "crate::exports::direct",
+                    false => "crate::instance::wrap",
+                };
+                format!("{wrap}({borrowed}).{method}({args})?")
             }
             Step::Finally(export, argument) => {
                 format!("{call}.finally({export}, {})?", *argument as u64)

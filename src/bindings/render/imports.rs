@@ -9,15 +9,24 @@ use crate::abi::ExternType;
 use crate::bindings::model::names::{literal, quoted};
 use crate::bindings::model::{Api, Import, Needs, Standing, Trait};
 
+/// Names the store for `wait_for!`. A parameter of an adapter never has this name.
+pub const LEND: &str = "let __store = runtime::raw::Lent::of(cx);";
+
 /// What the templates know as `imports`.
 pub fn view(api: &Api) -> Value {
     let mut rows = Vec::from_iter(api.imports.iter().map(|it| row(it, &adapter_path(it))));
     let is_built_in = |place: &usize| api.imports[*place].builtin.is_some();
     let builtin_rows = (0..rows.len()).filter(is_built_in);
     let builtin_rows = Vec::from_iter(builtin_rows.map(|place| rows[place].clone()));
+    let mut adapters = Vec::from_iter(api.imports.iter().filter_map(|it| adapter(api, it)));
     for Trait { name, methods, .. } in api.traits.iter().filter(|_| api.world.is_none()) {
         for (method, places) in methods {
-            let path = format!("<H as {name}>::{method}");
+            let mut path = format!("<H as {name}>::{method}");
+            if api.interface.is_async {
+                let import = &api.imports[places[0]];
+                adapters.push(awaiting_adapter(import, &path));
+                path = adapter_path(import) + AWAITED;
+            }
             (places.iter()).for_each(|&place| rows[place] = row(&api.imports[place], &path));
         }
     }
@@ -26,14 +35,14 @@ pub fn view(api: &Api) -> Value {
     let names = api.traits.iter().map(|it| it.name.as_str());
     let items = (api.interface.imports.iter()).filter(|it| !matches!(it.ty, ExternType::Func(_)));
     context! {
-        traits => Vec::from_iter(api.traits.iter().map(|it| trait_view(it, &api.imports))),
+        traits => Vec::from_iter(api.traits.iter().map(|it| trait_view(api, it))),
         // All that a host's type must implement.
         bounds => Vec::from_iter(names.chain(bounds(api.services.needs).iter().copied())).join(" + "),
         // Whether every method has a default, so that any type can be the host.
         all_provided => all_built_in || (api.traits.iter().all(|it| it.traps_by_default) && !has_overrides),
         rows,
         builtin_rows,
-        adapters => Vec::from_iter(api.imports.iter().filter_map(|it| adapter(api, it))),
+        adapters,
         others => Vec::from_iter(items.map(|it| {
             format!("{} {}: `{}`", quoted(&it.module), quoted(&it.name), it.ty)
         })),
@@ -53,12 +62,19 @@ fn bounded(subject: &str, needs: Needs) -> Option<String> {
     (needs > Needs::Nothing).then(|| format!("{subject}: {}", bounds(needs).join(" + ")))
 }
 
-fn trait_view(the_trait: &Trait, imports: &[Import]) -> Value {
+fn trait_view(api: &Api, the_trait: &Trait) -> Value {
+    let imports = &api.imports;
     let members = (the_trait.methods.iter()).map(|(name, places)| (name, &imports[places[0]]));
     let builtins = members.clone().filter_map(|it| it.1.builtin.as_ref());
     let deciding = builtins.filter(|builtin| builtin.standing == Standing::Default);
     let needs = deciding.map(|it| it.needs).max().unwrap_or_default();
-    let method = |(name, import)| trait_method(name, import, needs, the_trait.traps_by_default);
+    let method = |(name, import)| {
+        let function = trait_method(name, import, needs, the_trait.traps_by_default);
+        match api.interface.is_async {
+            true => awaited_method(import, function).member(),
+            false => function.member(),
+        }
+    };
     context! {
         name => &the_trait.name,
         module => &the_trait.title,
@@ -71,7 +87,7 @@ fn trait_view(the_trait: &Trait, imports: &[Import]) -> Value {
 }
 
 /// `given` is what the trait itself asks of the host.
-fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> String {
+fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> Function {
     if let Some(lifted) = &import.lifted {
         return world::trait_method(import, lifted, traps);
     }
@@ -95,13 +111,51 @@ fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> St
         summary += " By default it traps.";
     }
     function.docs = vec![summary];
-    function.member()
+    function
+}
+
+fn awaited_method(import: &Import, mut function: Function) -> Function {
+    let is_built_in = import.builtin.is_some() && import.lifted.is_none();
+    for default in &mut function.body {
+        *default = match is_built_in {
+            true => format!(
+                "runtime::raw::by_default(cx, {}, move |cx| {default})",
+                import.index
+            ),
+            false => format!("std::future::ready({default})"),
+        };
+    }
+    function.awaited()
+}
+
+const AWAITED: &str = "_awaited";
+
+/// The function that compiled code calls for the `async` method at `path`.
+fn awaiting_adapter(import: &Import, path: &str) -> String {
+    let head = format!("pub fn {}{AWAITED}<H: HostImports>", import.name);
+    let mut function = Function::new(head, "cx: &mut Context<'_, H>").with(&import.signature);
+    let params = import.signature.params.iter();
+    let args: String = params.map(|(name, _)| format!(", {name}")).collect();
+    let (index, host) = (import.index, format!("{path}(cx{args})"));
+    function.body = vec![LEND.into()];
+    function.body.extend(match import.builtin {
+        None => vec![format!("runtime::wait_for!(__store, {host})")],
+        Some(_) => vec![
+            format!("runtime::wait_for!(__store, {host}, unless_default {index})?"),
+            format!(
+                "    .map_or_else(|| {}(cx{args}), Ok)",
+                adapter_path(import)
+            ),
+        ],
+    });
+    function.is_mechanical = true;
+    function.free()
 }
 
 /// The function that stands for a built-in import, in the shape of a trait's method.
 fn adapter(api: &Api, import: &Import) -> Option<String> {
     if let Some(lifted) = &import.lifted {
-        return Some(world::adapter(import, lifted));
+        return Some(world::adapter(api, import, lifted));
     }
     let builtin = import.builtin.as_ref()?;
     let generics = bounded("H", builtin.needs).unwrap_or("H".into());

@@ -11,6 +11,27 @@ use crate::bindings::model::{Action, Api, Method, Signature, Type};
 const LONGEST_TUPLE: usize = 16;
 
 pub fn method(api: &Api, method: &Method) -> Function {
+    let function = plain_method(api, method);
+    match method.action {
+        Action::Call(..) | Action::Run(_) if api.interface.is_async => function.on_fiber("self"),
+        _ => function,
+    }
+}
+
+/// The calls that a typed function makes in an `async` binding, where it is on a fiber already.
+pub fn direct_calls(api: &Api) -> Vec<String> {
+    let is_needed = api.interface.is_async && !api.typed.functions.is_empty();
+    let calls =
+        (api.methods.iter()).filter(|it| is_needed && matches!(it.action, Action::Call(..)));
+    let direct = |method| Function {
+        docs: Vec::new(),
+        is_mechanical: true,
+        ..plain_method(api, method)
+    };
+    calls.map(|it| direct(it).member()).collect()
+}
+
+fn plain_method(api: &Api, method: &Method) -> Function {
     let (title, traps) = (&method.title, Some("If the module traps."));
     let mut function = Function::new(format!("pub fn {}", method.name), "&mut self");
     let (summary, errors) = match &method.action {

@@ -43,7 +43,11 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         }
     });
     let dependency = |(support, features): (&Support, &Vec<&'static str>)| {
-        context! { key => support.key(), name => support.name(), features => features.clone() }
+        let features = features
+            .iter()
+            .copied()
+            .chain(support.feature_for(interface.is_async, interface.fuel));
+        context! { key => support.key(), name => support.name(), features => Vec::from_iter(features) }
     };
     let view = context! {
         name,
@@ -52,6 +56,10 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         source => quoted(source),
         dependencies => Vec::from_iter(crates.iter().map(dependency)),
         interruptible => interface.interruptible,
+        is_async => interface.is_async,
+        fuel => interface.fuel,
+        direct_calls => methods::direct_calls(api),
+        copiers => Vec::from_iter(crates.keys().filter_map(|it| it.copier())),
         has_tags => interface.has_tags,
         has_shared_memory => interface.has_shared_memory,
         wasi => needs >= Needs::Wasi,

@@ -5,6 +5,7 @@ use minijinja::context;
 
 use super::{Files, manifests};
 use crate::bindings::model::Support;
+use crate::options::Options;
 
 static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/runtime");
 static WASI: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/wasi");
@@ -13,9 +14,17 @@ static EMSCRIPTEN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/emscripten"
 static COMPONENT_ABI: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/component-abi");
 static WASI_PREVIEW2: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/wasi-preview2");
 
-pub fn support_crate(support: Support, prefix: &str) -> Files {
+/// It has the features that modules with these options need and no others, since Cargo would lock
+/// the dependencies of every one.
+pub fn support_crate(support: Support, prefix: &str, users: &[&Options]) -> Files {
     let manifest = include_str!("../../../templates/support/manifest.toml.jinja");
-    let view = context! { prefix, folder => support.name(), name => support.key() };
+    let view = context! {
+           prefix,
+           folder => support.name(),
+    name => support.key(),
+           is_async => users.iter().any(|it| it.is_async),
+           fuel => users.iter().any(|it| it.fuel),
+       };
     let mut files = manifests(manifest, &view);
     let mut folders = vec![match support {
         Support::Runtime => &RUNTIME,

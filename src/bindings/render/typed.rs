@@ -39,7 +39,10 @@ pub fn function(api: &Api, typed: &Function) -> code::Function {
     };
     function.docs = described(&typed.docs, format!("Calls {}.", typed.title));
     (function.docs).extend(["", "# Errors", errors].map(String::from));
-    function
+    match api.interface.is_async {
+        true => function.on_fiber(&instance),
+        false => function,
+    }
 }
 
 /// The package's own words, followed by ours.

@@ -3,6 +3,7 @@
 use minijinja::{Value, context};
 
 use super::code::{Function, owned_type};
+use super::imports::LEND;
 use super::typed::{comment, described, functions_of};
 use crate::bindings::model::names::{literal, quoted};
 use crate::bindings::model::world::{Lifted, Member, WitKind, WitType, long_tuple};
@@ -58,7 +59,7 @@ pub fn view(api: &Api, ty: &WitType) -> Value {
     }
 }
 
-pub fn trait_method(import: &Import, lifted: &Lifted, traps: bool) -> String {
+pub fn trait_method(import: &Import, lifted: &Lifted, traps: bool) -> Function {
     let function = Function::new(format!("fn {}", lifted.method), "&mut self");
     let mut function = function.with(&lifted.signature);
     let mut summary = format!("The import {}.", import.title);
@@ -68,11 +69,11 @@ pub fn trait_method(import: &Import, lifted: &Lifted, traps: bool) -> String {
         summary += " By default it traps.";
     }
     function.docs = described(&lifted.docs, summary);
-    function.member()
+    function
 }
 
 /// The function that compiled code calls for a trait's method.
-pub fn adapter(import: &Import, lifted: &Lifted) -> String {
+pub fn adapter(api: &Api, import: &Import, lifted: &Lifted) -> String {
     let head = format!("pub fn {}<H: {}>", import.name, lifted.owner);
     let mut function = Function::new(head, "cx: &mut Context<'_, H>").with(&import.signature);
     let words = Vec::from_iter(import.signature.params.iter().map(|it| it.0.as_str())).join(", ");
@@ -90,11 +91,16 @@ pub fn adapter(import: &Import, lifted: &Lifted) -> String {
         Some(tuple) => format!("{tuple}({names}): {tuple}<{types}>"),
         None => format!("({names}): ({types})"),
     };
-    function.body = vec![
+    let mut call = format!("<H as {}>::{}(host{args})", lifted.owner, lifted.method);
+    if api.interface.is_async {
+        function.body.push(LEND.into());
+        call = format!("runtime::wait_for!(__store, {call})");
+    }
+    function.body.extend([
         format!("component_abi::raw::import(&mut cx.raw, &[{words}], |host, {params}| {{"),
-        format!("    <H as {}>::{}(host{args})", lifted.owner, lifted.method),
+        format!("    {call}"),
         "})".into(),
-    ];
+    ]);
     function.is_mechanical = true;
     function.free()
 }

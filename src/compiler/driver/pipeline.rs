@@ -258,6 +258,9 @@ impl Pipeline<'_> {
             panic!("{access} has lost its mask in\n{}", context.func);
         }
         let unchecked = stack::insert_checks(env, symbol, &mut context.func);
+        if env.options.fuel {
+            lower::pauses::finish_fuel_checks(env, symbol, &mut context.func);
+        }
         if !env.uses_signals() {
             traps::replace_with_calls(&mut context.func);
         }
@@ -274,7 +277,7 @@ impl Pipeline<'_> {
             Some((lowered, body)) => (lowered, Some(body)),
             None => self.lower_with(Allocator::Backtracking, symbol)?,
         };
-        let (code, decoded) = match body {
+        let (mut code, decoded) = match body {
             Some(mut body) => {
                 self.watch.switch(ENCODE);
                 (x86::encode(&mut body, &lowered), Some((body, lowered)))
@@ -283,11 +286,13 @@ impl Pipeline<'_> {
         };
         if let Some(mut twin) = self.compiled.twin.take().filter(|_| !self.is_for_one_cpu) {
             self.watch.switch(BASELINE);
-            let (own, origin) = self.for_baseline(&code, decoded)?;
+            let (mut own, origin) = self.for_baseline(&code, decoded)?;
+            lower::pauses::make_calls(self.backend.cpu.arch(), &mut own);
             twin.code.push((own, unchecked.clone()));
             twin.origin = twin.origin.max(origin);
             self.compiled.twin = Some(twin);
         }
+        lower::pauses::make_calls(self.backend.cpu.arch(), &mut code);
         self.compiled.code.push((code, unchecked));
         Ok(())
     }

@@ -5,6 +5,7 @@ pub mod analysis;
 pub mod build;
 pub mod dead_code;
 pub mod fold;
+pub mod fuel;
 pub mod halves;
 mod mark;
 pub mod matching;

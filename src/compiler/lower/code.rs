@@ -8,7 +8,7 @@ use cranelift_codegen::{
 };
 
 use super::unwind::Unwind;
-use super::{Allocator, Backend, Fallback, cold, splice, unaligned, whole_stores};
+use super::{Allocator, Backend, Fallback, cold, pauses, splice, unaligned, whole_stores};
 use crate::abi::code::{Handler, Site};
 use crate::compiler::ir::{Env, Mark, Symbol};
 use crate::compiler::translate::traps;
@@ -124,7 +124,8 @@ fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
         trap,
         wasm_offset: marked_range(compiled, code_offset).map_or(0, |(_, mark)| mark.offset()),
     };
-    let faults = compiled.buffer.traps().iter().filter(|_| faults_trap);
+    let faults = compiled.buffer.traps().iter();
+    let faults = faults.filter(|it| faults_trap || it.code == pauses::STAND_IN_CODE);
     let faults =
         faults.filter_map(|fault| Some(site(fault.offset, Some(traps::from_ir(fault.code)?))));
     let calls = (compiled.buffer.call_sites()).map(|call| site(call.ret_addr - 1, None));

@@ -8,6 +8,7 @@ pub mod disassemble;
 mod fallback;
 pub mod helpers;
 pub mod masks;
+pub mod pauses;
 mod polls;
 mod sketch;
 pub mod splice;

@@ -14,8 +14,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, Function, InstBuilder, InstructionData, MemFlagsData};
 use cranelift_codegen::isa::CallConv;
 
-use super::Code;
-use super::polls;
+use super::{Code, pauses, polls};
 use crate::abi::TrapCode;
 use crate::abi::context::STACK_LIMIT;
 use crate::compiler::ir::analysis::{Flow, successors};
@@ -58,7 +57,7 @@ pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> Unch
         }
         // Glue is not worth a look at its control flow.
         if risky[0] == entry || env.plan.glue.contains_key(&index) {
-            insert_check(func, entry, location);
+            insert_check(env, func, entry, location);
             return Unchecked::Only(BTreeSet::new());
         }
     }
@@ -71,7 +70,7 @@ pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> Unch
     }
     checking.extend(last_block_before(func, &flow, &risky));
     for block in &checking {
-        insert_check(func, *block, location);
+        insert_check(env, func, *block, location);
     }
     let checked = dominated(&flow, &checking);
     let early = safe.iter().filter(|(block, _)| !checked.contains(*block));
@@ -168,7 +167,7 @@ fn possibly_cyclic(func: &Function, flow: &Flow) -> EntitySet<Block> {
     spanned
 }
 
-fn insert_check(func: &mut Function, block: Block, location: Mark) {
+fn insert_check(env: &Env<'_>, func: &mut Function, block: Block, location: Mark) {
     let context = context_of(func);
     let mut cursor = FuncCursor::new(func)
         .with_srcloc(location.into())
@@ -178,9 +177,10 @@ fn insert_check(func: &mut Function, block: Block, location: Mark) {
         .ins()
         .load(POINTER, MemFlagsData::trusted(), context, STACK_LIMIT);
     let stop = cursor.ins().icmp(IntCC::UnsignedLessThan, stack, limit);
-    cursor
-        .ins()
-        .trapnz(stop, traps::to_ir(TrapCode::StackLimit));
+    let trap = (cursor.ins()).trapnz(stop, traps::to_ir(TrapCode::StackLimit));
+    if env.options.interruptible && env.options.is_async {
+        pauses::instead_of(env, func, trap);
+    }
 }
 
 /// The most stack that can be used from one passed check, or from the host, up to the next.

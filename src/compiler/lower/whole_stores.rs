@@ -8,6 +8,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Function, InstBuilder, Value, types};
 use rustc_hash::FxHashMap;
 
+use super::pauses::STAND_IN_CODE;
 use crate::compiler::ir::analysis::{LoadOrStore, accessed_bytes};
 
 pub fn probe_stores(func: &mut Function) {
@@ -27,7 +28,7 @@ pub fn probe_stores(func: &mut Function) {
             };
             let flags = cursor.func.dfg.insts[inst]
                 .memflags_data(&cursor.func.dfg)
-                .filter(|flags| flags.trap_code().is_some());
+                .filter(|flags| flags.trap_code().is_some_and(|it| it != STAND_IN_CODE));
             let (Some(flags), Some(bytes)) = (flags, accessed_bytes(cursor.func, inst)) else {
                 continue;
             };

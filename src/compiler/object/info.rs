@@ -116,6 +116,8 @@ pub fn describe<'a>(
         start: module.start.map(reference),
         guarded: options.bounds == Bounds::Guard,
         interruptible: options.interruptible,
+        is_async: options.is_async,
+        fuel: options.fuel,
         counters: counters_file.map(|file_name| Counters {
             file_name,
             count: module.bytes.len() as u64,

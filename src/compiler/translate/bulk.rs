@@ -24,6 +24,7 @@ fn pieces(length: u64) -> (Type, impl Iterator<Item = i32>) {
 
 impl Translator<'_> {
     pub(super) fn bulk(&mut self, operator: &Operator<'_>) -> bool {
+        let length = self.stack.last().copied();
         match *operator {
             Operator::MemoryCopy { dst_mem, src_mem } => self.copy(dst_mem, src_mem),
             Operator::MemoryFill { mem } => self.fill(mem),
@@ -33,9 +34,11 @@ impl Translator<'_> {
             }
             Operator::DataDrop { data_index } => {
                 self.builtin_on_stack(Builtin::DataDrop, &[data_index], 0);
+                return true;
             }
             _ => return false,
         }
+        self.charge_for(length.expect("the body was validated"), 1);
         true
     }
 

@@ -56,6 +56,7 @@ impl Translator<'_> {
         let target = match *operator {
             Call { function_index } if self.env.plan.inlined_calls.contains(&self.offset) => {
                 self.tally.inlined_calls += 1;
+                self.save_fuel();
                 self.translate_body(function_index);
                 return true;
             }
@@ -172,6 +173,7 @@ impl Translator<'_> {
         let operands = dropped.omit_from(operands).chain(last);
         let arguments = Vec::from_iter(std::iter::once(context).chain(operands));
         if in_tail_position {
+            self.save_fuel();
             match callee {
                 Callee::Direct(callee) => self.ins().return_call(callee, &arguments),
                 Callee::Indirect(signature, code) => {
@@ -197,6 +199,7 @@ impl Translator<'_> {
 
     /// Calls, and pushes the results. Only a call that may throw inside a `try` gets a handler.
     pub(super) fn emit_call(&mut self, callee: Callee, arguments: &[Value], may_throw: bool) {
+        self.save_fuel();
         let landing = if may_throw {
             self.landing(self.frames.len() - 1)
         } else {
@@ -209,9 +212,8 @@ impl Translator<'_> {
                     self.ins().call_indirect(signature, code, arguments)
                 }
             };
-            return self
-                .stack
-                .extend_from_slice(self.builder.inst_results(call));
+            (self.stack).extend_from_slice(self.builder.inst_results(call));
+            return self.load_fuel();
         };
         let signature = match callee {
             Callee::Direct(callee) => self.builder.func.dfg.ext_funcs[callee].signature,
@@ -241,6 +243,7 @@ impl Translator<'_> {
             Callee::Indirect(_, code) => self.ins().try_call_indirect(code, arguments, table),
         };
         self.continue_in(next);
+        self.load_fuel();
     }
 
     fn dereference(&mut self, reference: Value, ty: u32) -> Target {

@@ -18,6 +18,9 @@ pub(super) struct Frame {
     results: Vec<Type>,
     /// Where control goes on after `end`. It is made when something first branches there.
     exit: Option<Block>,
+    /// The fuel that is owed there, and at the start of an `else`.
+    owed_at_exit: i64,
+    owed_at_start: i64,
     /// The innermost frame whose handler catches what is thrown inside this one.
     pub catcher: Option<usize>,
 }
@@ -41,11 +44,14 @@ impl Translator<'_> {
     pub(super) fn control(&mut self, operator: &Operator<'_>) -> bool {
         match *operator {
             Operator::Nop => {}
-            Operator::Unreachable => self.trap(TrapCode::Unreachable),
+            Operator::Unreachable => {
+                self.save_fuel();
+                self.trap(TrapCode::Unreachable);
+            }
             Operator::Block { blockty } => self.open(blockty, Kind::Block),
             Operator::Loop { blockty } => {
                 let params = self.pop_canonical(self.param_count(blockty));
-                let header = self.builder.create_block();
+                let (header, least_fuel) = (self.builder.create_block(), self.fuel_before_loop());
                 self.ins().jump(header, &block_args(&params));
                 self.builder.switch_to_block(header);
                 for param in &params {
@@ -54,6 +60,7 @@ impl Translator<'_> {
                         .append_block_param(header, self.type_of(*param));
                     self.push(param);
                 }
+                self.check_fuel(least_fuel);
                 self.open(
                     blockty,
                     Kind::Loop {
@@ -73,6 +80,8 @@ impl Translator<'_> {
             Operator::End => self.end(),
             Operator::Br { relative_depth } => match self.threaded(self.frame_at(relative_depth)) {
                 Some(state) => {
+                    // The loop's head would have checked it, and run a `local.get` and a `br_table`.
+                    self.check_fuel(None);
                     self.ins().jump(state, &[]);
                     self.reachable = false;
                 }
@@ -149,6 +158,8 @@ impl Translator<'_> {
             height,
             results,
             exit: None,
+            owed_at_exit: 0,
+            owed_at_start: self.fuel.owed,
             catcher,
         });
     }
@@ -164,21 +175,33 @@ impl Translator<'_> {
         self.reachable = true;
     }
 
+    /// For a branch that is about to go there.
     fn exit(&mut self, frame: usize) -> Block {
-        let Frame { exit, results, .. } = &mut self.frames[frame];
-        *exit.get_or_insert_with(|| {
+        let Frame {
+            exit,
+            results,
+            owed_at_exit,
+            ..
+        } = &mut self.frames[frame];
+        let block = *exit.get_or_insert_with(|| {
+            *owed_at_exit = self.fuel.owed;
             let block = self.builder.create_block();
             for ty in results {
                 self.builder.append_block_param(block, *ty);
             }
             block
-        })
+        });
+        self.settle_fuel(self.frames[frame].owed_at_exit);
+        block
     }
 
     /// Where a branch to `frame` goes, and with what.
     fn destination(&mut self, frame: usize) -> (Block, Vec<BlockArg>) {
         let (block, arity) = match self.frames[frame].kind {
-            Kind::Loop { header, params, .. } => (header, params),
+            Kind::Loop { header, params, .. } => {
+                self.settle_fuel(0);
+                (header, params)
+            }
             _ => (self.exit(frame), self.frames[frame].results.len()),
         };
         (block, block_args(&self.peek_canonical(arity)))
@@ -188,12 +211,20 @@ impl Translator<'_> {
         if frame == 0 {
             // Returning on the spot keeps the results out of one shared set of registers.
             let results = self.peek_canonical(self.frames[0].results.len());
+            self.return_fuel();
             self.ins().return_(&results);
         } else {
             let (block, args) = self.destination(frame);
             self.ins().jump(block, &args);
         }
         self.reachable = false;
+    }
+
+    /// [`Self::branch`] on one of several ways from the same place.
+    pub(super) fn branch_aside(&mut self, frame: usize) {
+        let owed = self.fuel.owed;
+        self.branch(frame);
+        self.fuel.owed = owed;
     }
 
     fn branch_if(&mut self, condition: Value, frame: usize) {
@@ -204,7 +235,7 @@ impl Translator<'_> {
             self.builder.set_cold_block(edge);
             self.ins().brif(condition, edge, &[], next, &[]);
             self.continue_in(edge);
-            self.branch(frame);
+            self.branch_aside(frame);
         } else {
             let (block, args) = self.destination(frame);
             self.ins().brif(condition, block, &args, next, &[]);
@@ -252,7 +283,7 @@ impl Translator<'_> {
                 self.builder.seal_block(edges[&depth]);
             }
             self.builder.switch_to_block(edges[&depth]);
-            self.branch(self.frame_at(depth));
+            self.branch_aside(self.frame_at(depth));
         }
     }
 
@@ -276,6 +307,7 @@ impl Translator<'_> {
         let Kind::If { otherwise, params } = std::mem::replace(&mut frame.kind, Kind::Block) else {
             unreachable!("`else` follows `if`");
         };
+        self.fuel.owed = frame.owed_at_start;
         self.stack.extend(params);
         self.continue_in(otherwise);
     }
@@ -309,6 +341,7 @@ impl Translator<'_> {
             self.stack
                 .extend_from_slice(&self.builder.block_params(exit)[..results]);
             self.continue_in(exit);
+            self.fuel.owed = self.frames[self.frames.len() - 1].owed_at_exit;
         }
         let frame = self.frames.pop().expect("the body was validated");
         if !self.reachable {

@@ -122,6 +122,7 @@ impl Translator<'_> {
             .or(unmatched)?;
         self.leave_arm();
         self.continue_in(block);
+        self.load_fuel();
         Some(thrown)
     }
 
@@ -177,7 +178,7 @@ impl Translator<'_> {
                 let exnref = self.thrown_field(thrown, offset_of!(Thrown, exnref));
                 self.push(exnref);
             }
-            self.branch(self.frame_at(label + 1));
+            self.branch_aside(self.frame_at(label + 1));
             self.stack.truncate(self.frames[frame].height);
             let Some(rest) = rest else { return };
             self.continue_in(rest);

@@ -8,6 +8,7 @@ use wasmparser::Operator;
 
 use super::control::Frame;
 use super::dispatch::Prefix;
+use super::fuel::Fuel;
 use super::glue;
 use super::hidden::Indices;
 use super::locals::Local;
@@ -76,12 +77,14 @@ pub(super) fn translate_with(
         table_addresses: FxHashMap::default(),
         throw_slots: None,
         watched_write: None,
+        fuel: Fuel::default(),
         tally: Tally {
             glue_functions: env.plan.glue.contains_key(&index).into(),
             ..Tally::default()
         },
     };
     translator.push_arguments(index, &params[1..]);
+    translator.start_fuel();
     translator.translate_body(index);
     if translator.reachable {
         let results = translator.pop_canonical(translator.stack.len());
@@ -113,6 +116,7 @@ pub(super) struct Translator<'a> {
     pub table_addresses: FxHashMap<u32, ir::GlobalValue>,
     pub throw_slots: Option<ir::StackSlot>,
     pub watched_write: Option<super::half_tables::Write>,
+    pub fuel: Fuel,
     pub tally: Tally,
 }
 
@@ -168,6 +172,7 @@ impl<'a> Translator<'a> {
             (0..count).for_each(|_| self.add_local(zero));
         }
         self.count_run(self.body.offset);
+        self.check_fuel_on_entry(index);
         self.open_body(&ty.results);
         self.prefix = Prefix::Other;
         let mut operators = wasmparser::OperatorsReader::new(declarations.get_binary_reader());
@@ -179,7 +184,10 @@ impl<'a> Translator<'a> {
             self.builder.set_srcloc(Mark::At(self.offset).into());
             use Operator::*;
             match operator {
-                _ if self.reachable => self.instruction(&operator),
+                _ if self.reachable => {
+                    self.charge(&operator, &operators);
+                    self.instruction(&operator)
+                }
                 Block { .. } | Loop { .. } | If { .. } | Try { .. } | TryTable { .. } => {
                     dead_depth += 1
                 }
@@ -189,6 +197,9 @@ impl<'a> Translator<'a> {
                 }
                 _ => {}
             }
+        }
+        if self.reachable {
+            self.return_fuel();
         }
         for local in std::mem::replace(&mut self.body, caller).locals {
             self.spare_locals.entry(local.ty).or_default().push(local);

@@ -3,6 +3,7 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
     self, AbiParam, Function, InstBuilder, Signature, StackSlotData, StackSlotKind, Value, types,
 };
@@ -12,7 +13,7 @@ use super::traps::NEVER;
 use crate::abi::context::{BUILTINS, Builtin, INSTANCE, ImportedFunc};
 use crate::abi::{FuncType, TrapCode, ValType};
 use crate::compiler::ir::{
-    Env, POINTER, Region, SLOT, Stub, Symbol, context_of, ir_type, signature,
+    Env, POINTER, Region, SLOT, Stub, Symbol, context_of, fuel, ir_type, signature,
 };
 
 fn words(call_conv: CallConv, params: usize, returns: usize) -> Signature {
@@ -158,6 +159,7 @@ pub fn closure(env: &Env<'_>, position: u32) -> Function {
     let room = func.create_sized_stack_slot(slots(ty.params.len().max(ty.results.len())));
     let (mut cursor, mut params) = start(&mut func);
     let pointer = params.pop().expect("it comes last");
+    check_fuel(env, &mut cursor);
     let slots = cursor.ins().stack_addr(POINTER, room, 0);
     store_slots(&mut cursor, &params[1..], slots);
     let arguments = [
@@ -168,6 +170,21 @@ pub fn closure(env: &Env<'_>, position: u32) -> Function {
     let status = call_builtin(&mut cursor, env.isa, Builtin::Closure, &arguments);
     return_from_host(&mut cursor, status, &ty.results, slots);
     func
+}
+
+/// The host is never called past the budget.
+fn check_fuel(env: &Env<'_>, cursor: &mut FuncCursor<'_>) {
+    if env.options.fuel {
+        let context = context_of(cursor.func);
+        let left = (cursor.ins()).load(
+            types::I64,
+            ir::MemFlagsData::trusted(),
+            context,
+            fuel::offset(env),
+        );
+        let is_out = cursor.ins().icmp_imm_s(IntCC::SignedLessThan, left, 0);
+        cursor.ins().trapnz(is_out, fuel::OUT_OF_FUEL);
+    }
 }
 
 /// Returns the results in `slots`, unless the host's `status` says that a failure is pending.
@@ -207,6 +224,7 @@ pub fn import(env: &Env<'_>, index: u32) -> Function {
             .ins()
             .load(POINTER, Region::constant(), context, offset)
     };
+    check_fuel(env, &mut cursor);
     let host = field(&mut cursor, offset_of!(ImportedFunc, host));
     cursor.ins().brif(host, to_host, &[], to_guest, &[]);
 

@@ -23,14 +23,7 @@ impl Translator<'_> {
     pub(super) fn variable(&mut self, operator: &Operator<'_>) -> bool {
         match *operator {
             Operator::LocalGet { local_index } => {
-                let local = self.body.locals[local_index as usize];
-                let value = match local.home {
-                    Home::Variable(variable) => self.builder.use_var(variable),
-                    Home::Frame(slot) => {
-                        let (flags, address) = self.frame_access(slot);
-                        self.ins().load(local.ty, flags, address, 0)
-                    }
-                };
+                let value = self.get_local(self.body.locals[local_index as usize]);
                 self.push(value);
             }
             Operator::LocalSet { local_index } => {
@@ -56,9 +49,13 @@ impl Translator<'_> {
     }
 
     pub(super) fn add_local(&mut self, value: Value) {
-        let ty = self.type_of(value);
-        let local = self
-            .spare_locals
+        let local = self.new_local(self.type_of(value));
+        self.body.locals.push(local);
+        self.set_local(local, value);
+    }
+
+    pub(super) fn new_local(&mut self, ty: Type) -> Local {
+        self.spare_locals
             .get_mut(&ty)
             .and_then(Vec::pop)
             .unwrap_or_else(|| {
@@ -72,12 +69,20 @@ impl Translator<'_> {
                     Locals::InRegisters => Home::Variable(self.builder.declare_var(ty)),
                 };
                 Local { ty, home }
-            });
-        self.body.locals.push(local);
-        self.set_local(local, value);
+            })
     }
 
-    fn set_local(&mut self, local: Local, value: Value) {
+    pub(super) fn get_local(&mut self, local: Local) -> Value {
+        match local.home {
+            Home::Variable(variable) => self.builder.use_var(variable),
+            Home::Frame(slot) => {
+                let (flags, address) = self.frame_access(slot);
+                self.ins().load(local.ty, flags, address, 0)
+            }
+        }
+    }
+
+    pub(super) fn set_local(&mut self, local: Local, value: Value) {
         let value = self.cast(value, local.ty);
         match local.home {
             Home::Variable(variable) => self.builder.def_var(variable, value),

@@ -11,6 +11,7 @@ mod constant_tables;
 mod control;
 mod dispatch;
 mod exceptions;
+mod fuel;
 mod function;
 mod giants;
 mod globals;

@@ -85,8 +85,10 @@ impl Translator<'_> {
     }
 
     fn table_builtin(&mut self, builtin: Builtin, immediates: &[u32]) {
+        let count = self.stack[self.stack.len() - 1];
         let failed = self.builtin_on_stack(builtin, immediates, 3);
         self.trap_if(failed, TrapCode::TableOutOfBounds);
+        self.charge_for(count, POINTER.bytes());
     }
 
     fn push_table_size(&mut self, table: u32, size: Value) {

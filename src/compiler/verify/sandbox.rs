@@ -45,6 +45,10 @@ pub enum Field {
     Instance,
     StackLimit,
     Counters,
+    Pause,
+    /// A number in the [`Meter`] that code reads, or one that it also writes.
+    YieldBelow,
+    Fuel,
     Global(u32),
     /// Points to an imported global that may change.
     GlobalAddress(u32),
@@ -217,6 +221,16 @@ fn fields(env: &Env<'_>) -> FxHashMap<i64, Field> {
         (STACK_LIMIT, Field::StackLimit),
     ];
     fields.extend((env.options.instrument).then_some((layout.counters, Field::Counters)));
+    let meter = |field: usize| layout.meter + field as i32;
+    fields
+        .extend((env.options.is_async).then_some((meter(offset_of!(Meter, pause)), Field::Pause)));
+    if env.options.fuel {
+        fields.extend([
+            (meter(offset_of!(Meter, yield_below)), Field::YieldBelow),
+            (meter(offset_of!(Meter, fuel_at_pause)), Field::Fuel),
+            (meter(offset_of!(Meter, fuel)), Field::Fuel),
+        ]);
+    }
     for ((global, offset), index) in module.globals.iter().zip(&layout.globals).zip(0..) {
         fields.push(match global.value.is_none() && global.ty.mutable {
             true => (*offset, Field::GlobalAddress(index)),

@@ -30,6 +30,8 @@ pub enum Command {
 impl Command {
     /// Also narrows the module's exports to those that running it takes.
     pub fn of(file: &mut ModuleFile, config: Config, cache: &Cache) -> Result<Self> {
+        // A command has a process to itself, and nobody to give it fuel.
+        (file.options.is_async, file.options.fuel) = (false, false);
         let path = &file.label;
         let refusal = |errors: Vec<ConfigError>| {
             let refusal = |error: ConfigError| {

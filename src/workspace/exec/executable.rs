@@ -136,7 +136,7 @@ fn write_sources(package: &Utf8Path, command: &Command) -> Result<&'static str> 
         include_str!("../../../templates/exec/runner.rs"),
     )?;
     for support in Support::ALL {
-        for (path, text) in bindings::support_crate(support, PREFIX) {
+        for (path, text) in bindings::support_crate(support, PREFIX, &[]) {
             write(support.name(), &path, &text)?;
         }
     }

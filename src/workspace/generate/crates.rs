@@ -138,8 +138,9 @@ impl<'a> Crates<'a> {
     /// Adds the support crates that the others need.
     pub fn finish(mut self) -> Result<()> {
         let description = "Support for WebAssembly modules that are compiled to native code";
+        let users = Vec::from_iter(self.project.declarations.iter().map(|it| &it.options));
         for support in std::mem::take(&mut self.support) {
-            let files = bindings::support_crate(support, &self.project.prefix);
+            let files = bindings::support_crate(support, &self.project.prefix, &users);
             self.add(
                 support.name(),
                 files,

@@ -1,16 +1,25 @@
 //! What the code between two components asks of the host.
 
+use std::any::Any;
+
 use runtime::raw::Access;
 
 use crate::convention::{Intrinsic, ResourceType, Site};
 use crate::guest::Guest;
-use crate::tables::Target;
+use crate::tables::{Tables, Target};
 use crate::{Result, Violation, text};
 
 /// A string between [`Intrinsic::Transcode`] and [`Intrinsic::PlaceTranscoded`]. Only the guest's
 /// allocator runs in between, which cannot call out.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Transcoded(Vec<u8>);
+
+/// Copies what this crate keeps for an instance, for a snapshot.
+#[inline]
+pub fn copy_state(state: &dyn Any) -> Option<Box<dyn Any + Send>> {
+    runtime::raw::copy_state::<Tables>(state)
+        .or_else(|| runtime::raw::copy_state::<Transcoded>(state))
+}
 
 /// The number of an intrinsic, by the name that it is imported under.
 pub fn intrinsic_named(name: &str) -> Option<usize> {

@@ -32,7 +32,7 @@ pub mod raw {
     pub use crate::convention::{INTRINSICS, ResourceType, Shape, Site};
     pub use crate::cursor::Cursor;
     pub use crate::guest::Guest;
-    pub use crate::intrinsics::{intrinsic, intrinsic_named};
+    pub use crate::intrinsics::{copy_state, intrinsic, intrinsic_named};
     pub use crate::resource::{GuestObject, Handle, HostObject, Object};
     pub use crate::values::{Crossing, Lift, Lower, lift_case, lower_case};
 }

@@ -17,6 +17,7 @@ pub enum Target {
     Host(HostObject),
 }
 
+#[derive(Clone)]
 struct Entry {
     ty: ResourceType,
     target: Target,
@@ -26,13 +27,14 @@ struct Entry {
 }
 
 /// Handle 1 is the first entry.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Table {
     entries: Vec<Option<Entry>>,
     free: Vec<u32>,
 }
 
 /// A call that has `borrow`s among its arguments.
+#[derive(Clone)]
 struct Scope {
     /// How many the callee has yet to drop.
     borrows: u32,
@@ -40,7 +42,7 @@ struct Scope {
     first_lent: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tables {
     tables: Vec<Table>,
     /// The entries of all tables, free ones included, and how many there may be.

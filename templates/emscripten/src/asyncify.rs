@@ -3,32 +3,17 @@
 //! Such a module runs like any other until its host asks it to unwind, which we never do. With no
 //! event loop to return to, a sleep is only a wait, and whatever else would suspend is refused.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
 use runtime::Trap;
 
 use crate::guest::Guest;
 
-/// How late an interruption may be noticed.
-const GLANCE: Duration = Duration::from_millis(10);
-
 impl<H> Guest<'_, H> {
     pub fn sleep(&mut self, milliseconds: i32) -> Result<(), Trap> {
         // As for JavaScript's timers, 2^31 ms or more is no time at all.
-        let (start, length) = (
-            Instant::now(),
-            Duration::from_millis(milliseconds.max(0) as u64),
-        );
-        let (_, _, watch) = runtime::raw::parts(&mut self.instance, None);
-        loop {
-            watch.check()?;
-            match length.checked_sub(start.elapsed()) {
-                Some(left) if watch.is_armed() => thread::sleep(left.min(GLANCE)),
-                Some(left) => thread::sleep(left),
-                None => return Ok(()),
-            }
-        }
+        let end = Instant::now() + Duration::from_millis(milliseconds.max(0) as u64);
+        runtime::raw::Watch::new(&self.instance).sleep(end)
     }
 
     /// `import` is its name as messages give it.

@@ -22,7 +22,7 @@ const MAX_NESTED_CATCHES: usize = 1 << 20;
 
 const UNCAUGHT: &str = "the module threw a C++ exception and did not catch it";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct InFlight {
     /// The exception that is unwinding, or 0.
     last: i32,

@@ -1,5 +1,7 @@
 //! The instance that made a call, and what is remembered about it between calls.
 
+use std::any::Any;
+
 use runtime::raw::{Access, Borrowed};
 use runtime::{Address, Extern, Func, MemoryMut, Shared, Trap, TrapKind, Values};
 
@@ -24,7 +26,7 @@ pub enum Libc {
 }
 
 /// Lives and dies with one instance.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct State {
     /// Where a module that has no such global of its own leaves the upper half of a result.
     second_result: i32,
@@ -32,6 +34,12 @@ pub(crate) struct State {
     pub life: crate::life_cycle::Life,
     #[cfg(feature = "files")]
     pub files: crate::files::Bookkeeping,
+}
+
+/// Copies what this crate keeps for an instance, for a snapshot.
+#[inline]
+pub fn copy_state(state: &dyn Any) -> Option<Box<dyn Any + Send>> {
+    runtime::raw::copy_state::<State>(state)
 }
 
 /// The caller of a built-in. Each public method is one import.

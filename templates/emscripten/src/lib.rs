@@ -27,5 +27,5 @@ pub use process::Abort;
 /// What generated crates are built from. No promise is made about anything here.
 #[doc(hidden)]
 pub mod raw {
-    pub use crate::guest::{Guest, Layout, Libc, join};
+    pub use crate::guest::{Guest, Layout, Libc, copy_state, join};
 }

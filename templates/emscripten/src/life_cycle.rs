@@ -9,7 +9,7 @@ use crate::guest::Guest;
 /// Written at the far end of the stack, where only an overflow changes it.
 const STACK_MARK: u64 = 0x6b63_6174_735f_6e77;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Life {
     /// The address of the stack's mark, in a module that was built with stack checks.
     mark: Option<u64>,

@@ -22,6 +22,7 @@ mod scope;
 mod tests;
 mod value;
 #[cfg(test)]
+#[allow(dead_code)]
 mod vocabulary;
 
 pub use convert::ImageData;
@@ -35,7 +36,7 @@ pub mod raw {
     pub use crate::bindgen::{Carrier, Glue, Shim, shim};
     pub use crate::bytes::Element;
     pub use crate::convert::{FromJs, Serde, ToJs};
-    pub use crate::embind::{Embind, EmbindLayout, Ownership};
+    pub use crate::embind::{Embind, EmbindLayout, Ownership, copy_state};
     pub use crate::error::{Abrupt, Completion};
     pub use crate::realm::Js;
     pub use crate::scope::{Layout, from_js, scope, to_js};

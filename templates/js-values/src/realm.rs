@@ -16,7 +16,7 @@ const LEAST_GARBAGE: usize = 256 << 10;
 /// How deeply values may nest where they are walked.
 pub(crate) const DEPTH: usize = 128;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Realm {
     cells: Vec<Cell>,
     free_cells: Vec<Id>,
@@ -102,6 +102,8 @@ impl<'a> Js<'a> {
         self.object_of("Object", properties)
     }
 
+    /// Its map starts from a thread-local, which must stay out of the frame of an `async` call.
+    #[inline(never)]
     pub(crate) fn object_of(&mut self, class: &'static str, all: &[(&str, Value)]) -> Completion {
         let properties = all.iter().map(|&(name, value)| (name.into(), value));
         self.create(Cell::Object(class, Box::new(properties.collect())))

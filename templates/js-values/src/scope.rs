@@ -97,6 +97,10 @@ pub fn scope<H, R>(
 }
 
 /// Inside a [`scope`], makes a value that lasts to its end.
+///
+/// Like [`from_js`] it runs the host's own code, whose thread-locals must stay out of the frame of
+/// an `async` call.
+#[inline(never)]
 pub fn to_js(instance: &mut impl Access, layout: &Layout, it: impl ToJs) -> Result<Value, Trap> {
     layout.run(instance, |js| {
         let value = it.to_js(js)?;
@@ -105,6 +109,7 @@ pub fn to_js(instance: &mut impl Access, layout: &Layout, it: impl ToJs) -> Resu
     })
 }
 
+#[inline(never)]
 pub fn from_js<T: FromJs>(
     instance: &mut impl Access,
     layout: &Layout,

@@ -56,6 +56,7 @@ impl Value {
 
 pub(crate) type Properties = IndexMap<Box<str>, Value>;
 
+#[derive(Clone)]
 pub(crate) enum Cell {
     Free,
     Text(Box<str>),
@@ -79,7 +80,7 @@ pub(crate) enum Cell {
 }
 
 /// What a `Map` or a `Set` compares.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
     Constant(Option<Option<bool>>),
     Number(u64),

@@ -44,11 +44,21 @@ fn status(result: Result<(), TrapCode>) -> u64 {
     result.err().map_or(0, |code| code as u64)
 }
 
+/// For a guest whose stack limit has been raised: whether that was only so that it would yield.
+#[inline]
+fn goes_on(_instance: &InstanceData) -> bool {
+    #[cfg(feature = "async")]
+    if _instance.module.info.is_async {
+        return crate::fiber::go_on(_instance.store());
+    }
+    false
+}
+
 /// Calls `step` with the start and length of each piece of `0..length`, unless interrupted.
 fn in_pieces(instance: &InstanceData, length: usize, mut step: impl FnMut(usize, usize)) -> u64 {
     const PIECE: usize = 1 << 20;
     for start in (0..length).step_by(PIECE) {
-        if instance.stack_limit().load(Ordering::Relaxed) == usize::MAX {
+        if instance.stack_limit().load(Ordering::Relaxed) == usize::MAX && !goes_on(instance) {
             return TrapCode::StackLimit as u64;
         }
         step(start, PIECE.min(length - start));
@@ -177,13 +187,16 @@ extern "C" fn wait(
     address: u64,
     width: u64,
     expected: u64,
-    timeout: i64,
+    mut timeout: i64,
 ) -> u64 {
     instance.store().segment.release();
     let interrupt = instance.store().interrupt.get();
-    match instance.memories[memory].wait(address, width, expected, timeout, interrupt) {
-        Ok(woken) => woken as u64,
-        Err(code) => (code as u64) << 32,
+    loop {
+        match instance.memories[memory].wait(address, width, expected, &mut timeout, interrupt) {
+            Ok(woken) => return woken as u64,
+            Err(TrapCode::StackLimit) if goes_on(instance) => {}
+            Err(code) => return (code as u64) << 32,
+        }
     }
 }
 

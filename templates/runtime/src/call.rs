@@ -18,6 +18,14 @@ pub(crate) struct Activation {
     pub place: Place,
 }
 
+impl Activation {
+    #[inline]
+    fn at(place: Place) -> Self {
+        let resume = UnsafeCell::new(MaybeUninit::uninit());
+        Self { resume, place }
+    }
+}
+
 /// What the store's latest call from the host has prepared, if that was an outermost one on a
 /// thread's own stack. Another from the same place needs nothing more.
 pub(crate) struct LastEntry {
@@ -96,6 +104,13 @@ fn set_running(store: *const StoreData) {
     with_thread(|thread| thread.running.set(store));
 }
 
+/// For a frame that may have changed threads since it last reached a thread-local.
+#[cfg(feature = "async")]
+#[inline(never)]
+pub(crate) fn set_running_afresh(store: *const StoreData) {
+    set_running(store);
+}
+
 /// Runs `func`, whose results replace the arguments in `slots`.
 ///
 /// # Safety
@@ -126,7 +141,7 @@ pub(crate) unsafe fn enter_code(
 ) -> Result<(), Trap> {
     let (here, last) = (sys::stack_pointer(), &store.last_entry);
     let is_as_before = here == last.stack_pointer.get()
-        && last.stack_id.get() == with_thread_stack(|stack| stack.id.get())
+        && last.stack_id.get() == this_stacks_id()
         && (store.interrupt.get()).is_none_or(|it| !it.is_pending() && !store.is_torn.get());
     if !is_as_before {
         // SAFETY: the caller's promise.
@@ -136,6 +151,7 @@ pub(crate) unsafe fn enter_code(
     let failed = unsafe {
         run(
             store,
+            set_running,
             last.activation.get().cast(),
             callable,
             context,
@@ -149,6 +165,16 @@ pub(crate) unsafe fn enter_code(
     Ok(())
 }
 
+#[inline(always)]
+fn this_stacks_id() -> u64 {
+    with_thread_stack(|stack| match cfg!(feature = "async") {
+        // A caller on a fiber never gets here, and may hold the address of a thread that has ended.
+        // SAFETY: it is a valid reference. Being volatile only keeps the read from being made early.
+        true => unsafe { stack.id.as_ptr().read_volatile() },
+        false => stack.id.get(),
+    })
+}
+
 /// Returns whether the call failed.
 ///
 /// # Safety
@@ -156,6 +182,7 @@ pub(crate) unsafe fn enter_code(
 #[inline(always)]
 unsafe fn run(
     store: &StoreData,
+    set_running: impl Fn(*const StoreData),
     activation: *const Activation,
     callable: Callable,
     context: *mut u8,
@@ -191,9 +218,24 @@ unsafe fn enter_anew(
     if outer.is_none() {
         store.overheard.borrow_mut().clear();
     }
-    if store.raises_signals.get() && !with_thread(|thread| thread.handles_signals.get()) {
-        sys::handle_signals_on_this_thread().map_err(|_| refuse(store, TrapKind::OutOfMemory))?;
-        with_thread(|thread| thread.handles_signals.set(true));
+    prepare_thread(store)?;
+    #[cfg(feature = "async")]
+    if let Some(fiber) = store.fibers.suspendable() {
+        prepare(store, here, fiber.floor + store.stack_slack.get())?;
+        fiber.take_turn(store).map_err(|kind| refuse(store, kind))?;
+        let activation = Activation::at(fiber.place());
+        // SAFETY: the caller's promise, and the limit has just been set.
+        let failed = unsafe {
+            run(
+                store,
+                set_running_afresh,
+                &activation,
+                callable,
+                context,
+                slots,
+            )
+        };
+        return return_to(store, outer, failed);
     }
     let ((low, high), stack_id) = with_thread_stack(|stack| (stack.usable.get(), stack.id.get()));
     let is_plain = outer.is_none() && (low..high).contains(&here);
@@ -206,23 +248,37 @@ unsafe fn enter_anew(
         false => place(store, here),
     };
     prepare(store, here, place.floor + store.stack_slack.get())?;
-    let activation = |place| Activation {
-        resume: UnsafeCell::new(MaybeUninit::uninit()),
-        place,
-    };
     if is_plain {
         // SAFETY: no call of this store is under way, so nothing refers to it.
-        unsafe { (*last.activation.get()).write(activation(Place { ..place })) };
+        unsafe { (*last.activation.get()).write(Activation::at(Place { ..place })) };
         last.stack_pointer.set(here);
         last.stack_id.set(stack_id);
     }
     // It lies on the stack, where a search for live exceptions finds the registers that it saves.
-    let activation = activation(place);
+    let activation = Activation::at(place);
     // SAFETY: the caller's promise, and the limit has just been set.
-    let failed = unsafe { run(store, &activation, callable, context, slots) };
+    let failed = unsafe { run(store, set_running, &activation, callable, context, slots) };
+    return_to(store, outer, failed)
+}
+
+#[inline(always)]
+fn return_to(
+    store: &StoreData,
+    outer: Option<NonNull<Activation>>,
+    failed: bool,
+) -> Result<(), Trap> {
     store.activation.set(outer);
     if failed || outer.is_some() || store.segment.is_held() {
         return finish(store);
+    }
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn prepare_thread(store: &StoreData) -> Result<(), Trap> {
+    if store.raises_signals.get() && !with_thread(|thread| thread.handles_signals.get()) {
+        sys::handle_signals_on_this_thread().map_err(|_| refuse(store, TrapKind::OutOfMemory))?;
+        with_thread(|thread| thread.handles_signals.set(true));
     }
     Ok(())
 }
@@ -232,12 +288,10 @@ fn prepare(store: &StoreData, here: usize, limit: usize) -> Result<(), Trap> {
     if here < limit {
         return Err(refuse(store, TrapKind::StackOverflow));
     }
-    if let Some(interrupt) = store.interrupt.get() {
-        if store.is_torn.get() {
-            return Err(refuse(store, TrapKind::TornHeap));
-        } else if interrupt.deliver(store) {
-            return Err(refuse(store, TrapKind::Interrupted));
-        }
+    if store.is_torn.get() {
+        return Err(refuse(store, TrapKind::TornHeap));
+    } else if store.interrupt.get().is_some_and(|it| it.deliver(store)) {
+        return Err(refuse(store, TrapKind::Interrupted));
     }
     set_stack_limit(store, limit);
     Ok(())
@@ -255,6 +309,11 @@ fn place(store: &StoreData, here: usize) -> Place {
 pub(crate) fn require_room(store: &StoreData, bytes: usize) -> Result<(), Trap> {
     let (here, slack) = (sys::stack_pointer(), store.stack_slack.get());
     let needed = slack + bytes.min(store.limits.stack_bytes.saturating_sub(slack) / 2);
+    #[cfg(feature = "async")]
+    if let Some(fiber) = store.fibers.suspendable() {
+        let has_room = (here >= fiber.floor + needed).then_some(());
+        return has_room.ok_or_else(|| refuse(store, TrapKind::StackOverflow));
+    }
     let (low, high) = with_thread(|thread| thread.stack.usable.get());
     let is_plain = store.activation.get().is_none() && (low + needed..high).contains(&here);
     match is_plain || here >= place(store, here).floor + needed {
@@ -284,7 +343,8 @@ pub(crate) fn was_refused(store: &StoreData) -> bool {
     store.refused.get() == Some(Refused(store.activation.get()))
 }
 
-fn set_stack_limit(store: &StoreData, limit: usize) {
+#[inline]
+pub(crate) fn set_stack_limit(store: &StoreData, limit: usize) {
     if store.stack_limit.replace(limit) == limit {
         return;
     }
@@ -316,6 +376,15 @@ fn finish(store: &StoreData) -> Result<(), Trap> {
 /// Runs a host function for a guest, and returns the status that compiled code expects.
 #[inline]
 pub(crate) fn leave(store: &StoreData, host: impl FnOnce() -> Result<(), Trap>) -> u32 {
+    leave_by(store, set_running, host)
+}
+
+#[inline(always)]
+pub(crate) fn leave_by(
+    store: &StoreData,
+    set_running: impl Fn(*const StoreData),
+    host: impl FnOnce() -> Result<(), Trap>,
+) -> u32 {
     store.segment.release();
     set_running(null());
     // The panic is resumed on the far side of the guest's frames, so nothing observes it here.

@@ -53,6 +53,8 @@ pub(crate) unsafe extern "C" fn enter(
     pointer: u64,
 ) -> u64 {
     let status = call::leave(instance.store(), || {
+        #[cfg(feature = "async")]
+        let _fiber = crate::fiber::Taken::from(instance.store());
         let closure = instance.closures.get().and_then(|it| it.find(pointer));
         let closure = closure.ok_or(TrapKind::UnknownClosure)?;
         let ty = &instance.module.info.types[position].ty;
@@ -130,10 +132,13 @@ pub fn release(instance: &mut impl Access, pointer: u32) -> bool {
     withdraw(data(instance), pointer).is_some()
 }
 
+type Added = (u32, Option<Rc<Closure<'static>>>);
+
 /// The closures of one [`Scope::run`], which may borrow for `'env`.
 pub struct Scope<'env, H> {
     instance: *const InstanceData,
-    added: RefCell<Vec<u32>>,
+    /// With each closure, which is then never dropped if the scope is leaked with an `async` call.
+    added: RefCell<Vec<Added>>,
     /// Neither may shrink.
     _invariant: PhantomData<(*mut &'env (), *mut H)>,
 }
@@ -163,10 +168,21 @@ impl<'env, H> Scope<'env, H> {
         &self,
         function: impl Fn(Borrowed<'_, H>, F::Params) -> Result<F::Result, Trap> + 'env,
     ) -> F {
+        #[cfg(feature = "async")]
+        let function = {
+            let home = crate::fiber::Home::here(self.instance().store());
+            move |instance: Borrowed<'_, H>, params| match home.is_here(data(&instance).store()) {
+                true => function(instance, params),
+                false => Err(TrapKind::UnknownClosure.into()),
+            }
+        };
         // SAFETY: `run` was given an instance with such a host, and keeps it on this thread. It
-        // drops the scope, which withdraws the closure, before `'env` ends.
+        // drops the scope, which withdraws the closure, before `'env` ends. An `async`
+        // instance may escape both, and then the closure is not called.
         let pointer = unsafe { register::<H, F>(self.instance(), function) };
-        self.added.borrow_mut().push(pointer);
+        let closures = self.instance().closures.get();
+        let closure = closures.and_then(|it| it.find(pointer.into()));
+        self.added.borrow_mut().push((pointer, closure));
         F::at(pointer)
     }
 }
@@ -174,9 +190,7 @@ impl<'env, H> Scope<'env, H> {
 impl<H> Drop for Scope<'_, H> {
     fn drop(&mut self) {
         // All are withdrawn before the first is dropped, which may panic.
-        let added = self.added.take().into_iter();
-        drop(Vec::from_iter(
-            added.map(|it| withdraw(self.instance(), it)),
-        ));
+        let added = self.added.take();
+        (added.iter()).for_each(|(pointer, _)| drop(withdraw(self.instance(), *pointer)));
     }
 }

@@ -108,18 +108,23 @@ impl ExceptionHeap {
         self.bytes >= self.collect_at
     }
 
-    /// Frees what neither `in_flight`, the store nor `stack` leads to.
+    /// Frees what neither `in_flight`, the store nor `stacks` lead to.
     ///
     /// # Safety
-    /// `stack` must be readable and hold every reference that a guest frame will use again.
-    pub unsafe fn collect(&mut self, store: &StoreData, in_flight: u64, stack: Range<usize>) {
+    /// `stacks` must be readable and hold every reference that a guest frame will use again.
+    pub unsafe fn collect(
+        &mut self,
+        store: &StoreData,
+        in_flight: u64,
+        stacks: impl Iterator<Item = Range<usize>>,
+    ) {
         let mut marks = Marks {
             reached: vec![false; self.records.len()],
             unvisited: Vec::new(),
             words: 0,
         };
         marks.consider(self, in_flight);
-        for address in stack.step_by(8) {
+        for address in stacks.flat_map(|stack| stack.step_by(8)) {
             // SAFETY: the caller's promise.
             marks.consider(self, unsafe { sys::read_word(address) });
         }

@@ -34,6 +34,8 @@ pub(crate) struct InstanceData {
     pub keeper: OnceCell<crate::raw::Keeper>,
     pub closures: OnceCell<Box<dyn crate::closures::Dispatch>>,
     pub dropped_buffers: OnceCell<Dropped>,
+    #[cfg(feature = "fuel")]
+    pub tank: crate::fuel::Tank,
     pub imported_funcs: Vec<&'static FuncType>,
     pub memories: Vec<Arc<LinearMemory>>,
     pub tables: Vec<Rc<TableData>>,

@@ -34,6 +34,29 @@ pub(crate) unsafe fn instantiate(
     host_fns: HostFns<'_>,
     imports: &Imports,
 ) -> Result<*const InstanceData, Error> {
+    // SAFETY: the caller's promise.
+    let (instance, first_memory_is_new) =
+        unsafe { assemble(store, module, host, host_fns, imports)? };
+    copy_segments(&instance, first_memory_is_new).map_err(|code| Trap::from(TrapKind::of(code)))?;
+    if let Some(start) = module.info.start {
+        // SAFETY: a start function takes and returns nothing, and the caller lends the store.
+        unsafe { call::enter(store, &*instance.reference(start), null_mut())? };
+    }
+    Ok(Rc::as_ptr(&instance))
+}
+
+/// An instance that has had no segment copied and no code run, and whether its first memory is new.
+///
+/// # Safety
+/// As for [`instantiate`].
+#[inline]
+pub(crate) unsafe fn assemble(
+    store: &StoreData,
+    module: &'static Loaded,
+    host: *mut (),
+    host_fns: HostFns<'_>,
+    imports: &Imports,
+) -> Result<(Rc<InstanceData>, bool), Error> {
     store.admit(module);
     let mut parts = Parts::new(store, module);
     for import in &module.info.imports {
@@ -46,13 +69,13 @@ pub(crate) unsafe fn instantiate(
     }
     // The store keeps it even if the rest fails: an imported table may point into it by then.
     store.instances.borrow_mut().push(instance.clone());
-    copy_segments(&instance, parts.first_memory_is_new)
-        .map_err(|code| Trap::from(TrapKind::of(code)))?;
-    if let Some(start) = module.info.start {
-        // SAFETY: a start function takes and returns nothing, and the caller lends the store.
-        unsafe { call::enter(store, &*instance.reference(start), null_mut())? };
+    #[cfg(feature = "fuel")]
+    instance.fill_first_time(store.pace.get());
+    #[cfg(feature = "async")]
+    if module.info.is_async {
+        crate::fiber::admit(&instance)?;
     }
-    Ok(Rc::as_ptr(&instance))
+    Ok((instance, parts.first_memory_is_new))
 }
 
 fn write_context(instance: &Rc<InstanceData>, funcs: &[(ImportedFunc, &FuncType)]) {

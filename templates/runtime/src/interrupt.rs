@@ -10,7 +10,11 @@ mod flags;
 mod group;
 mod handle;
 mod interrupter;
+#[cfg(feature = "async")]
+mod slices;
 mod timer;
+#[cfg(feature = "async")]
+mod wakers;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -22,6 +26,8 @@ pub use self::group::Group;
 pub use self::handle::{Deadline, InterruptHandle, Interruptible};
 pub(crate) use self::interrupter::Interrupter;
 use self::timer::Alarm;
+#[cfg(feature = "async")]
+pub(crate) use self::wakers::Sleep;
 use crate::store::{StoreData, StoreId};
 use crate::sys::{Guarded, ProcessLock};
 
@@ -49,6 +55,8 @@ struct State {
     latest_scope: ScopeId,
     /// While a stop is held back.
     patience: Option<Patience>,
+    #[cfg(feature = "async")]
+    slice_end: Option<Instant>,
     /// Two during a reset.
     stores: Vec<(StoreId, *const StoreData)>,
     /// The stack limit of each live instance.
@@ -112,16 +120,18 @@ impl State {
             unsafe { &**word }.store(limit, Ordering::Relaxed);
         }
     }
-
-    /// Only after [`Flags::is_pending`] has become true.
-    fn stop_guests(&self, lock: &ProcessLock) {
-        self.set_limits(usize::MAX);
-        self.sleeper.iter().for_each(Thread::unpark);
-        self.interrupt_followers(lock, None);
-    }
 }
 
 impl Interrupt {
+    /// Only after [`Flags::is_pending`] has become true.
+    fn stop_guests(&self, lock: &ProcessLock, state: &State) {
+        state.set_limits(usize::MAX);
+        state.sleeper.iter().for_each(Thread::unpark);
+        #[cfg(feature = "async")]
+        self.flags.task.wake(lock);
+        state.interrupt_followers(lock, None);
+    }
+
     fn request(self: &Arc<Self>, lock: &ProcessLock) {
         self.update(lock, |state| state.requested = true);
     }
@@ -134,7 +144,7 @@ impl Interrupt {
             return;
         }
         if self.flags.raise_unless_held() {
-            state.stop_guests(lock);
+            self.stop_guests(lock, state);
         } else if state.patience.is_none() {
             self.be_patient(lock, state, PATIENCE_TICKS);
         }
@@ -144,7 +154,7 @@ impl Interrupt {
     fn be_patient(self: &Arc<Self>, lock: &ProcessLock, state: &mut State, ticks_left: u32) {
         if ticks_left == 0 || timer::start(lock).is_err() {
             self.flags.raise();
-            return state.stop_guests(lock);
+            return self.stop_guests(lock, state);
         }
         let next_tick = Instant::now() + TICK;
         timer::set(lock, self, Alarm::Tick, next_tick);
@@ -159,6 +169,8 @@ impl Interrupt {
             Alarm::Deadline(id) => self.update(lock, |state| {
                 state.scope(id).expect("its alarm goes with it").expired = true;
             }),
+            #[cfg(feature = "async")]
+            Alarm::SliceEnd => self.end_slice(lock),
             Alarm::Tick => {
                 let state = &mut *self.state.get(lock);
                 if let Some(patience) = state.patience.take().filter(|_| state.is_due()) {

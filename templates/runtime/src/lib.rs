@@ -4,6 +4,8 @@
 //! that import from each other.
 
 #![deny(missing_docs, unsafe_op_in_unsafe_fn)]
+// The manifest has the features `async` and `fuel` only in a workspace that uses them.
+#![allow(unexpected_cfgs)]
 
 mod abi;
 mod backtrace;
@@ -15,6 +17,10 @@ mod counters;
 mod error;
 mod exception;
 mod exception_heap;
+#[cfg(feature = "async")]
+mod fiber;
+#[cfg(feature = "fuel")]
+mod fuel;
 mod func;
 mod global;
 mod hint;
@@ -29,6 +35,7 @@ mod module;
 #[doc(hidden)]
 pub mod raw;
 mod services;
+mod snapshot;
 mod stack;
 mod store;
 mod sys;
@@ -55,6 +62,7 @@ pub use memory::{
     Address, Bounds, Memory, MemoryMut, MemoryRef, MemoryView, Plain, Shared, SharedMemory,
     Unshared,
 };
+pub use snapshot::Snapshot;
 pub use store::{AsStore, Store};
 pub use table::{Table, TableMut, TableRef};
 pub use trap::{Trap, TrapKind};

@@ -5,22 +5,27 @@ pub mod c;
 mod copying;
 mod heap;
 mod hosting;
+mod owned;
 mod resource;
 mod slots;
+#[cfg(feature = "async")]
+mod suspending;
 mod typed;
 mod words;
 
-use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-use std::rc::Rc;
 
 pub use self::allocator::in_allocator;
 pub use self::copying::Owner;
 pub use self::heap::{Heap, Word};
 pub use self::hosting::{Sibling, Watch, explained, extension_parts, memory_limit, parts};
+pub use self::owned::Owned;
+pub(crate) use self::resource::Birth;
 pub use self::resource::{Cleanup, Handle, Keeper, Resource};
 pub use self::slots::{Slots, host_call};
+#[cfg(feature = "async")]
+pub use self::suspending::{Lent, by_default, job, suspending_host_call};
 pub use self::typed::{Settings, Typed, call_each, missing_import};
 pub use self::words::{Intent, call_words, locate, table_limit, without_host};
 pub use crate::abi::Cpu;
@@ -31,13 +36,14 @@ pub use crate::instantiate::HostFns;
 pub use crate::interrupt::{Deadline, Group, Interruptible};
 pub use crate::module::Module;
 pub use crate::services::Services;
+pub use crate::snapshot::{Copier, copy_state};
 pub use crate::store::StoreData;
 
 use crate::instance::InstanceData;
 use crate::instantiate::instantiate;
 use crate::{
-    AsStore, Error, Extern, Imports, InterruptHandle, Limits, MemoryMut, MemoryRef, Shared, Store,
-    Trap, call, store,
+    AsStore, Error, Extern, Imports, InterruptHandle, MemoryMut, MemoryRef, Shared, Store, Trap,
+    call, store,
 };
 
 /// An instance whose host is an `H`, with exclusive use of its store for `'a`.
@@ -151,6 +157,16 @@ pub unsafe trait Access: AsStore + Sized {
         self.as_store().interrupt_handle()
     }
 
+    #[cfg(feature = "fuel")]
+    fn fuel(&self) -> u64 {
+        data(self).fuel()
+    }
+
+    #[cfg(feature = "fuel")]
+    fn set_fuel(&mut self, fuel: u64) {
+        data(self).set_fuel(fuel);
+    }
+
     /// Calls the export at `position` in the interface.
     ///
     /// # Safety
@@ -179,6 +195,9 @@ pub unsafe trait Access: AsStore + Sized {
 #[derive(Clone, Copy)]
 pub struct InstancePointer(NonNull<InstanceData>);
 
+// SAFETY: it is followed only by whoever holds the store.
+unsafe impl Send for InstancePointer {}
+
 #[inline]
 pub(crate) fn data(access: &impl Access) -> &InstanceData {
     // SAFETY: `Access` promises a live instance.
@@ -203,37 +222,6 @@ impl<H> Borrowed<'_, H> {
 
 // SAFETY: every way to make one names a live instance and its host's type.
 unsafe impl<H> Access for Borrowed<'_, H> {
-    type Host = H;
-
-    #[inline]
-    fn pointer(&self) -> InstancePointer {
-        InstancePointer(self.instance)
-    }
-}
-
-/// An instance alone in a store of its own.
-pub struct Owned<H> {
-    instance: NonNull<InstanceData>,
-    store: Store,
-    /// Never cloned. It is an `Rc` so that moving it leaves the instance's pointer valid.
-    host: Rc<UnsafeCell<H>>,
-    module: &'static Module,
-    imports: Imports,
-}
-
-// SAFETY: a store is `Send`, and nothing outside this value shares the host.
-unsafe impl<H: Send> Send for Owned<H> {}
-
-// SAFETY: it is the only owner of its store.
-unsafe impl<H> AsStore for Owned<H> {
-    #[inline]
-    fn as_store(&self) -> &StoreData {
-        self.store.as_store()
-    }
-}
-
-// SAFETY: the instance was made in this store with this host.
-unsafe impl<H> Access for Owned<H> {
     type Host = H;
 
     #[inline]
@@ -278,70 +266,6 @@ impl<H> Recipe<'_, H> {
     }
 }
 
-impl<H> Owned<H> {
-    /// A `deadline` already holds while the module initialises itself.
-    ///
-    /// # Safety
-    /// Each of the recipe's host functions must have its import's type and expect an `H`.
-    pub unsafe fn new(
-        recipe: &Recipe<'_, H>,
-        host: H,
-        imports: Imports,
-        limits: Limits,
-        deadline: Option<Deadline>,
-    ) -> Result<Self, Error> {
-        let host = Rc::new(UnsafeCell::new(host));
-        let mut store = Store::with_limits(limits);
-        if let Some(deadline) = deadline {
-            deadline.apply(&mut store)?;
-        }
-        // SAFETY: the caller's promise; the host outlives the store here and in `Self`.
-        let instance = unsafe { recipe.make(&mut store, host.get(), &imports)? };
-        Ok(Self {
-            instance,
-            store,
-            host,
-            module: recipe.module,
-            imports,
-        })
-    }
-
-    /// Starts over in a new store with the same host, imports, limits and interrupt handles.
-    /// A request to interrupt does not carry over. After an error the instance is as it was.
-    ///
-    /// # Safety
-    /// As for [`Self::new`].
-    pub unsafe fn reset(&mut self, recipe: &Recipe<'_, H>) -> Result<(), Error> {
-        assert!(
-            std::ptr::eq(recipe.module, self.module),
-            "an instance keeps its module"
-        );
-        let mut store = Store::with_limits(self.as_store().limits);
-        if let Some(interrupt) = self.as_store().interrupt.get() {
-            interrupt.withdraw_request();
-            interrupt.extend_to(store.as_store());
-        }
-        // The new store's calls may overwrite the old one's stack limits, and may then panic.
-        self.as_store().stack_limit.set(0);
-        self.as_store().last_entry.forget();
-        // SAFETY: as in `new`. The old instance cannot run meanwhile.
-        let made = unsafe { recipe.make(&mut store, self.host.get(), &self.imports)? };
-        (self.instance, self.store) = (made, store);
-        // The old instance's threads could make one until just now.
-        if let Some(interrupt) = self.as_store().interrupt.get() {
-            interrupt.withdraw_request();
-        }
-        Ok(())
-    }
-
-    pub fn into_host(self) -> H {
-        drop(self.store);
-        Rc::into_inner(self.host)
-            .expect("the host is never shared")
-            .into_inner()
-    }
-}
-
 /// The handle of an instance in an explicit store.
 pub struct Linked<H> {
     instance: store::Handle<InstanceData>,
@@ -358,7 +282,7 @@ impl<H> Copy for Linked<H> {}
 
 impl<H: Send + 'static> Linked<H> {
     /// # Safety
-    /// As for [`Owned::new`].
+    /// As for [`Settings::own`].
     pub unsafe fn new(
         recipe: &Recipe<'_, H>,
         store: &mut Store,

@@ -49,6 +49,9 @@ pub(crate) struct ThreadStack {
     whole: Cell<Option<Stack>>,
     /// Whether a part of it has been stated to be a coroutine's.
     is_divided: Cell<bool>,
+    /// That of the innermost fiber that the thread is running.
+    #[cfg(feature = "async")]
+    pub fiber: Cell<Option<Stack>>,
 }
 
 impl ThreadStack {
@@ -58,6 +61,8 @@ impl ThreadStack {
             id: Cell::new(0),
             whole: Cell::new(None),
             is_divided: Cell::new(false),
+            #[cfg(feature = "async")]
+            fiber: Cell::new(None),
         }
     }
 
@@ -109,6 +114,10 @@ pub(crate) fn is_cramped_by_guessing(store: &StoreData, here: usize) -> bool {
 }
 
 fn find(store: &StoreData, address: usize) -> Option<Stack> {
+    #[cfg(feature = "async")]
+    if let Some(fiber) = with_thread_stack(|it| it.fiber.get()).filter(|it| it.contains(address)) {
+        return Some(fiber);
+    }
     let (own, is_divided) = with_thread_stack(|stack| (stack.whole(), stack.is_divided.get()));
     let own = Some(own).filter(|own| own.contains(address));
     if own.is_some() && !is_divided {

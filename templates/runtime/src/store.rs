@@ -91,6 +91,8 @@ impl Store {
         }
         // The compiler has checked each module alone, so the first one skips this.
         if let [first, others @ ..] = &self.data.modules.borrow()[..] {
+            #[cfg(feature = "async")]
+            require_same_kind(first, module)?;
             let types = &mut Linking::of(&mut self.linking).types;
             let unlisted = if others.is_empty() {
                 &first.info.types[..]
@@ -109,6 +111,22 @@ impl Store {
         self.data.add(module);
         Ok(())
     }
+}
+
+/// Any guest of a store may call any other, and only `async` ones are built to be suspended.
+#[cfg(feature = "async")]
+fn require_same_kind(first: &Loaded, module: &Loaded) -> Result<(), Error> {
+    let key = if first.info.is_async != module.info.is_async {
+        "async"
+    } else if first.info.is_async && first.info.interruptible != module.info.interruptible {
+        "interruptible"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Unsupported(format!(
+        "`{}` cannot join the store of `{}`: declare both with `{key} = true`, or neither",
+        module.name, first.name
+    )))
 }
 
 impl Linking {
@@ -176,6 +194,11 @@ pub struct StoreData {
     pub(crate) raises_signals: Cell<bool>,
     pub(crate) last_entry: LastEntry,
     pub(crate) segment: sys::Segment,
+    #[cfg(feature = "async")]
+    pub(crate) fibers: crate::fiber::Fibers,
+    /// For the next instance, and for every call.
+    #[cfg(feature = "fuel")]
+    pub(crate) pace: Cell<crate::fuel::Pace>,
     pub(crate) failure: Cell<Option<Failure>>,
     pub(crate) interrupt: OnceCell<Interrupter>,
     /// How many requests to interrupt its calls have used up.

@@ -105,6 +105,8 @@ pub enum TrapKind {
     UnknownClosure,
     /// A closure that may change what it holds was called while it was running.
     ClosureReentered,
+    /// The instance has used up its fuel.
+    OutOfFuel,
 }
 
 impl Trap {
@@ -217,6 +219,7 @@ impl TrapKind {
             TrapCode::UnalignedAtomic => Self::UnalignedAtomic,
             TrapCode::WaitOnUnsharedMemory => Self::WaitOnUnsharedMemory,
             TrapCode::Pending => Self::Host,
+            TrapCode::OutOfFuel => Self::OutOfFuel,
         }
     }
 }
@@ -237,6 +240,7 @@ impl fmt::Display for TrapKind {
             Self::UnalignedAtomic => "unaligned atomic access",
             Self::WaitOnUnsharedMemory => "wait on a memory that is not shared",
             Self::Interrupted => "interrupted",
+            Self::OutOfFuel => "out of fuel",
             Self::Exception => "uncaught exception",
             Self::Host => "a host function failed",
             Self::TypeMismatch => "the value's type does not fit, or the global is constant",

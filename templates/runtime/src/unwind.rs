@@ -93,6 +93,10 @@ fn activation(store: &StoreData) -> &Activation {
 
 pub(crate) fn raise(store: &StoreData, from: Position, code: TrapCode) -> Exit {
     store.segment.release();
+    #[cfg(feature = "async")]
+    if let Some(kind) = store.fibers.stop.take() {
+        return fail(store, from, kind.into());
+    }
     let kind = match code {
         TrapCode::Pending => match store.failure.take() {
             Some(Failure::Trap(trap)) => {
@@ -214,17 +218,18 @@ fn rethrow(store: &StoreData, from: Position, exnref: u64) -> Exit {
 /// Collects exceptions, given the stack pointer that a handler is about to resume with.
 fn collect(store: &StoreData, in_flight: u64, handler_stack: Option<usize>) {
     let activation = activation(store);
-    if activation.place.contiguous {
-        // SAFETY: `sys::enter` filled this in before the guest started.
-        let lowest = handler_stack
-            .unwrap_or_else(|| unsafe { (*activation.resume.get()).assume_init_ref() }.stack);
-        // SAFETY: only the frames from `lowest` up will run again. They are all on this stack,
-        // and both a catching call and `sys::enter` save every register in them.
-        unsafe {
-            store
-                .exceptions
-                .borrow_mut()
-                .collect(store, in_flight, lowest..activation.place.top)
-        };
+    if !activation.place.contiguous {
+        return;
     }
+    // SAFETY: `sys::enter` filled this in before the guest started.
+    let lowest = handler_stack
+        .unwrap_or_else(|| unsafe { (*activation.resume.get()).assume_init_ref() }.stack);
+    let stacks = std::iter::once(lowest..activation.place.top);
+    #[cfg(feature = "async")]
+    let Some(stacks) = store.fibers.outer_frames().map(|it| stacks.chain(it)) else {
+        return;
+    };
+    // SAFETY: only the frames from `lowest` up will run again, and those of outer fibers. Both a
+    // catching call and `sys::enter` save every register in them.
+    unsafe { (store.exceptions.borrow_mut()).collect(store, in_flight, stacks) };
 }

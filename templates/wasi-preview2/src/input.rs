@@ -69,12 +69,7 @@ impl Source {
         }))
     }
 
-    pub(crate) fn read(
-        &mut self,
-        call: Call,
-        most: u64,
-        blocks: bool,
-    ) -> Outcome<Vec<u8>, StreamError> {
+    fn read(&mut self, call: Call, most: u64, blocks: bool) -> Outcome<Vec<u8>, StreamError> {
         if matches!(self, Self::Closed) {
             return Err(StreamError::Closed.into());
         }
@@ -101,12 +96,25 @@ impl Source {
     }
 }
 
+/// It works on a copy, since an `async` call that waits must hold no lock.
+pub(crate) fn take(
+    call: Call,
+    this: &In,
+    most: u64,
+    blocks: bool,
+) -> Outcome<Vec<u8>, StreamError> {
+    let mut source = this.0.get::<Source>()?.clone();
+    let outcome = source.read(call, most, blocks);
+    *this.0.get::<Source>()? = source;
+    outcome
+}
+
 pub fn read(call: Call, this: In, most: u64) -> Outcome<Vec<u8>, StreamError> {
-    this.0.get::<Source>()?.read(call, most, false)
+    take(call, &this, most, false)
 }
 
 pub fn blocking_read(call: Call, this: In, most: u64) -> Outcome<Vec<u8>, StreamError> {
-    this.0.get::<Source>()?.read(call, most, true)
+    take(call, &this, most, true)
 }
 
 pub fn skip(call: Call, this: In, most: u64) -> Outcome<u64, StreamError> {

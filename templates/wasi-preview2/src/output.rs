@@ -10,11 +10,10 @@ use wasi::raw::{Channel, Errno, flags};
 
 use crate::failure::Outcome;
 use crate::files::OpenFile;
-use crate::input::Source;
 use crate::poll::{self, Awaited, Interest};
 use crate::tcp::Connection;
 use crate::types::{In, Out, OutputStream, Pollable, StreamError};
-use crate::{CHUNK, Call};
+use crate::{CHUNK, Call, input};
 
 type Streamed<T = ()> = Outcome<T, StreamError>;
 
@@ -116,10 +115,12 @@ fn too_much() -> Trap {
     Trap::host("the component wrote more than its stream permits")
 }
 
-/// A stream is closed once anything has failed.
+/// A stream is closed once anything has failed. It works on a copy, as [`input::take`] does.
 fn with<T>(this: &Out, work: impl FnOnce(&mut Sink) -> Streamed<T>) -> Streamed<T> {
-    let mut sink = this.0.get::<Sink>()?;
-    work(&mut sink).inspect_err(|_| *sink = Sink::Closed)
+    let mut sink = this.0.get::<Sink>()?.clone();
+    let outcome = work(&mut sink);
+    *this.0.get::<Sink>()? = if outcome.is_ok() { sink } else { Sink::Closed };
+    outcome
 }
 
 fn zeros(count: u64) -> Result<Vec<u8>, Trap> {
@@ -162,12 +163,12 @@ pub fn blocking_write_zeroes(call: Call, this: Out, count: u64) -> Streamed {
 
 pub fn splice(call: Call, this: Out, from: In, most: u64) -> Streamed<u64> {
     let most = most.min(with(&this, |sink| sink.permit())?);
-    let bytes = from.0.get::<Source>()?.read(call, most, false)?;
+    let bytes = input::take(call, &from, most, false)?;
     with(&this, |sink| sink.write(call, &bytes)).map(|()| bytes.len() as u64)
 }
 
 pub fn blocking_splice(call: Call, this: Out, from: In, most: u64) -> Streamed<u64> {
     with(&this, |sink| sink.flush(call))?;
-    let bytes = from.0.get::<Source>()?.read(call, most, true)?;
+    let bytes = input::take(call, &from, most, true)?;
     with(&this, |sink| sink.write_and_flush(call, &bytes)).map(|()| bytes.len() as u64)
 }

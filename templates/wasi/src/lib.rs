@@ -3,6 +3,8 @@
 //! A guest gets clocks and random bytes, and beyond those only what a [`Builder`] grants.
 
 #![forbid(unsafe_code)]
+// The manifest has the feature `async` only in a workspace that uses it.
+#![allow(unexpected_cfgs)]
 
 #[deny(missing_docs)]
 mod builder;
@@ -16,6 +18,8 @@ mod signatures;
 mod state;
 #[deny(missing_docs)]
 mod stdio;
+#[cfg(feature = "async")]
+mod suspended;
 mod threads;
 mod wait;
 

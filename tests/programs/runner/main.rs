@@ -9,7 +9,7 @@ mod shared_object;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use runtime::raw::{Access, Cpu, HostFn, Linked, Module, Recipe};
+use runtime::raw::{Access, Cpu, HostFn, Linked, Module, Recipe, Settings};
 use runtime::{Error, Extern, ExternType, Func, Imports, Store, Trap};
 
 use host::{Host, to_val, to_value};
@@ -18,6 +18,9 @@ use shared_object::SharedObject;
 
 /// A guest that never returns must fail its test instead of hanging it.
 const SECONDS_PER_COMMAND: u32 = 120;
+const FUEL_TO_START: u64 = 20_000;
+/// No call here can yield, but `async` code pauses all the same.
+const FUEL_BETWEEN_PAUSES: u64 = 23;
 
 fn main() {
     let path = std::env::args().nth(1).expect("a shared object");
@@ -106,6 +109,12 @@ impl Session {
                 let item = self.export(instance, &name)?;
                 Ok(self.read(item, ignored)?)
             }
+            Command::Refuel(instance, fuel) => {
+                let mut instance = self.instance(instance)?.borrow(&mut self.store)?;
+                let left = instance.fuel();
+                instance.set_fuel(fuel);
+                Ok(Reply::Values(vec![Value::I64(left)]))
+            }
             Command::HostLog(instance) => {
                 let instance = self.instance(instance)?.borrow(&mut self.store)?;
                 Ok(Reply::Values(vec![Value::I64(instance.host().log)]))
@@ -182,8 +191,14 @@ impl Session {
             imports: types,
             log: 0,
         };
+        let mut settings = Settings {
+            imports,
+            ..Settings::default()
+        };
+        settings.pace.fuel = (linking == Linking::StandIns).then_some(FUEL_TO_START);
+        settings.pace.fuel_between_yields = Some(FUEL_BETWEEN_PAUSES);
         // SAFETY: `stand_in` takes on whichever type this host lists for the import.
-        Ok(unsafe { Linked::new(&recipe, &mut self.store, host, &imports)? })
+        Ok(unsafe { settings.link(&recipe, host, &mut self.store)? })
     }
 
     fn resolve(&mut self, space: &str, name: &'static str) -> Option<Extern> {

@@ -105,6 +105,8 @@ pub enum Command {
     Read(usize, String, Range<usize>),
     /// The digest of all calls to an instance's host.
     HostLog(usize),
+    /// Gives the fuel that an instance has left, and then sets it.
+    Refuel(usize, u64),
 }
 
 impl fmt::Display for Command {
@@ -127,6 +129,7 @@ impl fmt::Display for Command {
             Self::Read(instance, name, Range { start, end }) => {
                 write!(f, "read {instance} {} {start} {end}", escape(name))
             }
+            Self::Refuel(instance, fuel) => write!(f, "refuel {instance} {fuel}"),
             Self::HostLog(instance) => write!(f, "log {instance}"),
         }
     }
@@ -167,6 +170,7 @@ impl Command {
                 unescape(name)?,
                 number(start)?..number(end)?,
             ),
+            ["refuel", instance, fuel] => Self::Refuel(number(instance)?, fuel.parse().ok()?),
             ["log", instance] => Self::HostLog(number(instance)?),
             _ => return None,
         })

@@ -9,6 +9,8 @@ use wasm_encoder::{CustomSection, Section};
 use wit_component::{ComponentEncoder, StringEncoding};
 use wit_parser::{PackageMetadata, Resolve, WorldId};
 
+use crate::workspace::Workspace;
+
 /// The module with the section in which wit-bindgen describes a world.
 fn described(wat: &str, resolve: &Resolve, world: WorldId) -> anyhow::Result<Vec<u8>> {
     let mut module = wat::parse_str(wat)?;
@@ -41,8 +43,7 @@ fn shop() -> anyhow::Result<[Vec<u8>; 2]> {
     Ok([module, component])
 }
 
-pub fn check() -> Result<(), Failed> {
-    let package = crate::package("components")?;
+pub fn write_shop_and_probe(package: &Workspace) -> Result<(), Failed> {
     let [module, component] = shop().map_err(|error| format!("{error:?}"))?;
     package.write("shop.core.wasm", module)?;
     package.write("shop.wasm", component)?;
@@ -50,6 +51,12 @@ pub fn check() -> Result<(), Failed> {
         "probe.wasm",
         probe::component().map_err(|error| format!("{error:?}"))?,
     )?;
+    Ok(())
+}
+
+pub fn check() -> Result<(), Failed> {
+    let package = crate::package("components")?;
+    write_shop_and_probe(&package)?;
     let (text, tests) = seeded::generate();
     package.write("relay.wat", text)?;
     package.write("relayed.rs", tests)?;

@@ -11,10 +11,11 @@ use cranelift_codegen::ir::{Function, Inst, InstBuilder, InstructionData, Opcode
 
 use crate::compiler::ir::analysis::{Counted, Flow, argument, has_vectors, successors, terminator};
 use crate::compiler::ir::build::{Copier, merge_straight_blocks};
+use crate::compiler::ir::fuel::{Check, FREE_TURNS};
 use crate::compiler::ir::matching::{all_ones, constant};
 use crate::compiler::passes::Unit;
 
-const MOST_ITERATIONS: u64 = 16;
+const MOST_ITERATIONS: u64 = FREE_TURNS;
 const MOST_INSTRUCTIONS: u64 = 1600;
 
 /// Returns how many loops it unrolled.
@@ -28,7 +29,7 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         return 0;
     }
     let flow = Flow::new(func);
-    let short = Vec::from_iter(loops.into_iter().filter_map(|block| {
+    let mut short = Vec::from_iter(loops.into_iter().filter_map(|block| {
         let (counted, entry) = (Counted::of(func, block)?, flow.only_entry(block)?.inst);
         let turns = counted.turns(func, entry)?;
         let fits = (2..=MOST_ITERATIONS).contains(&turns)
@@ -37,13 +38,21 @@ pub fn run(unit: &mut Unit<'_>) -> u64 {
         let sums = counted.carried.iter().any(|it| it.step.is_none());
         (fits && sums && !counted.calls).then_some((counted, entry, turns))
     }));
-    for (counted, entry, turns) in &short {
+    for (counted, entry, turns) in &mut short {
+        drop_free_check(func, counted);
         unroll(func, counted, *entry, *turns);
     }
     if !short.is_empty() {
         merge_straight_blocks(func);
     }
     short.len() as u64
+}
+
+fn drop_free_check(func: &mut Function, counted: &mut Counted) {
+    let is_free = |inst| Check::of(func, inst).is_some_and(|it| constant(func, it.least).is_none());
+    if let Some(position) = counted.body.iter().position(|inst| is_free(*inst)) {
+        func.layout.remove_inst(counted.body.remove(position));
+    }
 }
 
 /// Puts copies of the body before it. The body itself becomes the last iteration, so what comes

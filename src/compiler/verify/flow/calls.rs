@@ -5,6 +5,7 @@ use super::tracer::Tracer;
 use super::{AREA, Call, Caller, Duty, Location, Node, Value};
 use crate::compiler::verify::contract::Place;
 use crate::compiler::verify::op::{EPOCH, FLAGS, Op, Reg, SEGMENT, Target};
+use crate::compiler::verify::sandbox::Field;
 use crate::compiler::verify::{Proof, require};
 
 impl Tracer<'_, '_> {
@@ -102,6 +103,9 @@ impl Tracer<'_, '_> {
     }
 
     pub fn call(&mut self, target: Target<Reg>, popped: i64) -> Proof {
+        if let Some(base) = self.pause_base(target) {
+            return self.pause(base);
+        }
         let (convention, stack) = (self.convention, self.pointers.stack);
         let (popped, keeps_context) = match target {
             Target::Direct(symbol) => {
@@ -134,6 +138,42 @@ impl Tracer<'_, '_> {
             self.run(Op::unknown(register))?;
         }
         self.move_stack(stack + popped)
+    }
+
+    /// If the callee was read from where a context has the routine that pauses, that pointer.
+    fn pause_base(&mut self, target: Target<Reg>) -> Option<Value> {
+        let Target::Indirect(callee) = target else {
+            return None;
+        };
+        let callee = self.get(callee);
+        let Node::Loaded(access) = self.node(callee) else {
+            return None;
+        };
+        let access = self.trace.accesses[access as usize];
+        let is_routine = self.sandbox.field(access.offset.into()) == Some(Field::Pause);
+        (is_routine && access.index.is_none() && access.bytes == 8).then_some(access.base)
+    }
+
+    /// That routine changes no register, nothing at or above the stack pointer, and no memory or
+    /// table. It returns only if the stack pointer lies above the limit.
+    fn pause(&mut self, base: Value) -> Proof {
+        const NO_PAUSE: &str = "a pause does not go through the function's own context";
+        require(self.own.takes_context, NO_PAUSE)?;
+        let context = Node::Initial(Location::Register(self.convention.context));
+        self.owe(Duty::Kept(base, context, NO_PAUSE));
+        require(
+            self.pointers.stack >= self.activation().bottom(),
+            STACK_LOST,
+        )?;
+        self.require_chain()?;
+        if (self.trace.calls.last()).is_none_or(|call| call.block != self.block) {
+            self.trace
+                .pauses
+                .entry(self.block)
+                .or_insert(self.pointers.stack);
+        }
+        let mut lost = self.convention.link.into_iter().chain([FLAGS]);
+        lost.try_for_each(|register| self.run(Op::unknown(register)))
     }
 
     /// The runtime's routine puts the context in `gs`, and keeps the flag set only while it is there.

@@ -115,4 +115,6 @@ pub struct Trace<'a> {
     pub duties: Vec<(Block, u32, Duty)>,
     /// For each block that ends in a branch, its flags and when it is taken.
     pub branches: Vec<Option<(Value, Cond)>>,
+    /// For each block that pauses before any call, the stack pointer there.
+    pub pauses: FxHashMap<Block, i64>,
 }

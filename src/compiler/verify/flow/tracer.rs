@@ -56,6 +56,7 @@ pub fn trace<'g>(
             calls: Vec::new(),
             duties: Vec::with_capacity(listing.instructions.len() / 2),
             branches: vec![None; graph.blocks.len()],
+            pauses: Default::default(),
         },
         block: 0,
         offset: 0,

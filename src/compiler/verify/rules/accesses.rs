@@ -104,6 +104,7 @@ impl Rules<'_> {
         let read_only = |size: i128| require(access.stored.is_none() && bytes <= size, NO_FIELD);
         let (base, mut offset) = match site {
             Site::Field(Field::Global(global)) => return self.global(global, access),
+            Site::Field(Field::Fuel) => return require(bytes <= 8, NO_FIELD),
             Site::Field(_) | Site::Length(_) | Site::Reserved(_) | Site::Entries(_) => {
                 return read_only(8);
             }

@@ -91,6 +91,9 @@ impl Rules<'_> {
 
     /// The place in the frame that is known to lie above the limit.
     fn checked_on_entering(&mut self, block: Block) -> Option<i64> {
+        if let Some(pointer) = self.values.trace.pauses.get(&block) {
+            return Some(*pointer);
+        }
         let (from, is_taken) = self.graph[block].way?;
         let (flags, cond) = self.values.trace.branches[from as usize]?;
         let Node::Compare(64, a, b) = self.node(flags) else {

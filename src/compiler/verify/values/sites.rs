@@ -91,7 +91,9 @@ impl Values<'_> {
                 Atom::Constant(table, start.plus(within), access.bytes)
             }
             _ if access.bytes != 8 => return None,
-            Site::Field(Field::StackLimit | Field::Global(_)) => return None,
+            Site::Field(Field::StackLimit | Field::Global(_) | Field::YieldBelow | Field::Fuel) => {
+                return None;
+            }
             Site::Field(Field::Builtins) => Atom::Base(Base::Builtins),
             Site::Field(Field::Counters) => Atom::Base(Base::Counters),
             Site::Field(Field::Memory(memory)) => Atom::Base(Base::Memory(memory)),

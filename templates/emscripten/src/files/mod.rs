@@ -22,7 +22,7 @@ use crate::guest::{Guest, Libc};
 type Fd = u32;
 
 /// What a Linux process knows of its files and a WASI one does not.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Bookkeeping {
     /// The working directory: absolute and without a final slash, so the root is empty.
     working: String,

@@ -12,6 +12,7 @@ mod val;
 mod vectors;
 mod wire;
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ use runtime::{Func, MemoryMut, Shared, Trap, TrapKind, Val};
 pub use self::objects::Ownership;
 use self::registry::{Callable, Pointer, Registry, Role, Type, TypeId};
 use crate::error::Completion;
-use crate::realm::Js;
+use crate::realm::{Js, Realm};
 use crate::scope::Layout;
 use crate::value::Value;
 
@@ -37,7 +38,7 @@ pub struct EmbindLayout {
     pub val_step: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct State {
     registry: Arc<Registry>,
     /// The kept value of each constant that has been read, which can be done only once.
@@ -45,6 +46,12 @@ struct State {
     /// The type of each smart pointer that a handle has been made for, by its address.
     smart_types: HashMap<u32, usize>,
     val: val::State,
+}
+
+/// Copies what this crate keeps for an instance, for a snapshot.
+#[inline]
+pub fn copy_state(state: &dyn Any) -> Option<Box<dyn Any + Send>> {
+    runtime::raw::copy_state::<State>(state).or_else(|| runtime::raw::copy_state::<Realm>(state))
 }
 
 /// The caller of an import, or the instance in a typed call.

@@ -52,7 +52,7 @@ enum Kind {
     Cast,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct State {
     /// The types start with that of the result.
     invokers: Vec<(Kind, std::sync::Arc<[Type]>)>,

@@ -91,6 +91,7 @@ pub enum TrapCode {
     WaitOnUnsharedMemory,
     /// A host function failed, panicked or threw, and the store knows how.
     Pending,
+    OutOfFuel,
 }
 
 impl TrapCode {
@@ -110,6 +111,7 @@ impl TrapCode {
             UnalignedAtomic,
             WaitOnUnsharedMemory,
             Pending,
+            OutOfFuel,
         ]
         .into_iter()
         .find(|code| *code as u64 == number)

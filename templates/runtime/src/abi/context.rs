@@ -96,6 +96,21 @@ pub struct SegmentLink {
     pub is_held: bool,
 }
 
+/// What code that counts fuel or is `async` has besides.
+#[repr(C)]
+pub struct Meter {
+    /// `async` code calls this instead of trapping at its stack limit, and when its fuel has fallen
+    /// below `yield_below`. It changes no register, `gs` included, and nothing that the code can
+    /// reach but the next two words and the limit. It returns only if the stack pointer lies above that.
+    pub pause: *const u8,
+    /// Never negative.
+    pub yield_below: i64,
+    /// What the code had left when it last paused for fuel.
+    pub fuel_at_pause: i64,
+    /// Up to date at each call and return. Below zero it has run out.
+    pub fuel: i64,
+}
+
 /// What a handler receives. It stays in place until the next throw.
 #[repr(C)]
 pub struct Thrown {
@@ -160,6 +175,8 @@ pub type Builtins = [*const (); Builtin::COUNT];
 pub struct Layout {
     /// Whether the context pointer is also the base of memory 0.
     pub holds_memory: bool,
+    /// Holds a [`Meter`], if the module needs one.
+    pub meter: i32,
     /// A defined or immutable global's value; a pointer to it for an imported mutable one.
     pub globals: Vec<i32>,
     memories: i32,
@@ -193,7 +210,8 @@ impl Layout {
             ExternType::Global(ty) => Some(ty),
             _ => None,
         });
-        // Globals come first because the nearest offsets have the shortest encodings.
+        let meter = place(usize::from(info.fuel | info.is_async), size_of::<Meter>());
+        // These come first because the nearest offsets have the shortest encodings.
         let globals = imported_globals
             .chain(info.globals.iter().map(|global| global.ty))
             .map(|ty| place(1, if ty.content == ValType::V128 { 16 } else { 8 }))
@@ -203,6 +221,7 @@ impl Layout {
         let funcs = imported(|ty| matches!(ty, ExternType::Func(_)));
         Self {
             holds_memory: memories == 0 && info.memories.first().is_some_and(|ty| !ty.shared),
+            meter,
             globals,
             memories: place(memories + info.memories.len(), 8),
             tables: place(tables, 8),

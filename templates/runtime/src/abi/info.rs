@@ -22,6 +22,8 @@ pub struct ModuleInfo<'a> {
     /// Whether the code relies on guard pages and raises signals.
     pub guarded: bool,
     pub interruptible: bool,
+    pub is_async: bool,
+    pub fuel: bool,
     /// Present if the code is instrumented.
     pub counters: Option<Counters<'a>>,
     /// A sequence of [`FunctionName`], by ascending offset. Only backtraces decode it.
@@ -30,7 +32,7 @@ pub struct ModuleInfo<'a> {
 }
 wire!('a, struct ModuleInfo<'a> {
     types, imports, exports, references, tables, memories, globals, tags, elements, data, start,
-    guarded, interruptible, counters, names, last_words
+    guarded, interruptible, is_async, fuel, counters, names, last_words
 });
 
 /// Comes before [`LastWords`] in the data of a module that was built from source.

@@ -183,6 +183,8 @@ impl<'a> Parts<'a> {
             keeper: Default::default(),
             closures: Default::default(),
             dropped_buffers: Default::default(),
+            #[cfg(feature = "fuel")]
+            tank: Default::default(),
             imported_funcs: self.funcs.iter().map(|(_, ty)| *ty).collect(),
             memories: std::mem::take(&mut self.memories),
             tables: std::mem::take(&mut self.tables),

@@ -11,7 +11,11 @@ const HELD: u8 = 2;
 const DEFERRED: u8 = 4;
 
 #[derive(Default)]
-pub(super) struct Flags(AtomicU8);
+pub(super) struct Flags {
+    bits: AtomicU8,
+    #[cfg(feature = "async")]
+    pub task: super::slices::Task,
+}
 
 pub(super) enum Hold {
     Begun,
@@ -22,7 +26,7 @@ pub(super) enum Hold {
 impl Flags {
     #[inline]
     pub fn is_pending(&self) -> bool {
-        self.0.load(Ordering::Acquire) & PENDING != 0
+        self.bits.load(Ordering::Acquire) & PENDING != 0
     }
 
     /// For a holder that has just written stack limits, and so may have hidden a stop. Either this
@@ -33,7 +37,7 @@ impl Flags {
     }
 
     pub fn raise(&self) {
-        self.0.fetch_or(PENDING, Ordering::AcqRel);
+        self.bits.fetch_or(PENDING, Ordering::AcqRel);
         fence(Ordering::SeqCst);
     }
 
@@ -41,18 +45,18 @@ impl Flags {
     pub fn raise_unless_held(&self) -> bool {
         let is_held = |flags| flags & (HELD | PENDING) == HELD;
         let mark = |flags| Some(flags | if is_held(flags) { DEFERRED } else { PENDING });
-        let before = (self.0).fetch_update(Ordering::AcqRel, Ordering::Acquire, mark);
+        let before = (self.bits).fetch_update(Ordering::AcqRel, Ordering::Acquire, mark);
         fence(Ordering::SeqCst);
         !before.is_ok_and(is_held)
     }
 
     pub fn lower(&self) {
-        self.0.fetch_and(!PENDING, Ordering::AcqRel);
+        self.bits.fetch_and(!PENDING, Ordering::AcqRel);
     }
 
     #[inline]
     pub fn hold(&self) -> Hold {
-        match (self.0).compare_exchange(0, HELD, Ordering::AcqRel, Ordering::Acquire) {
+        match (self.bits).compare_exchange(0, HELD, Ordering::AcqRel, Ordering::Acquire) {
             Ok(_) => Hold::Begun,
             Err(flags) if flags & PENDING == 0 => Hold::AlreadyHeld,
             Err(_) => Hold::TooLate,
@@ -62,6 +66,6 @@ impl Flags {
     /// Ends the hold, and returns whether it has kept a stop waiting.
     #[inline]
     pub fn release(&self) -> bool {
-        self.0.fetch_and(PENDING, Ordering::AcqRel) & DEFERRED != 0
+        self.bits.fetch_and(PENDING, Ordering::AcqRel) & DEFERRED != 0
     }
 }

@@ -27,7 +27,7 @@ impl Interruptible for Store {}
 impl InterruptHandle {
     /// Makes the running call fail with [`TrapKind::Interrupted`](crate::TrapKind::Interrupted),
     /// or the next one if none is running and no `reset` comes first. A host function of yours is
-    /// never cut short.
+    /// never cut short, though one that is `async` is dropped where it awaits.
     pub fn interrupt(&self) {
         self.interrupt.update(&ProcessLock::take(), |state| {
             if self.scope == ScopeId::default() {
@@ -46,11 +46,7 @@ impl InterruptHandle {
         let (lock, alarm) = (&ProcessLock::take(), Alarm::Deadline(self.scope));
         let ahead = deadline.filter(|deadline| *deadline > Instant::now());
         if ahead.is_some() {
-            timer::start(lock).map_err(|error| {
-                Error::Allocation(format!(
-                    "cannot start the thread that keeps deadlines: {error}"
-                ))
-            })?;
+            timer::start(lock).map_err(timer::refusal)?;
         }
         self.interrupt.update(lock, |state| {
             let Some(scope) = state.scope(self.scope) else {

@@ -15,7 +15,7 @@ use crate::sys::{self, ProcessLock};
 #[derive(Clone)]
 pub(crate) struct Interrupter {
     /// The [`Interrupt`]'s, so that a call checks them without going through `control`.
-    flags: Arc<Flags>,
+    pub(super) flags: Arc<Flags>,
     control: Arc<dyn Control>,
 }
 
@@ -233,6 +233,10 @@ impl Control for Interrupt {
         state.stores.retain(|(id, _)| *id != store.id);
         if state.stores.is_empty() {
             self.end_scope(lock, state, ScopeId::default());
+            #[cfg(feature = "async")]
+            if let Some(end) = state.slice_end.take() {
+                timer::clear(lock, self, Alarm::SliceEnd, end);
+            }
         }
     }
 }

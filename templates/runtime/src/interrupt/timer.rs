@@ -6,12 +6,15 @@ use std::sync::{Arc, Condvar};
 use std::time::{Duration, Instant};
 
 use super::{Interrupt, ScopeId};
+use crate::Error;
 use crate::sys::{self, Guarded, ProcessLock};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Alarm {
     Deadline(ScopeId),
     Tick,
+    #[cfg(feature = "async")]
+    SliceEnd,
 }
 
 /// When, for the [`Interrupt`] at which address, and why.
@@ -34,11 +37,22 @@ pub(super) fn start(lock: &ProcessLock) -> io::Result<()> {
     Ok(())
 }
 
+pub(super) fn refusal(error: io::Error) -> Error {
+    Error::Allocation(format!(
+        "cannot start the thread that keeps deadlines: {error}"
+    ))
+}
+
+/// Has the thread look again at what is due next.
+pub(super) fn rouse(lock: &ProcessLock) {
+    BELL.get(lock).inspect(|bell| bell.notify_one());
+}
+
 /// Only after [`start`].
 pub(super) fn set(lock: &ProcessLock, owner: &Arc<Interrupt>, alarm: Alarm, at: Instant) {
     let mut alarms = ALARMS.get(lock);
     if (alarms.first_key_value()).is_none_or(|((first, ..), _)| at < *first) {
-        BELL.get(lock).inspect(|bell| bell.notify_one());
+        rouse(lock);
     }
     alarms.insert(key(owner, alarm, at), owner.clone());
 }
@@ -87,7 +101,18 @@ fn keep_time() -> ! {
         .get(&lock)
         .expect("`start` held the lock until it was set");
     loop {
+        #[cfg(feature = "async")]
+        let next_waker;
+        #[cfg(feature = "async")]
+        {
+            (lock, next_waker) = super::wakers::wake_those_due(lock);
+        }
         let first = ALARMS.get(&lock).keys().next().map(|(at, ..)| *at);
+        #[cfg(feature = "async")]
+        if let Some(at) = next_waker.filter(|at| first.is_none_or(|first| *at < first)) {
+            lock = lock.wait(bell, at.saturating_duration_since(Instant::now()));
+            continue;
+        }
         match first.map(|at| at.saturating_duration_since(Instant::now())) {
             Some(Duration::ZERO) => ring_first(&lock),
             wait => lock = lock.wait(bell, wait.unwrap_or(LONGEST_SLEEP)),

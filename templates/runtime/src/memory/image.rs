@@ -7,7 +7,7 @@ use crate::abi::info::ModuleInfo;
 use crate::sys::{self, Guarded, PageFile, ProcessLock};
 
 /// Below this, copying costs less than the mapping and its faults.
-const LEAST_BYTES: usize = 32 << 10;
+pub(super) const LEAST_BYTES: usize = 32 << 10;
 /// A gap that a guest touches takes room in the file for good, so an image may be only this many
 /// times as long as its data.
 const MOST_SPREAD: usize = 16;

@@ -212,6 +212,27 @@ impl LinearMemory {
         Some(old as u64 >> self.ty.page_size_log2)
     }
 
+    /// Gives a new memory a snapshot's size, with no advice about pages that are not yet its own.
+    pub(super) fn extend_to(&self, new: usize) -> Result<(), Refusal> {
+        let (old, prefix) = (self.len(), self.base.addr() - self.mapping.start().addr());
+        let added = new.saturating_sub(old);
+        let open = || {
+            let is_open = self
+                .mapping
+                .open(prefix + old..prefix + old + added)
+                .is_ok();
+            lock(&self.growing).may_be_open |= !is_open;
+            is_open
+        };
+        let fits = || new as u64 <= self.maximum_bytes && open();
+        if self.allowance.spend(added as u64, fits).is_none() {
+            let maximum = self.ty.maximum_bytes();
+            return Err(self.allowance.refusal(old as u64, added as u64, maximum));
+        }
+        self.header().length.store(old + added, Ordering::Release);
+        Ok(())
+    }
+
     /// The first of `length` accessible bytes. A memory never shrinks, so they stay accessible.
     #[inline]
     pub fn locate(&self, address: u64, length: u64) -> Result<*mut u8, TrapCode> {

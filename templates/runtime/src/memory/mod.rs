@@ -1,5 +1,6 @@
 //! Linear memories.
 
+mod frozen;
 pub(crate) mod half_table;
 mod handle;
 mod image;
@@ -9,6 +10,7 @@ mod spare;
 mod view;
 mod wait;
 
+pub(crate) use frozen::FrozenMemory;
 pub use handle::{Bounds, Memory, SharedMemory};
 pub(crate) use image::Image;
 pub(crate) use linear::LinearMemory;

@@ -23,7 +23,7 @@ pub(super) trait Waiters: Send + Sync + RefUnwindSafe + UnwindSafe {
         &self,
         address: u64,
         is_expected: &dyn Fn() -> bool,
-        timeout_nanos: i64,
+        timeout_nanos: &mut i64,
         interrupt: Option<&Interrupter>,
     ) -> Result<Woken, TrapCode>;
 
@@ -46,12 +46,13 @@ impl LinearMemory {
     }
 
     /// `address` must be aligned to `width`, which is 4 or 8. A negative timeout never ends.
+    /// Any other is left at what remains of it.
     pub fn wait(
         &self,
         address: u64,
         width: u64,
         expected: u64,
-        timeout_nanos: i64,
+        timeout_nanos: &mut i64,
         interrupt: Option<&Interrupter>,
     ) -> Result<Woken, TrapCode> {
         let word = self.locate(address, width)?;
@@ -79,7 +80,7 @@ impl Waiters for Queue {
         &self,
         address: u64,
         is_expected: &dyn Fn() -> bool,
-        timeout_nanos: i64,
+        timeout_nanos: &mut i64,
         interrupt: Option<&Interrupter>,
     ) -> Result<Woken, TrapCode> {
         let mut waiters = lock(&self.0);
@@ -88,12 +89,13 @@ impl Waiters for Queue {
         }
         waiters.push_back((address, thread::current()));
         drop(waiters);
-        let timeout = u64::try_from(timeout_nanos).ok().map(Duration::from_nanos);
+        let timeout = u64::try_from(*timeout_nanos).ok().map(Duration::from_nanos);
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         interrupt.inspect(|interrupt| interrupt.set_sleeper(Some(thread::current())));
-        let outcome = self.sleep(
-            timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
-            interrupt,
-        );
+        let outcome = self.sleep(deadline, interrupt);
+        if let Some(end) = deadline.filter(|_| outcome.is_err()) {
+            *timeout_nanos = end.saturating_duration_since(Instant::now()).as_nanos() as i64;
+        }
         interrupt.inspect(|interrupt| interrupt.set_sleeper(None));
         outcome
     }

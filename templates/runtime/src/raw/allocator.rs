@@ -21,6 +21,8 @@ pub fn in_allocator<H, R>(
     let store: &StoreData = unsafe { &*std::ptr::from_ref(instance.as_store()) };
     call::forget_refusal(store);
     call::require_room(store, STACK_BYTES)?;
+    #[cfg(feature = "fuel")]
+    let _credit = super::data(&instance).lend_fuel()?;
     let _held = match store.interrupt.get() {
         Some(_) if store.is_torn.get() => return Err(call::refuse(store, TrapKind::TornHeap)),
         Some(interrupt) => match interrupt.hold(store) {
@@ -35,9 +37,14 @@ pub fn in_allocator<H, R>(
 #[cold]
 fn note_a_cut(store: &StoreData, trap: Trap) -> Trap {
     let was_stopped = trap.kind() == TrapKind::Interrupted && store.interrupt.get().is_some();
+    #[cfg(feature = "fuel")]
+    let was_stopped = was_stopped || trap.kind() == TrapKind::OutOfFuel;
+    #[cfg(feature = "async")]
+    let was_stopped = was_stopped || store.fibers.is_cancelled();
     if !was_stopped || call::was_refused(store) {
         return trap;
     }
     store.is_torn.set(true);
+    store.last_entry.forget();
     trap.with_hint(Some(Hint::AllocatorCut))
 }

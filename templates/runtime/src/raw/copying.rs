@@ -302,6 +302,8 @@ impl<'a, W: Word, H> Call<'a, W, H> {
             self.heap.release(&mut self.instance, block)?;
         }
         self.stack_pointer = None;
+        #[cfg(feature = "fuel")]
+        super::data(&self.instance).require_fuel()?;
         Ok(())
     }
 

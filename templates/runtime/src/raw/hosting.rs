@@ -1,7 +1,9 @@
 //! What a host that stands in for an operating system needs: waits that notice an interruption,
 //! and instances for new threads.
 
+use std::any::Any;
 use std::marker::PhantomData;
+use std::time::{Duration, Instant};
 
 use super::{Access, Borrowed, Keeper, Linked, data};
 use crate::abi::ExternType;
@@ -24,8 +26,12 @@ impl<'a> Watch<'a> {
         Self(Some(store))
     }
 
-    /// Whether anything can interrupt the store, so that a wait must keep checking.
+    /// Whether anything can interrupt or suspend the call, so that a wait must not simply block.
     pub fn is_armed(self) -> bool {
+        #[cfg(feature = "async")]
+        if self.can_suspend() {
+            return true;
+        }
         self.0.is_some_and(|store| store.interrupt.get().is_some())
     }
 
@@ -40,6 +46,37 @@ impl<'a> Watch<'a> {
         match self.0.is_some_and(stops) {
             true => Err(TrapKind::Interrupted.into()),
             false => Ok(()),
+        }
+    }
+
+    /// Whether the call is `async`, so that it must wait through [`Self::wait_for`].
+    #[cfg(feature = "async")]
+    pub fn can_suspend(self) -> bool {
+        (self.0).is_some_and(|store| store.fibers.suspendable().is_some())
+    }
+
+    /// Only if [`Self::can_suspend`]. The caller must hold nothing that is bound to its thread.
+    #[cfg(feature = "async")]
+    pub fn wait_for<F: Future + Send>(self, future: F) -> Result<F::Output, Trap> {
+        crate::fiber::wait_for(self.0.expect("the call can be suspended"), || future)
+    }
+
+    /// Waits until `end`, unless the call is stopped first.
+    #[inline]
+    pub fn sleep(self, end: Instant) -> Result<(), Trap> {
+        /// How late an interruption may be noticed.
+        const GLANCE: Duration = Duration::from_millis(10);
+        #[cfg(feature = "async")]
+        if self.can_suspend() {
+            return (self.wait_for(crate::interrupt::Sleep::until(end))?).map_err(Trap::host);
+        }
+        loop {
+            self.check()?;
+            match end.checked_duration_since(Instant::now()) {
+                Some(left) if self.is_armed() => std::thread::sleep(left.min(GLANCE)),
+                Some(left) => std::thread::sleep(left),
+                None => return Ok(()),
+            }
         }
     }
 }
@@ -70,12 +107,17 @@ pub fn extension_parts<T: Default + Send + 'static>(
         (&mut *data.extensions.get(), memory)
     };
     let place = states.iter().position(|it| it.is::<T>());
-    let place = place.unwrap_or_else(|| {
-        states.push(Box::<T>::default());
-        states.len() - 1
-    });
+    let place = place.unwrap_or_else(|| add_state::<T>(states));
     let state = states[place].downcast_mut().expect("it has this type");
-    (state, memory, data.keeper.get_or_init(Keeper::new))
+    (state, memory, data.keeper())
+}
+
+/// A hash map starts from a thread-local, which a frame that may change threads must not touch.
+#[cold]
+#[inline(never)]
+fn add_state<T: Default + Send + 'static>(states: &mut Vec<Box<dyn Any + Send>>) -> usize {
+    states.push(Box::<T>::default());
+    states.len() - 1
 }
 
 /// The store's `Limits::memory_bytes`.
@@ -120,6 +162,13 @@ impl<H: Send + 'static> Sibling<H> {
             crate::sys::host_function(unsafe { original.field::<ImportedFunc>(offset).read() })
         };
         let mut store = Store::with_limits(original.store().limits);
+        #[cfg(feature = "fuel")]
+        store.as_store().pace.set(crate::fuel::Pace {
+            fuel: Some(original.split_fuel()),
+            ..Default::default()
+        });
+        #[cfg(feature = "async")]
+        store.as_store().fibers.may_block.set(true);
         let group = Group::enlist(original.store(), store.as_store());
         let host = store.adopt(host).cast();
         // SAFETY: the store is new, and keeps both the host and the instance. The host functions

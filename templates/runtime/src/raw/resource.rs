@@ -1,8 +1,11 @@
 //! Objects in a guest that the host holds handles to.
 
+use std::cell::Cell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Access, data};
+use crate::instance::InstanceData;
+use crate::store::StoreId;
 use crate::{Func, Trap, TrapKind, Val, ValType, call};
 
 /// A call that is left for later: a function of at most two integers.
@@ -31,24 +34,63 @@ impl Cleanup {
 
 /// Stands for one instance until it is reset, and holds the destructors that wait for it.
 #[derive(Debug)]
-pub struct Keeper(Arc<Mutex<Vec<Cleanup>>>);
+pub struct Keeper {
+    waiting: Waiting,
+    /// That of the next handle.
+    next: Cell<Birth>,
+    /// For each instance whose state came here through snapshots, its `next` at that time.
+    inherited: Vec<Birth>,
+}
+
+/// Which store has made a handle, and how many it had made before.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Birth(StoreId, u64);
+
+#[derive(Clone, Debug, Default)]
+struct Waiting(Arc<Mutex<Vec<Cleanup>>>);
+
+impl Waiting {
+    fn lock(&self) -> MutexGuard<'_, Vec<Cleanup>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl InstanceData {
+    #[inline]
+    pub(super) fn keeper(&self) -> &Keeper {
+        (self.keeper).get_or_init(|| Keeper::inheriting(self.store().id, Vec::new()))
+    }
+}
 
 impl Keeper {
-    pub(crate) fn new() -> Self {
-        Self(Arc::default())
+    pub(crate) fn inheriting(store: StoreId, inherited: Vec<Birth>) -> Self {
+        Self {
+            waiting: Waiting::default(),
+            next: Cell::new(Birth(store, 0)),
+            inherited,
+        }
+    }
+
+    /// What the keeper of a copy of the instance inherits.
+    pub(crate) fn legacy(&self) -> Vec<Birth> {
+        let own = Some(self.next.get()).filter(|it| it.1 > 0);
+        self.inherited.iter().copied().chain(own).collect()
     }
 
     pub fn of(instance: &impl Access) -> &Self {
-        data(instance).keeper.get_or_init(Self::new)
+        data(instance).keeper()
     }
 
     /// A handle to the object at `address`. It owns the object if there is a destructor.
     pub fn adopt(&self, class: u32, address: u64, destructor: Option<Cleanup>) -> Resource {
+        let birth = self.next.get();
+        self.next.set(Birth(birth.0, birth.1 + 1));
         Resource {
             class,
             address,
             destructor,
-            keeper: Self(self.0.clone()),
+            waiting: self.waiting.clone(),
+            birth,
         }
     }
 
@@ -62,15 +104,15 @@ impl Keeper {
     }
 
     pub(super) fn push(&self, destructor: Cleanup) {
-        self.waiting().push(destructor);
+        self.waiting.lock().push(destructor);
     }
 
     pub(super) fn pop(&self) -> Option<Cleanup> {
-        self.waiting().pop()
+        self.waiting.lock().pop()
     }
 
-    fn waiting(&self) -> MutexGuard<'_, Vec<Cleanup>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn has_made(&self, resource: &Resource) -> bool {
+        Arc::ptr_eq(&self.waiting.0, &resource.waiting.0)
     }
 }
 
@@ -79,7 +121,8 @@ pub struct Resource {
     class: u32,
     address: u64,
     destructor: Option<Cleanup>,
-    keeper: Keeper,
+    waiting: Waiting,
+    birth: Birth,
 }
 
 impl Resource {
@@ -88,9 +131,10 @@ impl Resource {
         self.class
     }
 
-    /// The object's address, if it is `keeper`'s.
+    /// The object's address, if it is `keeper`'s, or was in the snapshot that its instance came from.
     pub fn address(&self, keeper: &Keeper) -> Result<u64, Trap> {
-        match Arc::ptr_eq(&self.keeper.0, &keeper.0) {
+        let came_later = |it: &Birth| it.0 == self.birth.0 && it.1 > self.birth.1;
+        match keeper.has_made(self) || keeper.inherited.iter().any(came_later) {
             true => Ok(self.address),
             false => Err(TrapKind::ForeignHandle.into()),
         }
@@ -98,7 +142,11 @@ impl Resource {
 
     /// Another handle to the object, which does not own it.
     pub fn lend(&self) -> Self {
-        self.keeper.adopt(self.class, self.address, None)
+        Self {
+            destructor: None,
+            waiting: self.waiting.clone(),
+            ..*self
+        }
     }
 
     /// Leaves the object to the guest.
@@ -106,9 +154,12 @@ impl Resource {
         self.destructor = None;
     }
 
-    /// Destroys the object now.
+    /// Destroys the object now, unless it came from a snapshot.
     pub fn free(self, instance: &mut impl Access) -> Result<(), Trap> {
         self.address(Keeper::of(instance))?;
+        if !Keeper::of(instance).has_made(&self) {
+            return Ok(());
+        }
         call::forget_refusal(instance.as_store());
         let outcome = self.destructor.map_or(Ok(()), |it| it.run(instance));
         // One that was never entered, as happens past a deadline, is left for later.
@@ -122,14 +173,21 @@ impl Resource {
 impl Drop for Resource {
     fn drop(&mut self) {
         if let Some(destructor) = self.destructor {
-            self.keeper.push(destructor);
+            self.waiting.lock().push(destructor);
         }
+    }
+}
+
+/// For the values in a snapshot. A clone does not own the object.
+impl Clone for Resource {
+    fn clone(&self) -> Self {
+        self.lend()
     }
 }
 
 impl PartialEq for Resource {
     fn eq(&self, other: &Self) -> bool {
-        self.address(&other.keeper).ok() == Some(other.address)
+        Arc::ptr_eq(&self.waiting.0, &other.waiting.0) && self.address == other.address
     }
 }
 

@@ -80,16 +80,29 @@ pub unsafe fn host_call<H>(
 ) -> u32 {
     // SAFETY: compiled code passes its own instance.
     let data = unsafe { &*instance.cast::<InstanceData>() };
-    call::leave(data.store(), || {
-        let mut slots = Slots::new(data.store(), slots);
-        body(
-            Borrowed {
-                instance: data.into(),
-                _borrow: PhantomData,
-            },
-            &mut slots,
-        )?;
-        // SAFETY: the caller promises that the results are set.
-        unsafe { slots.check(|| &data.imported_funcs[import as usize].results) }
+    // SAFETY: the caller's promise.
+    call::leave(data.store(), || unsafe {
+        answer(data, slots, import, body)
     })
+}
+
+/// # Safety
+/// As for [`host_call`].
+#[inline]
+pub(super) unsafe fn answer<H>(
+    data: &InstanceData,
+    slots: *mut Slot,
+    import: u32,
+    body: impl FnOnce(Borrowed<'_, H>, &mut Slots<'_>) -> Result<(), Trap>,
+) -> Result<(), Trap> {
+    let mut slots = Slots::new(data.store(), slots);
+    body(
+        Borrowed {
+            instance: data.into(),
+            _borrow: PhantomData,
+        },
+        &mut slots,
+    )?;
+    // SAFETY: the caller promises that the results are set.
+    unsafe { slots.check(|| &data.imported_funcs[import as usize].results) }
 }

@@ -1,6 +1,6 @@
 //! What keeps each generated method to a line or two.
 
-use super::{Access, Borrowed, Deadline, Item, Linked, Owned, Recipe, data};
+use super::{Access, Borrowed, Deadline, Item, Linked, Recipe, data};
 use crate::func::MAX_VALUES;
 use crate::{
     Error, Extern, Global, Imports, Limits, MemoryMut, MemoryRef, Store, Table, TableMut, TableRef,
@@ -112,19 +112,13 @@ pub struct Settings {
     pub imports: Imports,
     pub limits: Option<Limits>,
     pub deadline: Option<Deadline>,
+    #[cfg(feature = "fuel")]
+    pub pace: crate::fuel::Pace,
 }
 
 impl Settings {
     /// # Safety
-    /// As for [`Owned::new`].
-    pub unsafe fn own<H>(self, recipe: &Recipe<'_, H>, host: H) -> Result<Owned<H>, Error> {
-        let limits = self.limits.unwrap_or_default();
-        // SAFETY: the caller's promise.
-        unsafe { Owned::new(recipe, host, self.imports, limits, self.deadline) }
-    }
-
-    /// # Safety
-    /// As for [`Owned::new`].
+    /// As for [`Self::own`].
     pub unsafe fn link<H: Send + 'static>(
         self,
         recipe: &Recipe<'_, H>,
@@ -139,6 +133,12 @@ impl Settings {
                     .into(),
             ));
         }
+        #[cfg(feature = "fuel")]
+        {
+            let (mut pace, known) = (self.pace, &crate::AsStore::as_store(store).pace);
+            pace.yield_interval = pace.yield_interval.or(known.get().yield_interval);
+            known.set(pace);
+        }
         // SAFETY: the caller's promise.
         unsafe { Linked::new(recipe, store, host, &self.imports) }
     }
@@ -152,7 +152,7 @@ impl Settings {
 #[macro_export]
 macro_rules! host_fns {
     (
-        pub fn $name:ident<$host:ident: $bound:ident>($wrap:path);
+        pub fn $name:ident<$host:ident: $bound:ident>($wrap:path) by $call:ident;
         $($import:literal => $function:expr, [$($param:tt)*] -> $results:tt;)*
     ) => {
         pub fn $name<$host: $bound>(import: usize) -> Option<$crate::raw::HostFn> {
@@ -165,7 +165,7 @@ macro_rules! host_fns {
                     ) -> u32 {
                         // SAFETY: the recipe vouches for the host's type and for the function's.
                         unsafe {
-                            $crate::raw::host_call::<$host>(instance, slots, import, |raw, _slots| {
+                            $crate::raw::$call::<$host>(instance, slots, import, |raw, _slots| {
                                 let results = $function(&mut $wrap(raw), $(_slots.get($param)),*)?;
                                 $crate::host_fns!(@set _slots results $results)
                             })

@@ -31,6 +31,8 @@ mod os;
 #[cfg_attr(target_os = "linux", path = "unix/page_file.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "no_page_file.rs")]
 mod page_file;
+#[cfg(feature = "async")]
+mod pause;
 #[cfg_attr(
     all(target_os = "linux", target_arch = "x86_64"),
     path = "unix/segment.rs"
@@ -49,6 +51,8 @@ pub(crate) use os::{
     page_size, reinstall_handlers, start_thread, stay_loaded, thread_stack,
 };
 pub(crate) use page_file::PageFile;
+#[cfg(feature = "async")]
+pub(crate) use pause::pause_routine;
 pub(crate) use segment::Segment;
 
 /// Calls `clean_up` when this library is unloaded, or else when the process exits, at which time

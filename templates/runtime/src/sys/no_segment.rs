@@ -21,3 +21,18 @@ impl Segment {
     #[inline(always)]
     pub fn release(&self) {}
 }
+
+#[cfg(feature = "async")]
+pub(crate) struct Holder;
+
+#[cfg(feature = "async")]
+impl Segment {
+    pub fn release_for_now(&self, _: &crate::store::StoreData) -> Holder {
+        Holder
+    }
+}
+
+#[cfg(feature = "async")]
+impl Holder {
+    pub fn claim_again(self) {}
+}

@@ -19,7 +19,7 @@ use crate::target::Arch;
 /// The guard costs about as much as this many instructions of the body.
 const BREAK_EVEN: usize = 160;
 
-/// In interruptible code a fast loop does at most this many of the original's iterations, and then
+/// In code that may be interrupted or may yield, a fast loop does at most this many of the original's iterations, and then
 /// starts over at its guard. The poll there serves for both.
 const BATCH: i64 = 1 << 12;
 
@@ -93,7 +93,9 @@ pub fn insert(
     copier.copy_params(func, walk.counted.block, start);
     let mut initial = func.dfg.block_params(start).to_vec();
     // With a counter's first value known, most of the guard's arithmetic folds.
-    if let ([entry], false) = (entries, env.options.interruptible) {
+    let yields = env.options.is_async && env.options.fuel;
+    let is_batched = env.options.interruptible || yields;
+    if let ([entry], false) = (entries, is_batched) {
         for (position, carried) in walk.counted.carried.iter().enumerate() {
             let known = argument(func, *entry, start, position);
             initial[position] = known.unwrap_or(initial[position]);
@@ -112,9 +114,13 @@ pub fn insert(
         base: context,
         arch,
         decline,
-        restart: env.options.interruptible.then_some(start),
+        restart: is_batched.then_some(start),
         ending: ending.flatten(),
     };
+    if let Some((check, _)) = walk.fuel.filter(|_| yields) {
+        builder.before_loop(builder.cursor.func.dfg.inst_args(check.inst)[0]);
+        builder.copy(check.inst);
+    }
     let mut iterations = builder.iterations(version.iterations());
     if builder.restart.is_some() {
         let batch = builder.cursor.constant(I64, BATCH as u64);
@@ -122,6 +128,7 @@ pub fn insert(
     }
     builder.base = builder.cursor.memory_base(env, walk.memory);
     let spans = builder.check_bounds(iterations, env.memory(walk.memory).is_64);
+    builder.require_fuel(iterations);
     (walk.assumptions.iter()).for_each(|it| it.require(&mut builder, iterations));
 
     // A guest's own vector loop now runs one iteration at most, unless it is about to trap.
@@ -341,6 +348,20 @@ impl Builder<'_> {
             });
         }
         spans
+    }
+
+    /// The count only falls, so no check fails if that of the last iteration does not.
+    fn require_fuel(&mut self, iterations: Value) {
+        if let Some((check, stride)) = self.walk.fuel {
+            let left = Linear::of(self.cursor.func, self.walk.counted.block, check.left);
+            let last = self.cursor.add(iterations, -1);
+            let (left, least) = (
+                self.after(last, &left, stride, I64),
+                self.before_loop(check.least),
+            );
+            let lasts = (self.cursor.ins()).icmp(IntCC::SignedGreaterThanOrEqual, left, least);
+            self.require(lasts);
+        }
     }
 
     pub fn require_at_most(&mut self, value: Value, limit: Value) {

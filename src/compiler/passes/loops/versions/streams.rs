@@ -8,6 +8,7 @@ use crate::compiler::ir::Env;
 use crate::compiler::ir::analysis::{
     Access, BoundsCheck, Counted, Linear, LoadOrStore, few_and_all, has_vectors, is_bounds_trap,
 };
+use crate::compiler::ir::fuel::Check;
 use crate::compiler::ir::matching::{is_pure, only_traps};
 
 const LONGEST_BODY: usize = 300;
@@ -24,6 +25,9 @@ pub struct Walk {
     /// Where the original loop starts. That is the counted block, unless it only copies a trace.
     pub header: Block,
     pub assumptions: Vec<Assumption>,
+    /// The check that starts each iteration, and by how much its count grows from one to the next.
+    /// The guard stands in for it, so it is not among the counted instructions.
+    pub fuel: Option<(Check, i64)>,
     pub memory: u32,
     /// Whether the fast loop should have the shape that suits `widen`.
     pub is_widened: bool,
@@ -105,7 +109,8 @@ impl Walk {
         if !few_and_all(func.layout.block_insts(block), longest, is_plain) {
             return None;
         }
-        let counted = Counted::of(func, block).filter(|it| is_small(&it.test.step))?;
+        let mut counted = Counted::of(func, block).filter(|it| is_small(&it.test.step))?;
+        let fuel = take_fuel_check(func, &mut counted);
         let accesses = Vec::from_iter(
             counted
                 .body
@@ -148,12 +153,24 @@ impl Walk {
             counted,
             header: block,
             assumptions: Vec::new(),
+            fuel,
             memory,
             is_widened,
             streams,
             members,
         })
     }
+}
+
+fn take_fuel_check(func: &Function, counted: &mut Counted) -> Option<(Check, i64)> {
+    let has_effect = |inst: &Inst| !is_pure(func, *inst);
+    let position = counted.body.iter().position(has_effect)?;
+    let check = Check::of(func, counted.body[position])?;
+    let stride = counted.stride(func, &Linear::of(func, counted.block, check.left))?;
+    ((-LARGEST_STEP..0).contains(&stride) && counted.is_invariant(func, check.least)).then(|| {
+        counted.body.remove(position);
+        (check, stride)
+    })
 }
 
 fn group(mut found: Vec<Found>) -> (Vec<Stream>, FxHashMap<Inst, Member>) {

@@ -155,3 +155,34 @@ impl Segment {
         }
     }
 }
+
+/// The context that had `gs` when its guest paused, with the routine that claims it.
+#[cfg(feature = "async")]
+pub(crate) struct Holder(Option<(*mut u8, *const u8)>);
+
+#[cfg(feature = "async")]
+impl Segment {
+    /// [`Self::release`], in the middle of code that will go on using `gs`.
+    pub fn release_for_now(&self, store: &StoreData) -> Holder {
+        let holder = self.holder.get().and_then(|link| {
+            let instances = store.instances.borrow();
+            let instance = instances
+                .iter()
+                .find(|it| it.segment_link == link.as_ptr())?;
+            // SAFETY: the link lies in that instance's context.
+            Some((instance.context, unsafe { link.as_ref() }.claim))
+        });
+        self.release();
+        Holder(holder)
+    }
+}
+
+#[cfg(feature = "async")]
+impl Holder {
+    pub fn claim_again(self) {
+        if let Some((context, claim)) = self.0 {
+            // SAFETY: its guest is about to go on, so this is the call that it would make itself.
+            unsafe { asm!("call {}", in(reg) claim, in("r15") context) };
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Runs the package in `serving`, which borrows guests from the other packages.
+
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Failed;
+
+use crate::guide::blocks;
+use crate::workspace::Workspace;
+use crate::{CHECKOUT, component_guests};
+
+const BORROWED: [&str; 7] = [
+    "bindgen/older.js",
+    "bindgen/older.wat",
+    "embind/guest.d.ts",
+    "embind/guest.js",
+    "embind/guest.wasm",
+    "emscripten/asyncified.wat",
+    "emscripten/unwinding.wat",
+];
+
+fn package() -> Result<Workspace, Failed> {
+    let package = crate::package("serving")?;
+    component_guests::write_shop_and_probe(&package)?;
+    for file in BORROWED.map(|it| Path::new(CHECKOUT).join("tests/projects").join(it)) {
+        package.write(file.file_name().ok_or("a file")?, std::fs::read(&file)?)?;
+    }
+    Ok(package)
+}
+
+pub fn check() -> Result<(), Failed> {
+    let package = package()?;
+    let page = std::fs::read_to_string(Path::new(CHECKOUT).join("docs/serving.md"))?;
+    let declarations = blocks(&page, "toml");
+    let declaration = declarations.lines().last().ok_or("a declaration")?;
+    let manifest = include_str!("serving/manifest.toml");
+    package.write("Cargo.toml", format!("{manifest}{declaration}\n"))?;
+    package.write("handler.wat", blocks(&page, "wat"))?;
+    package.write("src/main.rs", blocks(&page, "rust"))?;
+    package.test()?;
+    assert_eq!(package.run(&["run"])?, blocks(&page, "text"));
+    package.run(&[
+        "clippy",
+        "--workspace",
+        "--all-targets",
+        "--",
+        "-D",
+        "warnings",
+    ])?;
+    package.check_format()
+}
+
+/// Only an optimiser keeps the address of a thread-local, and aarch64 has a register for it.
+pub fn check_on_aarch64() -> Result<(), Failed> {
+    let rust = std::env::var_os("CROSS_RUST").ok_or("set CROSS_RUST to a Rust for aarch64")?;
+    let mut package = package()?;
+    package.toolchain = PathBuf::from(rust).join("bin");
+    let target = "aarch64-unknown-linux-gnu";
+    let runner = format!("target.{target}.runner='qemu-aarch64 -L /usr/aarch64-linux-gnu'");
+    let optimized = "profile.dev.opt-level=2";
+    let options = [
+        "--target", target, "--config", &runner, "--config", optimized,
+    ];
+    let report = package.run(&[&["test"], &options[..], &["--", "--nocapture"]].concat())?;
+    assert!(report.contains(" ... ok"), "{report}");
+    Ok(())
+}

@@ -1,0 +1,72 @@
+(module
+  (func $ask (import "host" "ask") (param i32) (result i32))
+  (memory (export "memory") 2)
+  (table (export "table") funcref (elem $add $relay))
+  (tag $oops (export "oops") (param i32))
+  (global $turns (export "turns") (mut i32) (i32.const 0))
+  (global $heap (mut i32) (i32.const 0x10000))
+  (global $live (export "live") (mut i32) (i32.const 0))
+
+  (func $add (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))
+  (func $relay (export "relay") (param i32) (result i32)
+    (i32.add (call $ask (local.get 0)) (i32.const 1)))
+  (func $fault (result i32) (i32.load (i32.const -4)))
+  (func $crash (export "crash") (param i32) (result i32)
+    (drop (call $ask (local.get 0)))
+    (call $fault))
+  (func $dive (export "dive") (param i32) (result i32)
+    (if (local.get 0) (then (drop (call $ask (local.get 0)))))
+    (i32.add (call $dive (i32.const 0)) (i32.const 1)))
+  ;; Each turn costs six.
+  (func (export "spin")
+    (loop (global.set $turns (i32.add (global.get $turns) (i32.const 1))) (br_if 0 (i32.const 1))))
+  (func (export "chatter") (param i32) (loop (drop (call $ask (local.get 0))) (br 0)))
+  (func (export "flood")
+    (drop (memory.grow (i32.const 256)))
+    (loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 0x1000000)) (br 0)))
+  (func (export "fill") (param i32) (memory.fill (i32.const 0) (i32.const 1) (local.get 0)))
+
+  ;; It keeps integers, floats and vectors in registers, and reaches the memory by sums.
+  (func (export "mix") (param $left i32) (result i64)
+    (local $a i32) (local $b i32) (local $h i64) (local $f f64) (local $v v128) (local $w v128)
+    (loop
+      (local.set $a (i32.and (i32.add (i32.mul (local.get $a) (i32.const 5)) (i32.const 1)) (i32.const 1023)))
+      (i32.store (i32.add (local.get $b) (i32.shl (local.get $a) (i32.const 2)))
+        (i32.add (local.get $left)
+          (i32.load (i32.add (local.get $a) (i32.shl (local.get $b) (i32.const 1))))))
+      (local.set $b (i32.and (i32.load (i32.add (local.get $a) (local.get $b))) (i32.const 4095)))
+      (local.set $h (i64.add (i64.rotl (local.get $h) (i64.const 9)) (i64.extend_i32_u (local.get $b))))
+      (local.set $f (f64.add (local.get $f) (f64.convert_i32_u (local.get $b))))
+      (local.set $v (i32x4.add (i32x4.mul (local.get $v) (local.get $v)) (v128.load (local.get $b))))
+      (local.set $w (i32x4.add (i32x4.mul (local.get $w) (local.get $w)) (v128.load offset=16 (local.get $b))))
+      (br_if 0 (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))
+    (i64.xor
+      (i64.xor (local.get $h) (i64.reinterpret_f64 (local.get $f)))
+      (i64.add (i64x2.extract_lane 1 (local.get $v)) (i64x2.extract_lane 1 (local.get $w)))))
+
+  (func (export "catch") (param i32) (result i32)
+    (block $caught (result i32)
+      (return (try_table (result i32) (catch $oops $caught) (call $ask (local.get 0)))))
+    (i32.mul (i32.const -1)))
+  (func (export "churn") (param $left i32)
+    (loop
+      (block $caught (try_table (catch_all $caught) (throw $oops (local.get $left))))
+      (br_if 0 (local.tee $left (i32.sub (local.get $left) (i32.const 1))))))
+  ;; Only its frame has the exception while the host runs.
+  (func (export "hold") (param i32) (result i32) (local $held exnref)
+    (local.set $held
+      (block $caught (result exnref) (try_table (catch_all_ref $caught) (throw $oops (i32.const 77))) unreachable))
+    (drop (call $ask (local.get 0)))
+    (block $caught (result i32) (try_table (catch $oops $caught) (throw_ref (local.get $held))) unreachable))
+
+  (func (export "malloc") (param $size i32) (result i32) (local $left i32)
+    (global.set $live (i32.add (global.get $live) (i32.const 1)))
+    (local.set $left (i32.const 20))
+    (loop (br_if 0 (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))
+    (global.get $heap))
+  (func (export "free") (param i32) (global.set $live (i32.sub (global.get $live) (i32.const 1))))
+  (func (export "shout") (param $text i32) (param $length i32) (result i32)
+    (i32.store8 (local.get $text) (i32.sub (i32.load8_u (local.get $text)) (i32.const 32)))
+    (call $ask (i32.load8_u offset=1 (local.get $text))))
+
+  (func (export "_initialize") (global.set $turns (i32.const 100))))
