@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::ir::Function;
 use cranelift_codegen::{
     CodegenError, CompiledCode, Context, FinalizedMachExceptionHandler, FinalizedRelocTarget,
 };
 
 use super::unwind::Unwind;
-use super::{Allocator, Backend, Fallback, cold, pauses, splice, unaligned, whole_stores};
-use crate::abi::code::{Handler, Site};
+use super::{Allocator, Backend, Fallback, cold, folded, pauses, splice, unaligned, whole_stores};
+use crate::abi::code::{Handler, Site, TrapCode};
 use crate::compiler::ir::{Env, Mark, Symbol};
 use crate::compiler::translate::traps;
 use crate::target::{Arch, Cpu};
@@ -97,7 +98,7 @@ impl Code {
             alignment: (compiled.buffer.alignment).max(isa.function_alignment().preferred),
             relocations: relocations.collect(),
             body_offset,
-            sites: sites(&compiled, env.uses_signals()),
+            sites: sites(func, &compiled, env.uses_signals()),
             origins: match env.options.debug {
                 true => origins(&compiled),
                 false => Vec::new(),
@@ -118,7 +119,7 @@ pub fn marked_range(compiled: &CompiledCode, offset: u32) -> Option<(Range<u32>,
     (range.start <= offset).then(|| (range.start..range.end, range.loc.into()))
 }
 
-fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
+fn sites(func: &Function, compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
     let site = |code_offset, trap| Site {
         code_offset,
         trap,
@@ -131,6 +132,10 @@ fn sites(compiled: &CompiledCode, faults_trap: bool) -> Vec<Site> {
     let calls = (compiled.buffer.call_sites()).map(|call| site(call.ret_addr - 1, None));
     let mut sites: Vec<Site> = faults.chain(calls).collect();
     sites.sort_by_key(|site| site.code_offset);
+    let loads = folded::loads(func);
+    for site in (sites.iter_mut()).filter(|it| it.trap == Some(TrapCode::MemoryOutOfBounds)) {
+        site.wasm_offset = *loads.get(&site.wasm_offset).unwrap_or(&site.wasm_offset);
+    }
     sites
 }
 

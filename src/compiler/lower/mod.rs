@@ -6,6 +6,7 @@ pub mod cold;
 pub mod conversions;
 pub mod disassemble;
 mod fallback;
+mod folded;
 pub mod helpers;
 pub mod masks;
 pub mod pauses;
