@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use command::{Running, how_to_run};
 pub use from::glue::{GLUE_BYTES, Glue};
+pub use from::header::{Header, Survey};
 pub use from::{Config, ConfigError, Version};
 pub use model::Support;
 pub use render::{Files, support_crate};

@@ -31,6 +31,7 @@ pub fn run(environment: &Environment) -> Result<()> {
         };
         let source = match (&declaration.source, &declaration.path) {
             (Source::Package(package), Some(path)) => format!("{path} in {package}"),
+            (Source::Package(package), None) => format!("{} in {package}", module.file.label),
             _ => module.file.label.clone(),
         };
         for target in &targets {

@@ -9,6 +9,7 @@ use super::shell::Shell;
 use crate::compiler::driver::Progress;
 use crate::workspace::diagnostic::Diagnostic;
 use crate::workspace::library::{Event, Job, Observer};
+use crate::workspace::sources::build;
 use crate::workspace::sources::download::{Transfer, Watcher};
 
 const BETWEEN_LINES: Duration = Duration::from_secs(10);
@@ -29,6 +30,10 @@ impl<'a> Display<'a> {
             shell,
             meter: Mutex::new(None),
         }
+    }
+
+    fn blocked_by(&self, name: &str) {
+        (self.shell).status("Blocking", format!("waiting for another build of {name}"));
     }
 
     /// `amount` is a template for how far it has come.
@@ -54,13 +59,20 @@ impl<'a> Display<'a> {
 }
 
 impl Observer for Display<'_> {
+    fn observe_guest(&self, name: &str, progress: build::Progress) {
+        match progress {
+            build::Progress::Waiting => self.blocked_by(name),
+            build::Progress::Building(label) => {
+                (self.shell).status("Compiling", format!("{name} ({label}) for WebAssembly"))
+            }
+        }
+    }
+
     fn observe(&self, job: &Job, event: Event) {
         let Job { name, target, .. } = job;
         let mut meter = self.meter.lock().expect("no holder panics");
         match event {
-            Event::Waiting => self
-                .shell
-                .status("Blocking", format!("waiting for another build of {name}")),
+            Event::Waiting => self.blocked_by(name),
             Event::Damaged => self.shell.warning(&Diagnostic::new(format!(
                 "the cached library of `{name}` is damaged and will be compiled again"
             ))),

@@ -49,13 +49,22 @@ impl<'a> Update<'a> {
     /// Fails for the unusable modules that are needed, or else warns of the others.
     fn require(mut self, is_needed: impl Fn(&Project, &str) -> bool) -> Result<Self> {
         let (mut mistakes, mut warnings) = (Mistakes::default(), Vec::new());
+        let mut skipped = Vec::new();
         for plan in &mut self.plans {
             for Unusable { name, why } in plan.unusable.drain(..) {
                 let aside =
                     |it: Diagnostic| it.note(format!("this command does not need `{name}`"));
                 self.left_out.push(plan.project.package(&name));
+                let is_built = plan
+                    .project
+                    .declaration(&name)
+                    .is_some_and(|it| it.recipe.makes_module());
                 match is_needed(&plan.project, &name) {
                     true => why.0.into_iter().for_each(|it| mistakes.push(it)),
+                    // Only those who use a guest need its compiler.
+                    false if is_built => skipped.extend(why.0.first().map(|it| {
+                        format!("{name}, which this command does not need: {}", it.message)
+                    })),
                     false => warnings.extend(why.0.into_iter().map(aside)),
                 }
             }
@@ -69,6 +78,7 @@ impl<'a> Update<'a> {
         mistakes.or(())?;
         let shell = self.session.environment.shell;
         warnings.iter().for_each(|warning| shell.warning(warning));
+        skipped.iter().for_each(|it| shell.status("Skipping", it));
         Ok(self)
     }
 

@@ -9,6 +9,7 @@ use super::cache::{Cache, Digest, Entry, Stored};
 use super::diagnostic::{Diagnostic, Result, shown};
 use super::manifest::names;
 use super::manifest::ownership::SYMBOL_PREFIX;
+use super::sources::build;
 use super::sources::module_file::ModuleFile;
 use super::threads::Threads;
 use crate::bindings::{self, Files, Support};
@@ -55,6 +56,9 @@ pub enum Event {
 
 pub trait Observer: Sync {
     fn observe(&self, job: &Job, event: Event);
+
+    /// Of the module `name`, while it is built from source code.
+    fn observe_guest(&self, name: &str, progress: build::Progress);
 }
 
 pub struct Compiler<'a> {

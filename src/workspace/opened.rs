@@ -35,6 +35,17 @@ impl Opened {
         Self::with_declared_glue(declaration, base, file, compiler)
     }
 
+    /// What has been built of its `sources` or its `crate`.
+    pub fn built(declaration: &Declaration, path: &Utf8Path, compiler: &Compiler) -> Result<Self> {
+        let label = declaration.recipe.label();
+        let file = ModuleFile::open(&compiler.cache, &compiler.threads, path, label);
+        Ok(Self {
+            file: file.map_err(at(declaration, declaration.module_key()))?,
+            glue: None,
+            warning: None,
+        })
+    }
+
     /// The files that `declaration` names in `download`, or else those that are found there.
     pub fn in_download(
         declaration: &Declaration,

@@ -17,6 +17,7 @@ use super::manifest::settings::Settings;
 use super::manifest::source::Source;
 use super::manifest::{Manifest, editor, names};
 use super::opened::Opened;
+use super::sources::build::{Builder, Built, Copies};
 use super::sources::download::{Download, Downloads, Wanted};
 use super::sources::glue_files::GlueFiles;
 use super::sources::module_file::ModuleFile;
@@ -64,6 +65,7 @@ pub struct Module {
     pub declaration: Declaration,
     pub file: ModuleFile,
     pub glue: Option<GlueFiles>,
+    pub built: Option<Built>,
     pub interface: wasm::Interface,
     /// The binding crate's package name.
     pub package: String,
@@ -72,7 +74,7 @@ pub struct Module {
     /// Where its profile is, or would be.
     pub profile: Utf8PathBuf,
     pub warnings: Vec<Diagnostic>,
-    /// Changes with the module, its declaration, its glue, its profile and the tool.
+    /// Changes with the module, its declaration, its glue, its header, its profile and the tool.
     pub state: Digest,
 }
 
@@ -162,14 +164,32 @@ impl Project {
     }
 
     pub fn open(&self, declaration: &Declaration, context: &Context) -> Result<Module> {
+        self.open_with(declaration, context, Copies::Used)
+    }
+
+    pub fn open_with(
+        &self,
+        declaration: &Declaration,
+        context: &Context,
+        copies: Copies,
+    ) -> Result<Module> {
+        let (opened, built) = self.find(declaration, context, copies)?;
         let Opened {
             mut file,
             glue,
             warning,
-        } = self.find(declaration, context)?;
+        } = opened;
         let cache = &context.compiler.cache;
         let mut declaration = declaration.clone();
         declaration.config.glue = glue.as_ref().map(|it| it.glue.clone());
+        let header = built.as_ref().and_then(|it| it.header.clone());
+        declaration.config.header = header.clone();
+        if !declaration.has("closures") {
+            declaration.options.closures = header.iter().any(|it| it.takes_function_pointers());
+        }
+        if !declaration.has("wit") {
+            declaration.wit = declaration.recipe.package.is_some() && file.facts.carries_wit;
+        }
         let glue_digest = glue.as_ref().map(|it| &it.digest);
         if declaration.wit {
             let wrapped = file.wrap(cache, &context.compiler.threads);
@@ -178,6 +198,8 @@ impl Project {
         let for_modules = [
             ("overrides", !declaration.overrides.is_empty()),
             ("glue", declaration.glue.is_some()),
+            ("header", header.is_some()),
+            ("closures", declaration.options.closures),
         ];
         if let Some((key, _)) =
             (for_modules.iter()).find(|it| it.1 && file.facts.interface.world.is_some())
@@ -205,44 +227,86 @@ impl Project {
         }
         let interface = file.interface(cache)?;
         let profile = match declaration.source {
-            Source::Manifest => profile_file::beside(&file.path),
-            // Another package's folder is not ours to write to.
+            Source::Manifest if !declaration.recipe.makes_module() => {
+                profile_file::beside(&file.path)
+            }
+            // Another package's folder is not ours to write to, and the cache does not last.
             _ => {
                 let folder = declaration.manifest.folder();
                 profile_file::beside(&folder.join(format!("{}.wasm", declaration.name)))
             }
         };
         let stale = profile_file::load(&profile, &mut file, cache)?;
+        let mut warnings = Vec::from_iter(warning.into_iter().chain(stale));
+        warnings.extend(built.iter().flat_map(|it| it.warnings.clone()));
+        warnings.extend(lacks_lines(&declaration, &file, cache)?);
         Ok(Module {
             state: cache.key(&(
                 &file.facts.binary,
                 &file.options,
                 declaration.text(),
                 glue_digest,
+                header.as_deref(),
             ))?,
             glue,
+            built,
             interface,
             file,
             profile,
-            warnings: warning.into_iter().chain(stale).collect(),
+            warnings,
             package: self.package(&declaration.name),
             folder: self.workspace.crates_folder().join(&declaration.name),
             declaration,
         })
     }
 
-    fn find(&self, declaration: &Declaration, context: &Context) -> Result<Opened> {
-        if let Some(download) = context.download(declaration)? {
-            return Opened::in_download(declaration, &download, context.compiler);
-        }
+    fn find(
+        &self,
+        declaration: &Declaration,
+        context: &Context,
+        copies: Copies,
+    ) -> Result<(Opened, Option<Built>)> {
+        let (download, compiler) = (context.download(declaration)?, context.compiler);
         let base = match &declaration.source {
             Source::Package(package) => (self.packages(context))
                 .locate(package, &declaration.manifest)
                 .map_err(|error| error.or_at(&declaration.value_place("package")))?,
             _ => declaration.manifest.folder().to_owned(),
         };
-        Opened::in_folder(declaration, &base, context.compiler)
+        let builder = Builder {
+            declaration,
+            base: &base,
+            packages: self.packages(context),
+            threads: &compiler.threads,
+            observe: &|progress| compiler.observer.observe_guest(&declaration.name, progress),
+        };
+        let built = (!declaration.recipe.is_empty()).then(|| builder.build(copies));
+        let built = built.transpose()?;
+        let opened = match (built.as_ref().and_then(|it| it.module.as_ref()), download) {
+            (Some(path), _) => Opened::built(declaration, path, compiler),
+            (None, Some(download)) => Opened::in_download(declaration, &download, compiler),
+            (None, None) => Opened::in_folder(declaration, &base, compiler),
+        };
+        Ok((opened?, built))
     }
+}
+
+/// A warning if `debug` has no lines to pass on.
+fn lacks_lines(
+    declaration: &Declaration,
+    file: &ModuleFile,
+    cache: &Cache,
+) -> Result<Option<Diagnostic>> {
+    let look = || file.with_binary(|binary| Ok(wasm::dwarf::sections(binary).is_empty()));
+    let lacks = declaration.options.debug && cache.memoize(&("lines", &file.facts.binary), look)?;
+    Ok(lacks.then(|| {
+        Diagnostic::new(format!(
+            "`{}` has no DWARF, so a debugger shows no lines",
+            file.label
+        ))
+        .at(declaration.value_place("debug"))
+        .help("build the module with `-g`, and do not strip it")
+    }))
 }
 
 fn find_overrides(declaration: &Declaration, file: &ModuleFile) -> Result<Vec<Override>> {

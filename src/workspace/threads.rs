@@ -1,5 +1,6 @@
 //! The threads that compile, as many as `-j` and an inherited jobserver allow.
 
+use std::process::Command;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
@@ -25,6 +26,14 @@ impl Threads {
         Self {
             count: count.max(1),
             jobserver,
+        }
+    }
+
+    /// Keeps a Cargo that we start within the same number.
+    pub fn share_with(&self, cargo: &mut Command) {
+        match &self.jobserver {
+            Some(jobserver) => jobserver.configure(cargo),
+            None => _ = cargo.arg(format!("--jobs={}", self.count)),
         }
     }
 

@@ -60,11 +60,15 @@ fn field(key: &str) -> Option<&'static str> {
     lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(' '))
 }
 
-/// Compares the FNV-1a hash of the module's file, carriage returns left out, with the index's.
+/// Whether the module's file has, or any that it is built from.
 fn module_has_changed() -> bool {
-    let Some((checksum, path)) = field("module").and_then(|rest| rest.split_once(' ')) else {
-        return false;
-    };
+    let inputs = INDEX.lines().filter_map(|line| line.strip_prefix("input "));
+    let files = field("module").into_iter().chain(inputs);
+    files.filter_map(|it| it.split_once(' ')).any(has_changed)
+}
+
+/// Compares the FNV-1a hash of a file, carriage returns left out, with the index's.
+fn has_changed((checksum, path): (&str, &str)) -> bool {
     let Ok(bytes) = std::fs::read(path) else {
         return false;
     };

@@ -42,6 +42,7 @@ const FREE: Duty = Duty {
 
 /// In order of preference.
 const CONVENTIONS: &[(&Duty, &str, &str)] = &[
+    (&ALLOC, "__wasm_native_alloc", "__wasm_native_free"),
     (&ALLOC, "malloc", "free"),
     (&ALLOC, "_malloc", "_free"),
     (&ALLOC, "__wbindgen_malloc", "__wbindgen_free"),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::glue::{Glue, emscripten};
+use super::header::Header;
 use crate::bindings::model::names::quoted;
 use crate::spelling;
 
@@ -23,6 +24,9 @@ pub struct Config {
     /// What the `glue` key led to.
     #[serde(skip)]
     pub glue: Option<Arc<Glue>>,
+    /// What the `header` key led to.
+    #[serde(skip)]
+    pub header: Option<Arc<Header>>,
 }
 
 impl Config {
@@ -44,6 +48,10 @@ impl Config {
             always_takes_wasi: true,
             ..Self::default()
         }
+    }
+
+    pub fn traps_missing_imports(&self) -> bool {
+        self.missing_imports == MissingImports::Trap
     }
 
     pub(in crate::bindings) fn emscripten_glue(&self) -> Option<&emscripten::Described> {

@@ -3,6 +3,7 @@
 mod allocator;
 mod config;
 pub mod glue;
+pub mod header;
 mod renamed;
 mod roles;
 mod signatures;
@@ -15,7 +16,7 @@ pub use self::config::{Checked, Config, ConfigError, Level, Version, unless};
 use self::renamed::Renamed;
 pub use self::renamed::{Export, Extent, Import};
 use self::roles::Roles;
-use crate::abi::ExternType;
+use crate::abi::{ExternType, ValType};
 use crate::wasm::Interface;
 
 /// A module as its declaration presents it.
@@ -24,16 +25,25 @@ pub struct Declared<'a> {
     pub names: Renamed<'a>,
     pub roles: Roles<'a>,
     pub config: &'a Config,
+    pub header: Option<header::Types<'a>>,
 }
 
 impl<'a> Declared<'a> {
     pub fn new(interface: &'a Interface, extent: Extent, config: &'a Config) -> Checked<Self> {
         let names = Renamed::new(interface, extent, config)?;
+        let roles = Roles::new(&names, config)?;
+        if config.header.is_some() && (roles.memory.is_none() || roles.word() != ValType::I32) {
+            let message = "a header describes a module that has a memory with 32-bit addresses, \
+                and this one exports or imports none";
+            let help = "remove this key, and give the functions `signatures`";
+            return Err(vec![ConfigError::new(&["header"], message, help)]);
+        }
         Ok(Self {
             interface,
-            roles: Roles::new(&names, config)?,
+            roles,
             names,
             config,
+            header: config.header.as_deref().map(header::Types::new),
         })
     }
 
@@ -42,7 +52,9 @@ impl<'a> Declared<'a> {
         let Self { names, roles, .. } = self;
         let (mut kept, mut errors) = (roles.initializers.clone(), Vec::new());
         let listed = listed.iter().map(|name| ["exports", name]);
-        let typed = (self.config.signatures.keys()).map(|name| ["signatures", name]);
+        let typed = (self.config.signatures.keys())
+            .filter(|name| signatures::imports_called(self, name).is_empty())
+            .map(|name| ["signatures", name]);
         for keys in listed.chain(typed) {
             match names.declared_export(&keys, keys[1]) {
                 Ok(export) => kept.push(export),

@@ -4,13 +4,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem::discriminant;
 
-use super::config::MissingImports;
-use super::{Checked, Declared, signatures};
+use super::signatures::{self, plans};
+use super::{Checked, ConfigError, Declared};
 use crate::abi::{ExternType, FuncType};
 use crate::bindings::model::names::{self, Claim, Companion, Scope, quoted};
 use crate::bindings::model::{
     Action, Allocator, Api, Builtin, Function, Import, Method, Owner, Services, Signature,
-    Standing, Trait, Typed,
+    Standing, Trait, Type, Typed, TypedImport, c,
 };
 
 /// `builtins` has an entry for each import.
@@ -22,7 +22,17 @@ pub fn api<'a>(
     let (roles, command) = (&module.roles, services.command.take());
     let reserves_run = command.as_ref().is_some_and(|it| !it.yields_name);
     let mut typed = std::mem::take(&mut services.typed);
-    let mut methods = methods(module, &mut typed, if reserves_run { "run" } else { "" })?;
+    let signatures = signatures::read(module)?;
+    let mut c_items = module.header.as_ref().map(|header| {
+        header.add_exports(module, &mut typed);
+        header.items(&mut typed.untyped_functions)
+    });
+    let all = (signatures.exports.values()).chain(signatures.imports.values());
+    if module.interface.closures || all.flat_map(Signature::types).any(Type::is_c) {
+        c_items.get_or_insert_default();
+    }
+    let reserved = if reserves_run { "run" } else { "" };
+    let mut methods = methods(module, signatures.exports, &mut typed, reserved);
     let functions = typed
         .functions
         .iter()
@@ -37,7 +47,8 @@ pub fn api<'a>(
             action: Action::Run(command.run),
         });
     }
-    let (imports, traits) = imports(module, builtins, &typed);
+    let (mut imports, traits) = imports(module, builtins, &typed, c_items.as_ref());
+    type_imports(module, &signatures.imports, &traits, &mut imports)?;
     let allocator = roles.allocator.as_ref().map(|allocator| Allocator {
         alloc: allocator.alloc.position,
         free: allocator.free.map(|free| free.position),
@@ -59,17 +70,24 @@ pub fn api<'a>(
         typed,
         services,
         world: None,
+        c_items,
     })
 }
 
 /// `reserved` names any method that only this module's instances have.
-fn methods(module: &Declared, typed: &mut Typed, reserved: &'static str) -> Checked<Vec<Method>> {
+fn methods(
+    module: &Declared,
+    mut signatures: HashMap<usize, Signature>,
+    typed: &mut Typed,
+    reserved: &'static str,
+) -> Vec<Method> {
     let Declared { names, roles, .. } = module;
-    let mut signatures = signatures::read(module)?;
     // The declaration's word goes before the package's.
     let is_overridden = |it: &Function| {
         it.owner == Owner::Instance && it.export.is_some_and(|it| signatures.contains_key(&it))
     };
+    let overridden = typed.functions.iter().filter(|it| is_overridden(it));
+    let mut docs: HashMap<_, _> = overridden.map(|it| (it.export, it.docs.clone())).collect();
     typed.functions.retain(|it| !is_overridden(it));
     (typed.untyped_exports).retain(|position, _| !signatures.contains_key(position));
     let mut scope = Scope::of_methods(reserved);
@@ -111,10 +129,10 @@ fn methods(module: &Declared, typed: &mut Typed, reserved: &'static str) -> Chec
                 typed.functions.push(Function {
                     name,
                     title: format!("{title}, copying arguments in and results out"),
-                    docs: String::new(),
+                    docs: docs.remove(&Some(position)).unwrap_or_default(),
                     owner: Owner::Instance,
                     export: Some(position),
-                    plan: signatures::plan(module, position, &signature),
+                    plan: plans::for_export(module, position, &signature),
                     signature,
                 });
                 vec![(raw, call(ty))]
@@ -144,7 +162,7 @@ fn methods(module: &Declared, typed: &mut Typed, reserved: &'static str) -> Chec
         let title = format!("the import {}", import.title());
         methods.extend(titled(actions, title, None));
     }
-    Ok(methods)
+    methods
 }
 
 /// Turns the functions' names into identifiers. Gives those of the instance's, in snake case.
@@ -202,6 +220,7 @@ fn imports(
     module: &Declared,
     builtins: Vec<Option<Builtin>>,
     typed: &Typed,
+    c_items: Option<&c::Items>,
 ) -> (Vec<Import>, Vec<Trait>) {
     let (mut imports, mut places) = (Vec::new(), HashMap::new());
     let mut modules: BTreeMap<&str, Members> = BTreeMap::new();
@@ -225,19 +244,62 @@ fn imports(
             is_override: import.is_override(),
             builtin,
             lifted: None,
+            typed: None,
         });
     }
     let mut scope = Scope::of_traits();
     typed.types.iter().for_each(|it| scope.occupy(&it.name));
+    if let Some(items) = c_items {
+        scope = scope.beside_c_types();
+        items
+            .definitions
+            .iter()
+            .for_each(|it| scope.occupy(&it.name));
+    }
     let assigned = scope.assign(modules.keys().copied());
     let traits = (modules.into_iter().zip(assigned)).map(|((own_name, members), name)| Trait {
         name,
         title: quoted(own_name),
         docs: String::new(),
         methods: trait_methods(members),
-        traps_by_default: module.config.missing_imports == MissingImports::Trap,
+        traps_by_default: module.config.traps_missing_imports(),
     });
     (imports, traits.collect())
+}
+
+/// Gives the traits' methods the types that `declared`, or else the header, has for them.
+fn type_imports(
+    module: &Declared,
+    declared: &HashMap<u32, Signature>,
+    traits: &[Trait],
+    imports: &mut [Import],
+) -> Checked<()> {
+    let functions = Vec::from_iter(module.names.imports.iter().filter(|it| it.func().is_some()));
+    let is_meant = |it: &&Import| it.builtin.is_some() && declared.contains_key(&it.index);
+    if let Some(Import { title, .. }) = imports.iter().find(is_meant) {
+        let message = format!("the import {title} is built in, so it keeps WebAssembly's types");
+        let error = ConfigError::new(&["signatures"], message, "remove its signature");
+        return Err(vec![error]);
+    }
+    for Trait { name, methods, .. } in traits {
+        let members = methods
+            .iter()
+            .flat_map(|(method, places)| places.iter().map(move |it| (method, *it)));
+        for (method, place) in members {
+            let import = &mut imports[place];
+            let header = module.header.as_ref().filter(|_| import.builtin.is_none());
+            let (own, docs) = header
+                .and_then(|it| it.import(functions[place]))
+                .unwrap_or_default();
+            let signature = declared.get(&import.index).cloned().or(own);
+            import.typed = signature.map(|signature| TypedImport {
+                plan: plans::for_import(module, &format!("<H as {name}>::{method}"), &signature),
+                signature,
+                docs,
+            });
+        }
+    }
+    Ok(())
 }
 
 fn trait_methods(members: Members) -> Vec<(String, Vec<usize>)> {

@@ -1,5 +1,6 @@
 //! What a binding crate offers, and how each value crosses into the guest. It holds no Rust code.
 
+pub mod c;
 pub mod js;
 pub mod names;
 mod plan;
@@ -11,7 +12,7 @@ pub mod world;
 pub use self::plan::{Block, Builder, Empty, Plan, Step};
 pub use self::services::{Builtin, Command, Constant, Expr, Needs, Services, Standing, Support};
 pub use self::typed::{Case, DeclaredType, Field, Function, Kind, Owner, Receiver, Typed};
-pub use self::types::{Mode, Number, Plain, Pointer, Signature, Target, Type};
+pub use self::types::{Mode, Number, Plain, Pointer, Signature, Status, Target, Type};
 use crate::abi::{ExternType, MemoryType, ValType};
 use crate::wasm::Interface;
 
@@ -36,6 +37,8 @@ pub struct Api<'a> {
     pub services: Services,
     /// The types of a component. A core module has none.
     pub world: Option<Vec<world::WitType>>,
+    /// What a header declares. It is there, if empty, wherever any type of C's is used.
+    pub c_items: Option<c::Items>,
 }
 
 impl Api<'_> {
@@ -84,8 +87,17 @@ pub struct Import {
     pub builtin: Option<Builtin>,
     /// Its trait's method, if that has WIT's types.
     pub lifted: Option<world::Lifted>,
+    /// The same for the types of a header or of `signatures`.
+    pub typed: Option<TypedImport>,
     /// Whether it stands for a function of the module's own. Such a method never has a default.
     pub is_override: bool,
+}
+
+pub struct TypedImport {
+    pub signature: Signature,
+    pub docs: String,
+    /// Leads from the import's own parameters to the method, and back.
+    pub plan: Plan,
 }
 
 /// The functions that a host implements for one import module.

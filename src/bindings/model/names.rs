@@ -41,6 +41,10 @@ const TYPES: &str = "Abort Address AsRef AsStore Borrowed Bounds Buffer Builder 
 /// What declared types avoid besides. Traits do not, since they had their names first.
 const MORE_TYPES: &str = "Box Debug Drop From ImageData JsError JsHandle JsValue Sync";
 
+/// What a binding with a header or with closures has, or takes from the prelude, besides.
+const C_TYPES: &str = "Allocation Closures ErrorCode Field Fn FnMut FnOnce FnPtr FunctionPointer \
+    Guest In InOut Ptr Scalar Scalars Void";
+
 /// What every handle type has, and the methods of Rust's traits that would hide another.
 const HANDLE_METHODS: &str = "borrow borrow_mut deref drop free into try_into";
 
@@ -77,6 +81,7 @@ impl<'a> From<&'a str> for Claim<'a> {
 }
 
 /// Identifiers that must differ from each other.
+#[derive(Clone)]
 pub struct Scope {
     reserved: HashSet<&'static str>,
     taken: HashSet<String>,
@@ -104,6 +109,16 @@ impl Scope {
         Self::new(&[TYPES, FUTURE_TYPES, MORE_TYPES], |scope, name, turn| {
             scope.camel(name, turn, "Type")
         })
+    }
+
+    /// Keeps later claims from the names that a binding needs for C.
+    pub fn beside_c_types(mut self) -> Self {
+        self.reserved.extend(C_TYPES.split_whitespace());
+        self
+    }
+
+    pub fn of_constants() -> Self {
+        Self::new(&[TYPES, FUTURE_TYPES, MORE_TYPES, C_TYPES], Self::constant)
     }
 
     pub fn of_cases() -> Self {
@@ -204,6 +219,22 @@ impl Scope {
             0 => (camel == name).then_some(camel),
             1 | 2 => Some(camel),
             _ => Some(camel + &digest(name, turn)),
+        }
+    }
+
+    /// It keeps its spelling if that has a capital, without which it would capture a variable's name.
+    fn constant(&self, name: &str, turn: usize) -> Option<String> {
+        let mut own = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        if !own.contains(|c: char| c.is_ascii_uppercase()) {
+            own = snake_case(name).to_ascii_uppercase();
+        }
+        if !self.is_free(&own) && turn > 0 {
+            own += "_";
+        }
+        match turn {
+            0 => (own == name).then_some(own),
+            1 | 2 => Some(own),
+            _ => Some(format!("{own}_{}", digest(name, turn))),
         }
     }
 

@@ -48,6 +48,18 @@ pub enum Step {
     /// From an address, and a length if the pointer has one.
     CopyOut(Vec<Expr>, Pointer),
     Load(Number, Expr, u32),
+    /// Copies a value, or a slice's items, to an address.
+    Store(Expr, Expr),
+    /// The address of room for a result of this type.
+    Room(Type),
+    /// The address for a [`Type::Lent`].
+    Lend(Expr, Mode),
+    /// Copies back into such a parameter from its address.
+    TakeBack(Expr, Expr),
+    /// A [`Type::C`] from the one value that carries it.
+    Lift(Expr, Type),
+    /// Calls the trait's method at this path. It has as many results as the method.
+    Host(String, Vec<Expr>),
     /// The address of a borrowed handle's object. It fails for another instance's.
     Address(Expr),
     /// Leaves the object of a handle to the guest, or those of a list or an option of handles.

@@ -152,6 +152,8 @@ pub enum Expr {
     Method(Box<Expr>, &'static str, Vec<Expr>),
     Field(Box<Expr>, &'static str),
     Borrow(Box<Expr>),
+    BorrowMut(Box<Expr>),
+    Deref(Box<Expr>),
     Closure(&'static str, Box<Expr>),
     /// A closure's body, which gives its values as an `Ok`.
     Block(Block),

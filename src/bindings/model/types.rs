@@ -3,9 +3,11 @@
 use std::fmt;
 use std::num::NonZeroU16;
 
+use super::c::{CType, Carrier, Prototype};
 use super::names;
 use crate::abi::{FuncType, ValType};
 
+#[derive(Clone)]
 pub struct Signature {
     pub params: Vec<(String, Type)>,
     pub results: Vec<Type>,
@@ -21,6 +23,15 @@ pub enum Type {
     Size,
     /// Something that lies in the guest's memory, and is copied.
     Pointer(Pointer),
+    /// A value that C passes.
+    C(CType, Carrier),
+    /// The same as [`Self::Pointer`] where what is copied is [`Plain::Declared`].
+    Copies(Pointer, CType),
+    /// A parameter that takes either a pointer into the guest, or data to copy there.
+    Lent(CType, Mode),
+    /// A parameter that the guest gets as a function pointer, until the call is over.
+    Closure(Prototype),
+    Status(Box<Status>),
     // The rest have no one way to cross: a function's plan says how they do.
     Char,
     /// A declared type, or `JsValue` or `ImageData`. Results and fields are owned, whatever the mode.
@@ -34,6 +45,15 @@ pub enum Type {
     Data,
     /// A parameter that takes text or bytes alike.
     Bytes,
+}
+
+/// One number that is either a result or an error code.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Status {
+    pub value: Option<Type>,
+    pub code: Type,
+    /// If there are none, whatever is not negative is a success.
+    pub successes: Vec<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +94,7 @@ pub enum Target {
 pub enum Plain {
     Number(Number),
     Array(Number, NonZeroU16),
+    Declared,
 }
 
 impl Signature {
@@ -86,10 +107,23 @@ impl Signature {
         }
     }
 
+    pub fn types(&self) -> impl Iterator<Item = &Type> + Clone {
+        self.params.iter().map(|it| &it.1).chain(&self.results)
+    }
+
+    /// The result, if the caller passes an address for it before the parameters.
+    pub fn result_by_address(&self) -> Option<&Type> {
+        match &self.results[..] {
+            [ty @ Type::C(_, Carrier::Address)] => Some(ty),
+            _ => None,
+        }
+    }
+
     /// The type of a function in the guest that has this signature.
     pub fn lowered(&self, word: ValType) -> FuncType {
-        let params = self.params.iter().map(|(_, ty)| ty);
-        let results = self.results.iter();
+        let room = self.result_by_address();
+        let params = room.into_iter().chain(self.params.iter().map(|it| &it.1));
+        let results = self.results.iter().filter(|_| room.is_none());
         FuncType {
             params: params.flat_map(|ty| ty.lowered(word)).collect(),
             results: results.flat_map(|ty| ty.lowered(word)).collect(),
@@ -106,6 +140,28 @@ impl Type {
         Self::Pointer(Pointer::to(target, mode))
     }
 
+    pub fn as_pointer(&self) -> Option<Pointer> {
+        match self {
+            Self::Pointer(pointer) | Self::Copies(pointer, _) => Some(*pointer),
+            _ => None,
+        }
+    }
+
+    /// Whether it has a pointer as C has on `wasm32`.
+    pub fn has_c_pointer(&self) -> bool {
+        match self {
+            Self::C(ty, _) | Self::Copies(_, ty) => ty.has_pointer(),
+            Self::Lent(..) | Self::Closure(_) => true,
+            Self::Status(it) => it.value.iter().chain([&it.code]).any(Self::has_c_pointer),
+            _ => false,
+        }
+    }
+
+    /// Whether it needs the types that a binding has for C.
+    pub fn is_c(&self) -> bool {
+        self.has_c_pointer() || matches!(self, Self::Status(_))
+    }
+
     /// The values that carry it where no plan says otherwise.
     pub fn lowered(&self, word: ValType) -> Vec<ValType> {
         match *self {
@@ -114,8 +170,14 @@ impl Type {
             Self::Number(Number::Float(_)) => vec![ValType::F64],
             Self::Number(Number::Signed(64) | Number::Unsigned(64)) => vec![ValType::I64],
             Self::Number(_) | Self::Bool => vec![ValType::I32],
-            Self::Size => vec![word],
-            Self::Pointer(pointer) => vec![word; 1 + usize::from(pointer.has_length())],
+            Self::C(_, Carrier::Direct(ty)) => vec![ty],
+            Self::Size | Self::C(_, Carrier::Address) | Self::Lent(..) | Self::Closure(_) => {
+                vec![word]
+            }
+            Self::Pointer(pointer) | Self::Copies(pointer, _) => {
+                vec![word; 1 + usize::from(pointer.has_length())]
+            }
+            Self::Status(ref status) => status.code.lowered(word),
             _ => unreachable!("only a plan can say"),
         }
     }

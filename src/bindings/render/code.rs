@@ -4,6 +4,7 @@
 //! signatures is followed here, and an item that needs any other is marked for it to skip.
 
 use crate::abi::{RefType, ValType};
+use crate::bindings::model::c::{CType, Prototype};
 use crate::bindings::model::{Mode, Plain, Pointer, Signature, Target, Type};
 
 const LINE_WIDTH: usize = 100;
@@ -147,7 +148,20 @@ pub fn rust_type(ty: &Type) -> String {
         Type::Number(number) => number.to_string(),
         Type::Bool => "bool".into(),
         Type::Size => "usize".into(),
-        Type::Pointer(pointer) => pointer_type(*pointer, pointer.mode),
+        Type::Pointer(pointer) | Type::Copies(pointer, _) => {
+            pointer_type(ty, *pointer, pointer.mode)
+        }
+        Type::C(ty, _) => c_type(ty),
+        Type::Lent(ty, Mode::Shared) => format!("impl In<{}>", c_type(ty)),
+        Type::Lent(ty, _) => format!("impl InOut<{}>", c_type(ty)),
+        Type::Closure(prototype) => {
+            let [params, result] = prototype_types(prototype);
+            format!("impl FnMut(&mut Context<'_, H>, {params}) -> Result<{result}, Trap>")
+        }
+        Type::Status(status) => {
+            let (value, code) = (status.value.iter().map(rust_type), rust_type(&status.code));
+            format!("Result<{}, ErrorCode<{code}>>", tuple(value))
+        }
         Type::Char => "char".into(),
         Type::Bytes => "impl AsRef<[u8]>".into(),
         Type::Data => "impl serde::Serialize".into(),
@@ -167,7 +181,9 @@ pub fn rust_type(ty: &Type) -> String {
 /// The type as a result or a field, which is always a copy.
 pub fn owned_type(ty: &Type) -> String {
     match ty {
-        Type::Pointer(pointer) => pointer_type(*pointer, Mode::Owned),
+        Type::Pointer(pointer) | Type::Copies(pointer, _) => {
+            pointer_type(ty, *pointer, Mode::Owned)
+        }
         Type::Data => "serde_json::Value".into(),
         Type::Optional(inner) => format!("Option<{}>", owned_type(inner)),
         Type::Declared(name, _) => name.clone(),
@@ -176,6 +192,26 @@ pub fn owned_type(ty: &Type) -> String {
         Type::Applied(name, parts) => applied(name, parts.iter().map(owned_type)),
         _ => rust_type(ty),
     }
+}
+
+pub fn c_type(ty: &CType) -> String {
+    match ty {
+        CType::Void => "Void".into(),
+        CType::Text => "std::ffi::CStr".into(),
+        CType::Bool => "bool".into(),
+        CType::Number(number) => number.to_string(),
+        CType::Named(name) => name.clone(),
+        CType::Array(item, length) => format!("[{}; {length}]", c_type(item)),
+        CType::Ptr(target) => format!("Ptr<{}>", c_type(target)),
+        CType::FnPtr(prototype) => format!("FnPtr<{}>", prototype_types(prototype).join(", ")),
+    }
+}
+
+fn prototype_types(Prototype { params, result }: &Prototype) -> [String; 2] {
+    [
+        tuple(params.iter().map(c_type)),
+        tuple(result.iter().map(c_type)),
+    ]
 }
 
 fn applied(name: &Option<String>, parts: impl Iterator<Item = String>) -> String {
@@ -199,10 +235,12 @@ fn reference(mode: Mode) -> &'static str {
     }
 }
 
-fn pointer_type(pointer: Pointer, mode: Mode) -> String {
-    let plain = |plain| match plain {
-        Plain::Number(number) => number.to_string(),
-        Plain::Array(number, length) => format!("[{number}; {length}]"),
+fn pointer_type(whole: &Type, pointer: Pointer, mode: Mode) -> String {
+    let plain = |plain| match (plain, whole) {
+        (Plain::Number(number), _) => number.to_string(),
+        (Plain::Array(number, length), _) => format!("[{number}; {length}]"),
+        (Plain::Declared, Type::Copies(_, item)) => c_type(item),
+        (Plain::Declared, _) => unreachable!("only `Copies` says what it is"),
     };
     let reference = reference(mode);
     let ty = match (pointer.target, mode) {

@@ -1,11 +1,14 @@
 //! Expressions, and the steps that carry values into the guest and out again.
 
-use super::code::{rust_type, true_tuple, tuple};
+use super::code::{c_type, rust_type, true_tuple, tuple};
+use crate::bindings::model::c::CType;
 use crate::bindings::model::names::literal;
 use crate::bindings::model::{
     Action, Api, Block, Empty, Expr, Mode, Plan, Pointer, Signature, Step, Target, Type,
 };
 
+/// What an import calls its instance.
+pub const CONTEXT: &str = "cx";
 const HANDLE: &str = "runtime::raw::Handle";
 
 /// The function that code is written for.
@@ -26,10 +29,23 @@ pub fn body(api: &Api, signature: &Signature, plan: &Plan, owner: &str) -> Vec<S
         return scene.lines(whole);
     }
     let (call, raw) = (scene.local("call"), scene.local("raw"));
+    let (cx, closures) = (scene.local(CONTEXT), scene.local("closures"));
+    let pointers = signature.params.iter().filter_map(|(name, ty)| {
+        let Type::Closure(prototype) = ty else {
+            return None;
+        };
+        let ty = c_type(&CType::FnPtr(prototype.clone().into()));
+        Some(format!("let {name}: {ty} = {closures}.add({name});"))
+    });
+    let mut lines = Vec::from_iter(pointers);
+    let has_closures = !lines.is_empty();
     scene.instance = format!("{call}.instance()");
-    let borrowed = format!("{owner}.raw.borrow()");
+    let borrowed = match has_closures || owner == CONTEXT {
+        true => format!("runtime::raw::Access::borrow(&mut {cx}.raw)"),
+        false => format!("{owner}.raw.borrow()"),
+    };
     let given = plan.scope.map_or(&borrowed, |_| &raw);
-    let mut lines = vec![format!("let mut {call} = crate::sys::HEAP.call({given});")];
+    lines.push(format!("let mut {call} = crate::sys::HEAP.call({given});"));
     lines.extend(
         api.has_handles()
             .then(|| format!("{call}.free_dropped()?;")),
@@ -40,6 +56,12 @@ pub fn body(api: &Api, signature: &Signature, plan: &Plan, owner: &str) -> Vec<S
         Some((scope, constant)) => {
             format!(
                 "{scope}({borrowed}, &sys::{constant}, |{raw}| {})",
+                braced(lines)
+            )
+        }
+        None if has_closures => {
+            format!(
+                "Closures::scope({owner}, |{cx}, {closures}| {})",
                 braced(lines)
             )
         }
@@ -112,6 +134,8 @@ impl<'a> Scene<'a> {
             }
             Expr::Field(value, name) => format!("{}.{name}", self.text(value, before)),
             Expr::Borrow(value) => format!("&{}", self.text(value, before)),
+            Expr::BorrowMut(value) => format!("&mut {}", self.text(value, before)),
+            Expr::Deref(value) => format!("*{}", self.text(value, before)),
             Expr::Closure(name, body) => format!("|{name}| {}", self.text(body, before)),
             Expr::Block(block) => {
                 let mut lines = Vec::new();
@@ -196,6 +220,30 @@ impl<'a> Scene<'a> {
             }
             Step::Load(number, address, offset) => {
                 format!("{call}.load::<{number}>({}, {offset})?", of(address))
+            }
+            Step::Store(address, value) => {
+                format!("{call}.store({}, &{})?", of(address), of(value))
+            }
+            Step::Room(ty) => format!("{call}.lend(Some(&{}::default()))?.address", rust_type(ty)),
+            Step::Lend(value, Mode::Shared) => format!("In::lend(&{}, &mut {call})?", of(value)),
+            Step::Lend(value, _) => format!("InOut::lend(&{}, &mut {call})?", of(value)),
+            Step::TakeBack(value, address) => {
+                format!("InOut::take_back({}, &{call}, {})?", of(value), of(address))
+            }
+            Step::Lift(word, ty) => {
+                format!(
+                    "<{} as runtime::raw::c::Scalar>::from_wasm({})",
+                    rust_type(ty),
+                    of(word)
+                )
+            }
+            Step::Host(path, args) => {
+                let cx =
+                    format!("&mut crate::instance::wrap(runtime::raw::Access::borrow({instance}))");
+                format!(
+                    "{path}({})?",
+                    [vec![cx], self.each(args, before)].concat().join(", ")
+                )
             }
             Step::Address(handle) => format!(
                 "{HANDLE}::resource({}).address(runtime::raw::Keeper::of({instance}))? as {}",

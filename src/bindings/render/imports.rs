@@ -3,11 +3,12 @@
 use minijinja::{Value, context};
 
 use super::code::Function;
-use super::crossing::Scene;
+use super::crossing::{self, Scene};
+use super::typed::described;
 use super::world;
 use crate::abi::ExternType;
 use crate::bindings::model::names::{literal, quoted};
-use crate::bindings::model::{Api, Import, Needs, Standing, Trait};
+use crate::bindings::model::{Api, Import, Needs, Signature, Standing, Trait};
 
 /// Names the store for `wait_for!`. A parameter of an adapter never has this name.
 pub const LEND: &str = "let __store = runtime::raw::Lent::of(cx);";
@@ -19,8 +20,9 @@ pub fn view(api: &Api) -> Value {
     let builtin_rows = (0..rows.len()).filter(is_built_in);
     let builtin_rows = Vec::from_iter(builtin_rows.map(|place| rows[place].clone()));
     let mut adapters = Vec::from_iter(api.imports.iter().filter_map(|it| adapter(api, it)));
+    let is_plain = |it: &&(String, Vec<usize>)| api.imports[it.1[0]].typed.is_none();
     for Trait { name, methods, .. } in api.traits.iter().filter(|_| api.world.is_none()) {
-        for (method, places) in methods {
+        for (method, places) in methods.iter().filter(is_plain) {
             let mut path = format!("<H as {name}>::{method}");
             if api.interface.is_async {
                 let import = &api.imports[places[0]];
@@ -91,8 +93,17 @@ fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> Fu
     if let Some(lifted) = &import.lifted {
         return world::trait_method(import, lifted, traps);
     }
-    let function = Function::new(format!("fn {name}"), "cx: &mut Context<'_, Self>");
-    let mut function = function.with(&import.signature);
+    let typed = import.typed.as_ref();
+    let signature = typed.map_or(&import.signature, |it| &it.signature);
+    let mut cx = "cx".to_owned();
+    while typed.is_some() && signature.params.iter().any(|it| it.0 == cx) {
+        cx += "_";
+    }
+    let function = Function::new(
+        format!("fn {name}"),
+        &format!("{cx}: &mut Context<'_, Self>"),
+    );
+    let mut function = function.with(signature);
     let mut summary = format!("The import {}.", import.title);
     if let Some(builtin) = &import.builtin {
         let params = import.signature.params.iter();
@@ -110,7 +121,7 @@ fn trait_method(name: &String, import: &Import, given: Needs, traps: bool) -> Fu
         function.body = vec![format!("Err(runtime::raw::missing_import({title}))")];
         summary += " By default it traps.";
     }
-    function.docs = vec![summary];
+    function.docs = described(typed.map_or("", |it| &it.docs), summary);
     function
 }
 
@@ -156,6 +167,14 @@ fn awaiting_adapter(import: &Import, path: &str) -> String {
 fn adapter(api: &Api, import: &Import) -> Option<String> {
     if let Some(lifted) = &import.lifted {
         return Some(world::adapter(api, import, lifted));
+    }
+    if let Some(typed) = &import.typed {
+        let head = format!("pub fn {}<H: HostImports>", import.name);
+        let signature = Signature::raw(&import.signature.lowered(api.word), &[]);
+        let mut function = Function::new(head, "cx: &mut Context<'_, H>").with(&signature);
+        function.body = crossing::body(api, &signature, &typed.plan, crossing::CONTEXT);
+        function.is_mechanical = true;
+        return Some(function.free());
     }
     let builtin = import.builtin.as_ref()?;
     let generics = bounded("H", builtin.needs).unwrap_or("H".into());

@@ -1,6 +1,7 @@
 //! Writes the model as a Rust crate. The templates hold what every binding has, and the files here
 //! write what depends on the module.
 
+mod c;
 mod code;
 mod crossing;
 mod docs;
@@ -20,6 +21,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 pub use self::support::support_crate;
 use super::model::names::{literal, quoted};
 use super::model::{Api, Function, Needs, Support, Type, js};
+use crate::abi::ValType;
 
 /// The text of each file, by its path inside the crate.
 pub type Files = BTreeMap<String, String>;
@@ -30,7 +32,10 @@ static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/binding");
 pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files {
     let (interface, allocator) = (api.interface, api.allocator);
     let (crates, needs) = (&api.services.crates, api.services.needs);
-    let converts = api.world.is_none() && (!api.typed.functions.is_empty() || api.has_handles());
+    let has_pointers = api.c_items.is_some() && api.memory.is_some() && api.word == ValType::I32;
+    let has_plans =
+        !api.typed.functions.is_empty() || api.imports.iter().any(|it| it.typed.is_some());
+    let converts = api.world.is_none() && (has_plans || has_pointers || api.has_handles());
     let raw_methods = api
         .methods
         .iter()
@@ -73,6 +78,10 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         imports => imports::view(api),
         methods => Vec::from_iter(typed::functions_of(api, None).chain(raw_methods)),
         types => Vec::from_iter(api.typed.types.iter().map(|it| typed::view(api, it))),
+        has_c_types => api.c_items.is_some(),
+        has_pointers,
+        closures => interface.closures,
+        header => api.c_items.as_ref().and_then(c::view),
         component => api.world.is_some(),
         wit_types => Vec::from_iter(api.world.iter().flatten().map(|it| world::view(api, it))),
         wasm_bindgen => api.services.constants.iter().any(|it| it.name == js::WASM_BINDGEN),

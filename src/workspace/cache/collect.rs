@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::entry::{LOCK, PROGRAM, RECORD, RUNNER, open_lock};
+use super::entry::{GUESTS, LOCK, PROGRAM, RECORD, RUNNER, open_lock};
 use super::{Cache, DAY, Digest, RECORDS, TAG_FILE, functions};
 use crate::target::Target;
 use crate::workspace::diagnostic::{IoContext, Result};
@@ -35,7 +35,7 @@ impl Cache {
         let mut removed = self.sweep(|_, _| true).doing("empty", &self.folder)?;
         let runner = self.folder.join(RUNNER);
         if Self::exists(&self.folder) && runner.is_dir() {
-            remove_runner(&runner, &mut removed).doing("delete", &runner)?;
+            remove_whole(&runner, &mut removed).doing("delete", &runner)?;
         }
         let tag = self.folder.join(TAG_FILE);
         if Self::exists(&self.folder) && files::children(&self.folder).len() == 1 {
@@ -55,6 +55,13 @@ impl Cache {
                     let is_ours = Digest::is_short(name) || files::is_unfinished(&path);
                     if is_ours && is_garbage(age(&path), 0) {
                         removed.bytes += remove(&path)?;
+                    }
+                }
+            } else if file_name(&folder) == GUESTS {
+                for (_, guest) in versions_by_name(&folder).into_values().flatten() {
+                    let last_use = files::children(&guest).iter().map(|it| age(it)).min();
+                    if is_garbage(last_use.unwrap_or_default(), 0) {
+                        remove_whole(&guest, &mut removed)?;
                     }
                 }
             } else if file_name(&folder).parse::<Target>().is_ok() {
@@ -119,15 +126,15 @@ fn remove_entry(entry: &Utf8Path, name: &str, removed: &mut Removed) -> io::Resu
     Ok(())
 }
 
-fn remove_runner(runner: &Utf8Path, removed: &mut Removed) -> io::Result<()> {
-    let lock = open_lock(runner)?;
+fn remove_whole(folder: &Utf8Path, removed: &mut Removed) -> io::Result<()> {
+    let lock = open_lock(folder)?;
     if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
         return Ok(());
     }
-    for path in files::walk(runner, |_| true) {
+    for path in files::walk(folder, |_| true) {
         removed.bytes += fs::metadata(path)?.len();
     }
-    fs::remove_dir_all(runner)
+    fs::remove_dir_all(folder)
 }
 
 /// Deletes a file and gives its size.

@@ -18,6 +18,7 @@ pub(super) const LOCK: &str = "lock";
 pub(super) const PROGRAM: &str = "run";
 /// The folder of the Cargo package that programs are linked with.
 pub(super) const RUNNER: &str = "runner";
+pub(super) const GUESTS: &str = "guests";
 
 pub struct Entry<'a> {
     cache: &'a Cache,
@@ -62,7 +63,13 @@ impl Cache {
         self.lock(&folder, on_wait).map(|lock| (folder, lock))
     }
 
-    fn lock(&self, folder: &Utf8Path, on_wait: impl Fn()) -> Result<File> {
+    pub fn guest_folder(&self, name: &str, owner: &Digest) -> Utf8PathBuf {
+        self.folder
+            .join(GUESTS)
+            .join(format!("{name}-{}", owner.short()))
+    }
+
+    pub fn lock(&self, folder: &Utf8Path, on_wait: impl Fn()) -> Result<File> {
         let path = folder.join(LOCK);
         loop {
             self.create(folder).doing("create", folder)?;

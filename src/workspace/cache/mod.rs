@@ -8,6 +8,7 @@
 //! TRIPLE/NAME-KEY/entry            its digest and report; written last
 //! TRIPLE/NAME-KEY/lock
 //! TRIPLE/NAME.functions            the functions of its latest library, one by one
+//! guests/NAME-KEY/                 a module that is built from source code, and its parts
 //! runner/                          the Cargo package that links such programs
 //! ```
 //!
@@ -150,7 +151,7 @@ impl Cache {
     }
 
     /// Reads a record and, at most once a day, marks it as still in use.
-    fn read_record<T: DeserializeOwned>(&self, path: &Utf8Path) -> Option<T> {
+    pub fn read_record<T: DeserializeOwned>(&self, path: &Utf8Path) -> Option<T> {
         let value = read_checked(path)?;
         if self.is_writable() && age(path) > DAY {
             _ = set_modified(path, SystemTime::now());
@@ -158,7 +159,7 @@ impl Cache {
         Some(value)
     }
 
-    fn write_record(&self, path: &Utf8Path, value: &impl Serialize) -> io::Result<()> {
+    pub fn write_record(&self, path: &Utf8Path, value: &impl Serialize) -> io::Result<()> {
         if !self.is_writable() {
             return Ok(());
         }

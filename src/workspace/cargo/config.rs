@@ -163,7 +163,7 @@ fn strings(array: &Value) -> Vec<String> {
     items.filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
-fn cargo_home(folder: &Utf8Path) -> Option<Utf8PathBuf> {
+pub fn cargo_home(folder: &Utf8Path) -> Option<Utf8PathBuf> {
     match env::var("CARGO_HOME") {
         Ok(home) if !home.is_empty() => Some(folder.join(home)),
         _ => env::home_dir()?.join(".cargo").try_into().ok(),

@@ -16,10 +16,13 @@ pub fn check_standard_library(
     role: Role,
     cache: &Cache,
 ) -> Result<()> {
-    let mut rustc = toolchain.rustc();
-    rustc.args(["--print", "target-libdir", "--target", &target.to_string()]);
-    if Path::new(output(rustc.args(toolchain.rustflags(target, role, cache)?))?.trim_end()).is_dir()
-    {
+    let flags = toolchain.rustflags(target, role, cache)?;
+    require_standard_library(toolchain.rustc().args(flags), &target.to_string())
+}
+
+pub fn require_standard_library(rustc: &mut Command, target: &str) -> Result<()> {
+    let folder = output(rustc.args(["--print", "target-libdir", "--target", target]))?;
+    if Path::new(folder.trim_end()).is_dir() {
         return Ok(());
     }
     Err(Diagnostic::new(format!(

@@ -130,21 +130,22 @@ impl Packages<'_> {
         Ok(packages)
     }
 
+    /// The workspace's `[patch]` tables, as the first lines of another manifest.
+    pub fn patches(&self) -> String {
+        let entries = self.workspace.root_manifest().dependencies();
+        let patches = entries.iter().filter(|it| it.section == Section::Patch);
+        String::from_iter(patches.map(|patch| {
+            let (registry, name) = (Key::new(patch.keys[1]), Key::new(patch.name));
+            format!("patch.{registry}.{name} = {}\n", source(patch))
+        }))
+    }
+
     fn resolve(&self, sources: BTreeSet<String>) -> Result<Vec<Package>> {
         if sources.is_empty() {
             return Ok(Vec::new());
         }
         let lockfile = fs::read_to_string(self.workspace.root().join(LOCKFILE)).ok();
-        let mut root = "[workspace]\nresolver = \"2\"\nmembers = [\"members/*\"]\n".to_owned();
-        for patch in self.workspace.root_manifest().dependencies() {
-            if patch.section == Section::Patch {
-                let (registry, name) = (Key::new(patch.keys[1]), Key::new(patch.name));
-                root.insert_str(
-                    0,
-                    &format!("patch.{registry}.{name} = {}\n", source(&patch)),
-                );
-            }
-        }
+        let root = self.patches() + "[workspace]\nresolver = \"2\"\nmembers = [\"members/*\"]\n";
         let replaced = self.toolchain.config.values(&["source"]);
         let question = ("packages", &sources, &root, &lockfile, replaced);
         if let Some(known) = self.cache.recall::<Vec<Package>>(&question)?

@@ -13,7 +13,7 @@ use crate::workspace::cache::Cache;
 use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::files;
 
-const ENCODED_SEPARATOR: &str = "\x1f";
+pub const ENCODED_SEPARATOR: &str = "\x1f";
 
 pub struct Toolchain {
     pub config: Config,

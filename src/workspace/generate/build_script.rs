@@ -6,7 +6,8 @@ use std::{env, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::crates::{Bindings, Form};
+use super::changes::Changes;
+use super::crates::{Bindings, Crates, Form};
 use super::{freshness, vendor};
 use crate::target::Target;
 use crate::workspace::cache::{self, Cache, Digest};
@@ -15,6 +16,7 @@ use crate::workspace::cargo::toolchain::Toolchain;
 use crate::workspace::diagnostic::{Diagnostic, INSTALL, IoContext, Result, shown};
 use crate::workspace::manifest::source::Source;
 use crate::workspace::project::{Context, Module, Project};
+use crate::workspace::sources::build;
 use crate::workspace::{files, library};
 
 /// Tells the scripts under one of our Cargo commands which tool to ask.
@@ -91,21 +93,33 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
     if env::var(INSTRUMENT_VARIABLE).is_ok_and(|root| root == project.workspace.root()) {
         module.instrument();
     }
-    let bindings = Bindings::render(project, &module)?.digest;
+    let rendered = Bindings::render(project, &module)?;
+    let bindings = &rendered.digest;
 
     let mut variables = freshness::watched(&module.package, &module.state);
     variables.push(INSTRUMENT_VARIABLE.to_owned());
+    variables.extend(
+        module
+            .built
+            .iter()
+            .flat_map(|_| build::VARIABLES.map(String::from)),
+    );
     let watch = |name| format!("cargo::rerun-if-env-changed={name}");
     let mut instructions = Vec::from_iter(variables.iter().map(watch));
     // Under one of our own commands, the user has been told already.
     if env::var_os(CACHE_VARIABLE).is_none() {
         let warn = |it: &Diagnostic| format!("cargo::warning={}", it.message.replace('\n', " "));
         instructions.extend(module.warnings.iter().map(warn));
+        let complaints = module.built.iter().flat_map(|it| &it.warnings);
+        let lines = complaints
+            .flat_map(|it| &it.notes)
+            .flat_map(|it| it.lines());
+        instructions.extend(lines.map(|it| format!("cargo::warning={it}")));
     }
     for path in watched(project, context, &module, request.folder)? {
         instructions.push(format!("cargo::rerun-if-changed={path}"));
     }
-    if request.carried == Some(vendor::source(&module, &bindings).short()) {
+    if request.carried == Some(vendor::source(&module, bindings).short()) {
         return Ok(instructions);
     }
     if request.runtime != library::runtime_digest().short() {
@@ -115,7 +129,8 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
     }
     // Cargo may have kept the script of another checkout, but it compiles the crate of this one.
     let script = fs::read_to_string(request.folder.join("build.rs")).unwrap_or_default();
-    if request.bindings != bindings.short() && !script.contains(bindings.short()) {
+    let is_current = request.bindings == bindings.short() || script.contains(bindings.short());
+    if !is_current && !regenerate(project, &module, &rendered, request.folder)? {
         return Err(
             stale("the module's interface or its declaration has changed")
                 .at(declaration.place(&[]))
@@ -145,6 +160,27 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
     Ok(instructions)
 }
 
+/// Brings a crate up to date with its guest's source code, before Cargo compiles it. Returns whether
+/// it could: Cargo has read the manifest already, and other people's crates are not ours to change.
+fn regenerate(
+    project: &Project,
+    module: &Module,
+    bindings: &Bindings,
+    folder: &Utf8Path,
+) -> Result<bool> {
+    let is_downloaded = folder.ancestors().any(|it| it.join(".cargo-ok").exists());
+    let is_ours = files::are_same(folder, &module.folder) && !is_downloaded;
+    if module.built.is_none() || !is_ours || vendor::is_vendored(folder) {
+        return Ok(false);
+    }
+    let mut changes = Changes::default();
+    Crates::new(project, Form::Local, &mut changes).add_binding(module, bindings)?;
+    if changes.touches_a_manifest() {
+        return Ok(false);
+    }
+    changes.apply().map(|()| true)
+}
+
 fn watched(
     project: &Project,
     context: &Context,
@@ -152,11 +188,23 @@ fn watched(
     folder: &Utf8Path,
 ) -> Result<Vec<Utf8PathBuf>> {
     let (path, root) = (&module.file.path, project.workspace.root());
-    let mut inputs = vec![
-        path.clone(),
+    // A module that is built may be newer than this very run of the script.
+    let mut origins =
+        Vec::from_iter((!module.declaration.recipe.makes_module()).then(|| path.clone()));
+    origins.extend(module.built.iter().flat_map(|it| it.inputs.clone()));
+    let changed = origins
+        .iter()
+        .filter_map(|it| Cache::change_time(it).ok())
+        .max();
+    let mut inputs = origins;
+    inputs.extend([
         module.declaration.manifest.path().to_owned(),
         module.profile.clone(),
-    ];
+    ]);
+    // Cargo watches all that is inside a folder.
+    let busy = [context.compiler.cache.folder(), &module.folder];
+    let searched = module.built.iter().flat_map(|it| it.searched.clone());
+    inputs.extend(searched.filter(|folder| !busy.iter().any(|it| it.starts_with(folder))));
     inputs.extend(module.glue.iter().flat_map(|glue| glue.paths.clone()));
     if let Source::Package(_) = module.declaration.source {
         inputs.push(root.join(LOCKFILE));
@@ -169,8 +217,7 @@ fn watched(
             false => path,
         }
     };
-    let changed = Cache::change_time(path).doing("read", path)?;
-    let witness = module.witness(&context.compiler.cache, Some(changed))?;
+    let witness = module.witness(&context.compiler.cache, changed)?;
     let mut paths = Vec::from_iter(inputs.into_iter().map(from_crate));
     paths.extend([cache::tool_path()?, witness]);
     // Cargo would run the script every time for a missing file, and reads one line at a time.

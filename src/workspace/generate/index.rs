@@ -7,6 +7,7 @@
 //! source DIGEST                  of all that the libraries were made from
 //! link NAME
 //! module CHECKSUM PATH           absent for a module inside another package or a download
+//! input CHECKSUM PATH            for each source file or header in the workspace
 //! download DIGEST                of the declaration, for a module in a download
 //! library TRIPLE SYMBOL DIGEST   for lib/TRIPLE/libNAME.a
 //! ```
@@ -27,6 +28,7 @@ pub struct Index {
     pub source: String,
     pub link: String,
     pub module: Option<ModuleFile>,
+    pub inputs: Vec<ModuleFile>,
     pub download: Option<String>,
     pub libraries: Vec<Library>,
 }
@@ -60,6 +62,7 @@ impl Index {
             source: first("source"),
             link: first("link"),
             module: all("module").next().and_then(ModuleFile::parse),
+            inputs: all("input").filter_map(ModuleFile::parse).collect(),
             download: all("download").next().map(str::to_owned),
             libraries: all("library").map(Library::parse).collect(),
         }
@@ -94,12 +97,12 @@ impl fmt::Display for Index {
         writeln!(f, "tool {}", self.tool)?;
         writeln!(f, "source {}", self.source)?;
         writeln!(f, "link {}", self.link)?;
+        let inputs = self.inputs.iter().map(|it| ("input", it));
+        let files = self.module.iter().map(|it| ("module", it)).chain(inputs);
         // The format has no escapes, and a path must not add lines of its own.
-        if let Some(ModuleFile { checksum, path }) = &self.module
-            && !path.contains('\n')
-        {
+        for (key, ModuleFile { checksum, path }) in files.filter(|it| !it.1.path.contains('\n')) {
             let checksum = checksum.map(|it| format!("{it:016x}"));
-            writeln!(f, "module {} {path}", checksum.unwrap_or_default())?;
+            writeln!(f, "{key} {} {path}", checksum.unwrap_or_default())?;
         }
         if let Some(digest) = &self.download {
             writeln!(f, "download {digest}")?;

@@ -10,6 +10,7 @@ use crate::workspace::diagnostic::{Diagnostic, Error, Mistakes, Result, shown};
 use crate::workspace::manifest::editor::{Edit, Editor, Link};
 use crate::workspace::manifest::{MANIFEST, ownership};
 use crate::workspace::project::{Context, Module, Project};
+use crate::workspace::sources::build::Copies;
 
 pub struct Plan {
     /// With its manifests as they will be.
@@ -47,6 +48,11 @@ impl Plan {
             },
         };
 
+        let copies = match vendoring {
+            Vendoring::Keep => Copies::Used,
+            Vendoring::For(_) => Copies::Ignored,
+        };
+
         let mut mistakes = Mistakes::default();
         mistakes.keep(editor.unlink_undeclared(&Vec::from_iter(project.names())));
         let (mut crates, mut unusable) = (Vec::new(), Vec::new());
@@ -56,9 +62,11 @@ impl Plan {
                 version: form.version(),
             };
             mistakes.keep(editor.link(declaration, &link));
-            let rendered = project.open(declaration, context).and_then(|module| {
-                Bindings::render(&project, &module).map(|bindings| (module, bindings))
-            });
+            let rendered = project
+                .open_with(declaration, context, copies)
+                .and_then(|module| {
+                    Bindings::render(&project, &module).map(|bindings| (module, bindings))
+                });
             let name = declaration.name.clone();
             match rendered {
                 Ok(rendered) => crates.push(rendered),

@@ -80,12 +80,17 @@ pub fn leave_as_carried(folder: &Utf8Path) -> Option<Vec<String>> {
     if index.tool == TOOL {
         return None;
     }
-    let module = (index.module).and_then(|it| Some((fs::read(folder.join(&it.path)).ok()?, it)));
-    let Some((file, vendored)) = module else {
-        return Some(Vec::new());
+    let files = index.module.iter().chain(&index.inputs);
+    let present = files.filter_map(|it| Some((fs::read(folder.join(&it.path)).ok()?, it)));
+    let watch = |(file, vendored): (Vec<u8>, &ModuleFile)| {
+        (vendored.checksum == Some(checksum(&file)))
+            .then(|| format!("cargo::rerun-if-changed={}", vendored.path))
     };
-    (vendored.checksum == Some(checksum(&file)))
-        .then(|| vec![format!("cargo::rerun-if-changed={}", vendored.path)])
+    present.map(watch).collect()
+}
+
+pub fn is_vendored(folder: &Utf8Path) -> bool {
+    folder.join(INDEX).exists()
 }
 
 /// Whether the crate in `folder` was vendored from a download, with this very declaration. Its
@@ -130,18 +135,34 @@ pub fn carry(
     let old_text = fs::read_to_string(&index_path).unwrap_or_default();
     let old_libraries = Index::parse(&old_text).libraries;
     let link_name = module.link_name();
+    let declaration = &module.declaration;
+    let is_own_file = declaration.source == Source::Manifest && !declaration.recipe.makes_module();
+    let described = |path: &Utf8Path, checksum| ModuleFile {
+        checksum: Some(checksum),
+        path: files::relative(path, &module.folder).into(),
+    };
     let mut index = Index {
         format: FORMAT.to_owned(),
         tool: TOOL.to_owned(),
         source: source(module, bindings).short().to_owned(),
         link: link_name.to_string(),
-        module: (module.declaration.source == Source::Manifest).then(|| ModuleFile {
-            checksum: Some(module.file.facts.checksum),
-            path: files::relative(&module.file.path, &module.folder).into(),
-        }),
+        module: is_own_file.then(|| described(&module.file.path, module.file.facts.checksum)),
+        inputs: Vec::new(),
         download: download_digest(&module.declaration),
         libraries: Vec::new(),
     };
+    if let Some(built) = &module.built {
+        let copy = built.copy(declaration)?;
+        (index.inputs).extend(copy.own_inputs.iter().map(|it| described(&it.0, it.1)));
+        changes.generate(copy.record.0, &copy.record.1)?;
+        match copy.module {
+            Some((path, bytes)) if fs::read(&path).is_ok_and(|it| it == bytes) => {
+                changes.keep(path)
+            }
+            Some((path, bytes)) => changes.claim(path, bytes),
+            None => {}
+        }
+    }
     for target in targets {
         // Its users' flags are unknown, so every variant goes in.
         let cpus = Cpu::all(target.arch());

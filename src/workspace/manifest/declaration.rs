@@ -12,6 +12,7 @@ use toml::de::{DeString, DeTable, DeValue};
 use super::Manifest;
 use super::members::Workspace;
 use super::names;
+use super::recipe::{self, Macros, Paths, Recipe};
 use super::source::{Remote, Source};
 use crate::bindings;
 use crate::compiler::driver;
@@ -30,6 +31,16 @@ const KEYS: &[(&str, &str)] = &[
     ("npm", r#""NAME@1.2.3""#),
     ("url", r#""https://example.org/NAME.wasm""#),
     ("sha256", r#""HASH""#),
+    ("sources", r#"["c/*.c"]"#),
+    ("header", r#""c/NAME.h""#),
+    ("include", r#"["c/include"]"#),
+    ("define", r#"["NAME", "NAME=VALUE"]"#),
+    ("cflags", r#"["-O3"]"#),
+    ("crate", r#""NAME""#),
+    ("features", r#"["NAME"]"#),
+    ("default-features", "false"),
+    ("closures", "true"),
+    ("debug", "true"),
     ("glue", r#""wasm/NAME.js""#),
     ("wit", "true"),
     ("license", r#""MIT""#),
@@ -81,10 +92,11 @@ pub struct Declaration {
     pub manifest: Manifest,
     pub level: Level,
     pub source: Source,
-    /// Relative to `source`. Only a download can do without.
+    /// Relative to `source`. Only a download or a recipe can do without.
     pub path: Option<Utf8PathBuf>,
     /// Relative to the same.
     pub glue: Option<Utf8PathBuf>,
+    pub recipe: Recipe,
     /// Whether a core module gets the API of the WIT that it carries.
     pub wit: bool,
     pub sha256: Option<String>,
@@ -191,6 +203,7 @@ impl Declaration {
             source: Source::Manifest,
             path: None,
             glue: None,
+            recipe: Recipe::default(),
             wit: false,
             sha256: None,
             license: None,
@@ -228,16 +241,36 @@ impl Declaration {
                     mistakes.push(unknown.suggest(word, known));
                 }
                 let has = |key: &str| table.contains_key(key);
-                if !["path", "npm", "url"].into_iter().any(has) && !has_unknown_key {
+                let places = ["path", "npm", "url", "sources", "crate"];
+                if !places.into_iter().any(has) && !has_unknown_key {
                     mistakes.push(no_path);
                 }
-                mistakes.keep(this.check_source(has));
+                mistakes.keep(this.check_recipe(has).and_then(|()| this.check_source(has)));
                 // Its mistakes have been found key by key.
                 this.config = config(table.clone()).unwrap_or_default();
             }
             _ => mistakes.push(no_path),
         }
         mistakes.or(this)
+    }
+
+    fn check_recipe(&self, has: impl Fn(&str) -> bool) -> Result<()> {
+        let (name, mut mistakes) = (&self.name, Mistakes::default());
+        for (key, rivals) in recipe::RIVALS.into_iter().filter(|it| has(it.0)) {
+            for rival in rivals.iter().filter(|it| has(it)) {
+                let both = Diagnostic::new(format!("`{name}` has both `{key}` and `{rival}`"));
+                let help = format!("`{key}` builds the module here; keep one of them");
+                mistakes.push(both.at(self.place(&[rival])).help(help));
+            }
+        }
+        for (key, owners) in recipe::SETTINGS.into_iter().filter(|it| has(it.0)) {
+            if !owners.iter().any(|it| has(it)) {
+                let message = format!("`{key}` has no effect without `{}`", owners.join("` or `"));
+                let unused = Diagnostic::new(message).at(self.place(&[key]));
+                mistakes.push(unused.help("remove the key"));
+            }
+        }
+        mistakes.or(())
     }
 
     fn check_source(&self, has: impl Fn(&str) -> bool) -> Result<()> {
@@ -265,6 +298,8 @@ impl Declaration {
     pub fn module_key(&self) -> &'static str {
         match (&self.source, &self.path) {
             (Source::Remote(remote), None) => remote.entry().0,
+            _ if self.recipe.package.is_some() => "crate",
+            _ if self.recipe.makes_module() => "sources",
             _ => "path",
         }
     }
@@ -293,6 +328,20 @@ impl Declaration {
                 self.source =
                     Source::Package(field.text(is_name, "this is not a package", help)?);
             }
+            "sources" => self.recipe.sources = field.paths()?,
+            "header" => self.recipe.headers = field.paths()?,
+            "include" => self.recipe.include = field.parse::<Paths>()?.into(),
+            "define" => self.recipe.define = field.parse::<Macros>()?.into(),
+            "cflags" => self.recipe.cflags = field.parse()?,
+            "crate" => {
+                let help = "give the name of a member or a dependency, or its folder as `./FOLDER`";
+                let package = field.text(|it| !it.is_empty(), "this is not a package", help)?;
+                self.recipe.package = Some(package);
+            }
+            "features" => self.recipe.features = field.parse()?,
+            "default-features" => self.recipe.default_features = Some(field.parse()?),
+            "closures" => self.options.closures = field.parse()?,
+            "debug" => self.options.debug = field.parse()?,
             "npm" => self.source = Source::Remote(Remote::Npm(field.convert()?)),
             "url" => self.source = Source::Remote(Remote::Url(field.convert()?)),
             "sha256" => {
@@ -346,6 +395,21 @@ impl Declaration {
         self.manifest.key_place(&self.keys(rest))
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        self.manifest.get(&self.keys(&[key])).is_some()
+    }
+
+    /// Where the array at `keys` has this text.
+    fn element(&self, keys: &[&str], text: &str) -> Option<Place> {
+        let mut elements = self.manifest.get(&self.keys(keys))?.as_array()?.iter();
+        let span = elements.find(|it| it.as_str() == Some(text))?.span()?;
+        Some(self.manifest.place(span))
+    }
+
+    pub fn element_place(&self, key: &str, text: &str) -> Place {
+        (self.element(&[key], text)).unwrap_or_else(|| self.value_place(key))
+    }
+
     pub fn value_place(&self, key: &str) -> Place {
         let keys = self.keys(&[key]);
         match self.manifest.get(&keys) {
@@ -358,13 +422,8 @@ impl Declaration {
     pub fn locate(&self, errors: Vec<bindings::ConfigError>) -> Error {
         let located = errors.into_iter().map(|error| {
             let keys = Vec::from_iter(error.keys.iter().map(String::as_str));
-            let element = keys.split_last().and_then(|(last, array)| {
-                let mut elements = self.manifest.get(&self.keys(array))?.as_array()?.iter();
-                elements
-                    .find(|element| element.as_str() == Some(last))?
-                    .span()
-            });
-            let place = element.map_or_else(|| self.place(&keys), |span| self.manifest.place(span));
+            let element = (keys.split_last()).and_then(|(last, array)| self.element(array, last));
+            let place = element.unwrap_or_else(|| self.place(&keys));
             Diagnostic::new(error.message).at(place).help(error.help)
         });
         Error(located.collect())
@@ -403,7 +462,8 @@ impl<'a> Field<'a> {
     fn check_type(&self) -> Result<()> {
         let example = DeValue::parse(self.example()).expect("the examples are TOML");
         let [wanted, found] = [example.get_ref(), self.value.get_ref()].map(DeValue::type_str);
-        if wanted == found {
+        let has_two_forms = matches!(self.key, "sources" | "header" | "include" | "define");
+        if wanted == found || has_two_forms {
             return Ok(());
         }
         let article = if wanted == "array" { "an" } else { "a" };
@@ -415,7 +475,22 @@ impl<'a> Field<'a> {
 
     fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
         let parsed = T::deserialize(self.value.clone().into_deserializer());
-        Ok(parsed.map_err(|error| self.with_example(located(self.manifest, &error)))?)
+        Ok(parsed.map_err(|error| {
+            let place = (self.manifest).place(error.span().unwrap_or(self.value.span()));
+            self.with_example(Diagnostic::new(error.message()).at(place))
+        })?)
+    }
+
+    /// At least one.
+    fn paths(&self) -> Result<Vec<String>> {
+        let paths = Vec::from(self.parse::<Paths>()?);
+        if paths.is_empty() {
+            let none = Diagnostic::new(format!("`{}` names no file", self.key));
+            return Err(
+                (self.with_example(none.at(self.manifest.place(self.value.span())))).into(),
+            );
+        }
+        Ok(paths)
     }
 
     fn convert<T: FromStr<Err = Error>>(&self) -> Result<T> {

@@ -6,6 +6,7 @@ mod file;
 pub mod members;
 pub mod names;
 pub mod ownership;
+pub mod recipe;
 pub mod settings;
 pub mod source;
 mod splice;

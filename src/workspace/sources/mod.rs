@@ -1,5 +1,6 @@
 //! The files that a library is made from.
 
+pub mod build;
 pub mod download;
 pub mod glue_files;
 pub mod glue_search;

@@ -4,7 +4,7 @@
 //! So no guest can copy or overwrite an entry, and the number means nothing once it is withdrawn.
 //! A guest may guess a live one, and then calls it with its own type or traps.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -107,15 +107,9 @@ fn withdraw(instance: &InstanceData, pointer: u32) -> Option<Rc<Closure<'static>
     registry.borrow_mut().remove(&pointer)
 }
 
-/// Makes a call that comes while `function` is running a trap.
-pub fn exclusive<H, P, R>(
-    function: impl FnMut(Borrowed<'_, H>, P) -> Result<R, Trap>,
-) -> impl Fn(Borrowed<'_, H>, P) -> Result<R, Trap> {
-    let function = RefCell::new(function);
-    move |instance, params| match function.try_borrow_mut() {
-        Ok(mut function) => function(instance, params),
-        Err(_) => Err(TrapKind::ClosureReentered.into()),
-    }
+/// A closure that must not be called while it is running.
+pub fn exclusive<T>(closure: &RefCell<T>) -> Result<RefMut<'_, T>, Trap> {
+    (closure.try_borrow_mut()).map_err(|_| TrapKind::ClosureReentered.into())
 }
 
 /// Gives the instance a closure until [`release`], or until the instance is dropped or reset.

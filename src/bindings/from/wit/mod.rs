@@ -178,6 +178,7 @@ pub fn api<'a>(
         initializers: Vec::new(),
         services,
         world: Some(declared),
+        c_items: None,
     }
 }
 
@@ -198,6 +199,7 @@ fn raw_imports(
             builtin,
             is_override: false,
             lifted: None,
+            typed: None,
         })
     })
 }
