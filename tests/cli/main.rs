@@ -3,6 +3,7 @@
 //! - `CROSS_RUST=DIR` adds the cross builds. `DIR/bin` holds a Cargo and a rustc with the aarch64
 //!   standard libraries; `aarch64-linux-gnu-gcc` and qemu-user must be installed.
 //! - `ZIG=PROGRAM`, with `CROSS_RUST`, adds linking for macOS.
+//! - `C_GUESTS=1` adds building guests from source, which takes a Clang for WASI.
 //! - `INSTALL=1` adds installing the tool from its package and from Git.
 //! - `CORPUS=DIR`, the downloaded modules, adds running one of them with `exec`.
 //! - `WASI_TESTSUITE=DIR`, a checkout of that suite with its built programs, adds all of those.
@@ -22,6 +23,7 @@ mod manifests;
 mod profile;
 mod scratch;
 mod snapshots;
+mod sources;
 mod vendor;
 mod wasi_testsuite;
 
@@ -120,6 +122,13 @@ fn main() {
         manifests::a_linked_manifest_keeps_its_link_and_mode,
         profile::a_profile_is_saved_used_and_outdated,
         profile::plain_cargo_follows_a_profile_that_the_tool_has_seen,
+        sources::plain_cargo_follows_c_and_its_header["C_GUESTS"],
+        sources::only_what_has_changed_is_compiled["C_GUESTS"],
+        sources::a_vendored_guest_needs_no_clang["C_GUESTS"],
+        sources::a_guest_that_is_not_needed_is_skipped,
+        sources::a_header_describes_a_prebuilt_module["C_GUESTS"],
+        sources::a_debugger_stops_at_a_line_of_c["C_GUESTS"],
+        sources::the_example_follows_its_rust_guest["C_GUESTS", "CROSS_RUST"],
         vendor::crates_of_another_release_build_as_they_are,
         vendor::a_published_wrapper_can_be_patched_and_names_its_targets,
         vendor::vendored_crates_build_and_package_without_the_tool,

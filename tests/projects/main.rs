@@ -3,12 +3,15 @@
 //!
 //! The last two need `CORPUS`, a folder that `tests/corpus/fetch` has filled. Those that take
 //! minutes to compile run only with `--include-ignored`. `EMCC` adds a program built by Emscripten.
+//! `C_GUESTS=1` adds guests from C and C++, and `LARGE_GUESTS=1`, with `CROSS_RUST`, SQLite and
+//! two from Rust.
 
 mod component_guests;
 mod corpus;
 mod guide;
 mod npm;
 mod serving;
+mod sources;
 mod workspace;
 
 use std::env;
@@ -42,6 +45,7 @@ fn main() {
         Trial::test("serving_on_aarch64", serving::check_on_aarch64).with_ignored_flag(true),
         Trial::test("guide", guide::check).with_ignored_flag(no_corpus),
     ];
+    trials.extend(sources::trials());
     trials.extend(corpus::trials(&arguments, no_corpus));
     trials.extend(npm::trials(&arguments, no_corpus));
     libtest_mimic::run(&arguments, trials).exit();

@@ -1,0 +1,17 @@
+;; Does with function pointers what no C compiler would.
+(module
+  (type $step (func (param i32) (result i32)))
+  (type $wide (func (param i64 f64) (result i64)))
+  (table $table (export "table") 1 funcref)
+  (func (export "twice") (param $step i32) (param $start i32) (result i32)
+    (call_indirect (type $step)
+      (call_indirect (type $step) (local.get $start) (local.get $step))
+      (local.get $step)))
+  (func (export "once") (param $step i32) (param $start i32) (result i32)
+    (return_call_indirect (type $step) (local.get $start) (local.get $step)))
+  (func (export "mistype") (param $step i32) (result i64)
+    (call_indirect (type $wide) (i64.const 1) (f64.const 2) (local.get $step)))
+  (func (export "steal") (param $step i32)
+    (table.set $table (i32.const 0) (table.get $table (local.get $step))))
+  (func (export "grow") (param $by i32) (result i32)
+    (table.grow $table (ref.null func) (local.get $by))))
