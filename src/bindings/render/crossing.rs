@@ -1,6 +1,7 @@
 //! Expressions, and the steps that carry values into the guest and out again.
 
 use super::code::{c_type, rust_type, true_tuple, tuple};
+use super::imports::LEND;
 use crate::bindings::model::c::CType;
 use crate::bindings::model::names::literal;
 use crate::bindings::model::{
@@ -238,12 +239,17 @@ impl<'a> Scene<'a> {
                 )
             }
             Step::Host(path, args) => {
-                let cx =
-                    format!("&mut crate::instance::wrap(runtime::raw::Access::borrow({instance}))");
-                format!(
-                    "{path}({})?",
-                    [vec![cx], self.each(args, before)].concat().join(", ")
-                )
+                let args = [vec![CONTEXT.into()], self.each(args, before)].concat();
+                let host = format!("{path}({})", args.join(", "));
+                let borrowed = format!("runtime::raw::Access::borrow({instance})");
+                before.push(format!(
+                    "let {CONTEXT} = &mut crate::instance::wrap({borrowed});"
+                ));
+                if !self.api.interface.is_async {
+                    return host + "?";
+                }
+                before.push(LEND.into());
+                format!("runtime::wait_for!(__store, {host})?")
             }
             Step::Address(handle) => format!(
                 "{HANDLE}::resource({}).address(runtime::raw::Keeper::of({instance}))? as {}",

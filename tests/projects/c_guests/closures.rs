@@ -122,6 +122,20 @@ fn a_kept_closure_lasts_until_its_release_or_a_reset() -> Result<(), Trap> {
 }
 
 #[test]
+fn a_snapshot_brings_no_closure_back() -> Result<(), Trap> {
+    let (mut shapes, unit) = (shapes(), 1);
+    let kept = Closures::keep(&mut shapes, move |_, value: i32| Ok(value + unit));
+    shapes.remember(kept)?;
+    let snapshot = shapes.take_snapshot().unwrap();
+    for _ in 0..2 {
+        shapes.restore_snapshot(&snapshot).unwrap();
+        Closures::keep::<Visitor>(&mut shapes, |_, value| Ok(value));
+        assert_eq!(kind(shapes.recall(1)), TrapKind::UnknownClosure);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_closure_that_releases_itself_runs_to_its_end() -> Result<(), Trap> {
     let (mut shapes, owned) = (shapes(), String::from("still here"));
     let pointer: Visitor = Closures::keep(&mut shapes, move |cx, own: i32| {

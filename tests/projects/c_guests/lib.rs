@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod awaiting;
 mod closures;
 mod faults;
 mod values;
