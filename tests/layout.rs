@@ -18,7 +18,7 @@ const ORDER: &[(&str, &str)] = &[
     ("crate::compiler::passes", "module scalar memory loops vector"),
     ("crate::compiler::x86", "pin mir < wide < decode < regalloc < passes < baseline < encode"),
     ("crate::compiler::verify", "op < convention < contract < sandbox < read < flow < values < rules"),
-    ("crate::bindings", "model < from < hosts < render command"),
+    ("crate::bindings", "model < from < hosts < render command preinitialize"),
     ("crate::workspace", "diagnostic < files < threads < cache < manifest < cargo < sources < library < opened < project < generate < exec"),
 ];
 

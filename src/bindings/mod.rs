@@ -7,6 +7,7 @@ mod command;
 mod from;
 mod hosts;
 mod model;
+mod preinitialize;
 mod render;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ pub use from::glue::{GLUE_BYTES, Glue};
 pub use from::header::{Header, Survey};
 pub use from::{Config, ConfigError, Version};
 pub use model::Support;
+pub use preinitialize::recipe as preinitialization;
 pub use render::{Files, support_crate};
 
 use crate::options::Options;

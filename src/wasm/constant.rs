@@ -57,7 +57,7 @@ impl Module<'_> {
     }
 }
 
-fn literal(bits: u128) -> Vec<ConstOp> {
+pub(super) fn literal(bits: u128) -> Vec<ConstOp> {
     match (bits >> 64) as u64 {
         0 => vec![ConstOp::Bits(bits as u64)],
         high => vec![ConstOp::Bits(bits as u64), ConstOp::High(high)],

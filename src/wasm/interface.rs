@@ -16,6 +16,8 @@ pub struct Interface {
     pub closures: bool,
     pub is_async: bool,
     pub fuel: bool,
+    /// Whether its constructors have run at build time.
+    pub is_preinitialized: bool,
     /// Whether it defines or imports any. The binding links the runtime's code for them only then.
     pub has_tags: bool,
     pub has_shared_memory: bool,
@@ -72,6 +74,7 @@ impl Module<'_> {
             closures: options.closures,
             is_async: options.is_async,
             fuel: options.fuel,
+            is_preinitialized: options.preinitialize.is_some(),
             has_tags: !self.tags.is_empty(),
             has_shared_memory: self.memories.iter().any(|memory| memory.shared),
             stack_pointer: self.stack_pointer(),

@@ -13,7 +13,7 @@ use crate::abi::{ExternType, FuncType, GlobalType, MemoryType, TableType};
 use crate::options::Options;
 
 /// Functions are named by their index throughout, in elements and constants too.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Module<'a> {
     pub bytes: &'a [u8],
     /// The module or component that it was made from, which [`Self::offset_in_file`] counts in.
@@ -59,12 +59,14 @@ pub struct Module<'a> {
     pub(super) facts: OnceLock<Result<Arc<Facts>, Error>>,
 }
 
+#[derive(Clone)]
 pub struct Table {
     pub ty: TableType,
     /// `None` for an import.
     pub fill: Option<Element>,
 }
 
+#[derive(Clone)]
 pub struct Global {
     pub ty: GlobalType,
     /// `None` for an import.

@@ -109,7 +109,7 @@ impl Job<'_> {
         &self,
         work: impl FnOnce(&driver::Request) -> std::result::Result<T, driver::Error>,
     ) -> Result<T> {
-        self.module.with_parsed(|module| {
+        self.module.with_initial_state(|module| {
             let request = driver::Request {
                 module,
                 options: &self.module.options,

@@ -225,7 +225,13 @@ impl Project {
             let kept = bindings::kept_exports(&file.facts.interface, listed, &declaration.config);
             file.options.exports = Some(kept.map_err(|errors| declaration.locate(errors))?);
         }
-        let interface = file.interface(cache)?;
+        let mut interface = file.interface(cache)?;
+        let recipe =
+            bindings::preinitialization(&file.facts.interface, &interface, &declaration.config);
+        if let Some(recipe) = recipe.map_err(|errors| declaration.locate(errors))? {
+            file.options.preinitialize = Some(recipe);
+            interface = file.interface(cache)?;
+        }
         let profile = match declaration.source {
             Source::Manifest if !declaration.recipe.makes_module() => {
                 profile_file::beside(&file.path)

@@ -303,3 +303,17 @@ fn support_crates_come_only_with_the_imports_that_need_them() {
         BTreeSet::from([Support::Runtime, Support::Wasi, Support::Emscripten])
     );
 }
+
+#[test]
+fn constructors_that_never_end_are_stopped() {
+    let bytes = wat::parse_str(r#"(module (func (export "_initialize") (loop (br 0))))"#).unwrap();
+    let module = Module::parse(&bytes).unwrap();
+    let whole = module.interface(&Options::default());
+    let config = toml::from_str("preinitialize = true").unwrap();
+    let recipe = bindings::preinitialization(&whole, &whole, &config);
+    let mut recipe = recipe.unwrap().unwrap();
+    recipe.steps /= 100_000;
+    let failure = module.preinitialized(&recipe, |_| ()).unwrap_err();
+    let expected = "`_initialize` takes more than 100000 steps, the limit";
+    assert_eq!(failure.to_string(), expected);
+}

@@ -306,6 +306,13 @@ pub fn clones_give_identical_bytes() {
     let [first, second] = [two_modules(), two_modules()];
     for scratch in [&first, &second] {
         scratch.write("1.wat", slow_module());
+        scratch.write("2.wat", include_str!("../projects/serving/early.wat"));
+        let keys = r#"preinitialize = "ask", frozen-imports = ["clock_time_get", "random_get", "environ_sizes_get", "fd_write", "fd_close"]"#;
+        scratch.replace(
+            "Cargo.toml",
+            r#""2.wat""#,
+            &format!(r#"{{ path = "2.wat", {keys} }}"#),
+        );
     }
     let targets = "--target x86_64-unknown-linux-gnu --target aarch64-apple-darwin";
     first.succeeds(&format!("cargo wasm-native {targets}"));
@@ -314,12 +321,13 @@ pub fn clones_give_identical_bytes() {
     assert_eq!(first.read("Cargo.toml"), second.read("deeper/Cargo.toml"));
     let [ours, theirs] = [first, second].map(|scratch| {
         Vec::from_iter(
-            libraries(&scratch, "one")
-                .into_iter()
+            ["one", "two"]
+                .iter()
+                .flat_map(|name| libraries(&scratch, name))
                 .map(|path| fs::read(path).unwrap()),
         )
     });
-    assert!(ours.len() == 2 && ours == theirs);
+    assert!(ours.len() == 4 && ours == theirs);
 }
 
 pub fn the_jobserver_gets_its_tokens_back() {

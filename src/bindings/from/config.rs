@@ -19,6 +19,8 @@ pub struct Config {
     pub(super) signatures: BTreeMap<String, String>,
     pub(in crate::bindings) emscripten: Option<Version>,
     builtins: Level,
+    pub(in crate::bindings) preinitialize: Preinitialize,
+    pub(in crate::bindings) frozen_imports: Vec<String>,
     #[serde(skip)]
     pub(in crate::bindings) always_takes_wasi: bool,
     /// What the `glue` key led to.
@@ -29,6 +31,20 @@ pub struct Config {
     pub header: Option<Arc<Header>>,
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Preinitialize {
+    Constructors(bool),
+    /// The constructors, and then this.
+    Export(String),
+}
+
+impl Default for Preinitialize {
+    fn default() -> Self {
+        Self::Constructors(false)
+    }
+}
+
 impl Config {
     pub const KEYS: &[&str] = &[
         "rename",
@@ -37,6 +53,8 @@ impl Config {
         "signatures",
         "emscripten",
         "builtins",
+        "preinitialize",
+        "frozen-imports",
     ];
 
     /// For a program that the tool writes: it has every built-in, and is `Instance::new(wasi)`
@@ -171,7 +189,7 @@ impl ConfigError {
     }
 
     /// The module has no `what` called `name`, only those in `known`.
-    pub(super) fn unknown<'a>(
+    pub(in crate::bindings) fn unknown<'a>(
         keys: &[&str],
         what: &str,
         name: &str,

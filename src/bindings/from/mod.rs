@@ -12,7 +12,7 @@ pub mod wit;
 
 use std::collections::BTreeSet;
 
-pub use self::config::{Checked, Config, ConfigError, Level, Version, unless};
+pub use self::config::{Checked, Config, ConfigError, Level, Preinitialize, Version, unless};
 use self::renamed::Renamed;
 pub use self::renamed::{Export, Extent, Import};
 use self::roles::Roles;

@@ -57,6 +57,7 @@ pub fn api<'a>(
         .allocator
         .filter(|_| module.config.allocator.is_none());
     let initializers = roles.initializers.iter().map(|it| it.position);
+    let initializers = initializers.filter(|_| !module.interface.is_preinitialized);
     Ok(Api {
         interface: module.interface,
         methods,

@@ -39,7 +39,7 @@ pub fn original(name: &str) -> String {
 }
 
 /// How a module's numbers differ from those of its file. By default they do not.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Origin {
     first_defined: u32,
     added_imports: u32,

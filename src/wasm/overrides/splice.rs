@@ -10,7 +10,7 @@ pub struct Splicer<'a> {
 }
 
 /// For each edit that adds bytes, where it ends in the old binary and in the new.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Shifts(Vec<(u32, u32)>);
 
 /// An unsigned LEB128 number of at least `width` bytes.

@@ -62,6 +62,8 @@ const KEYS: &[(&str, &str)] = &[
     ("signatures", r#"{ NAME = "fn(text: &str) -> u32" }"#),
     ("emscripten", r#""3.1.50""#),
     ("builtins", "2"),
+    ("preinitialize", "true"),
+    ("frozen-imports", r#"["clock_time_get"]"#),
 ];
 
 /// Each says where the module is, so a declaration has at most one.
@@ -463,11 +465,19 @@ impl<'a> Field<'a> {
         let example = DeValue::parse(self.example()).expect("the examples are TOML");
         let [wanted, found] = [example.get_ref(), self.value.get_ref()].map(DeValue::type_str);
         let has_two_forms = matches!(self.key, "sources" | "header" | "include" | "define");
-        if wanted == found || has_two_forms {
+        if wanted == found || has_two_forms || (self.key, found) == ("preinitialize", "string") {
             return Ok(());
         }
         let article = if wanted == "array" { "an" } else { "a" };
-        let mistake = Diagnostic::new(format!("`{}` must be {article} {wanted}", self.key));
+        let or_name = if self.key == "preinitialize" {
+            " or an export's name"
+        } else {
+            ""
+        };
+        let mistake = Diagnostic::new(format!(
+            "`{}` must be {article} {wanted}{or_name}",
+            self.key
+        ));
         Err(self
             .with_example(mistake.at(self.manifest.place(self.value.span())))
             .into())

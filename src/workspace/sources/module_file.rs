@@ -147,6 +147,20 @@ impl ModuleFile {
         })
     }
 
+    /// The same, after running what `preinitialize` asks for.
+    pub fn with_initial_state<T>(
+        &self,
+        work: impl FnOnce(&wasm::Module) -> Result<T>,
+    ) -> Result<T> {
+        self.with_parsed(|module| match &self.options.preinitialize {
+            None => work(module),
+            Some(recipe) => module.preinitialized(recipe, work).map_err(|failure| {
+                let message = format!("cannot preinitialize `{}`: {failure}", self.label);
+                Diagnostic::new(message).help(failure.help)
+            })?,
+        })
+    }
+
     pub fn with_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         match self.overrides.is_empty() && self.facts.interface.world.is_none() {
             true => self.with_own_binary(work),

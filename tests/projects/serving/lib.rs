@@ -7,6 +7,7 @@ mod cancelling;
 mod fuel;
 mod host;
 mod polling;
+mod preinitialized;
 mod snapshots;
 mod typed;
 mod waiting;

@@ -36,6 +36,7 @@ pub fn check_keys(config: &Config) -> Checked<()> {
         ("rename", !config.rename.is_empty()),
         ("allocator", config.allocator.is_some()),
         ("signatures", !config.signatures.is_empty()),
+        ("frozen-imports", !config.frozen_imports.is_empty()),
         ("emscripten", config.emscripten.is_some()),
     ];
     let refusal = |(key, _): (&str, _)| {

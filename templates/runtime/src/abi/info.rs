@@ -71,7 +71,7 @@ pub struct Import<'a> {
 }
 wire!('a, struct Import<'a> { module, name, ty });
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Export<'a> {
     pub name: &'a str,
     pub item: Item,

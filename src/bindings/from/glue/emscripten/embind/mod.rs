@@ -1,6 +1,5 @@
 //! What a module registers with Embind, learnt by running its constructors.
 
-mod no_exceptions;
 mod ownership;
 // Its fields are for the copy that makes the calls.
 #[allow(dead_code)]

@@ -1,5 +1,7 @@
 //! What a declaration may ask of the compiler.
 
+pub mod preinitialize;
+
 use std::collections::BTreeSet;
 
 use crate::profile::Profile;
@@ -60,6 +62,9 @@ pub struct Options {
     pub debug: bool,
     /// The exports to keep, or all of them. Code that only the others reach is dropped.
     pub exports: Option<BTreeSet<String>>,
+    /// What has run before the module is compiled: see `Module::preinitialized`.
+    #[serde(default)]
+    pub preinitialize: Option<preinitialize::Recipe>,
     /// Count branches and calls for a profile.
     pub instrument: bool,
     /// One that was made from this module's bytes.
