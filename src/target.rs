@@ -3,12 +3,24 @@
 use std::fmt;
 use std::str::FromStr;
 
-use target_lexicon::{Aarch64Architecture, Architecture, Environment, OperatingSystem, Triple};
+use target_lexicon::{
+    Aarch64Architecture, Architecture, Environment, OperatingSystem, Triple, Vendor,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arch {
     X86_64,
     Aarch64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum System {
+    Linux,
+    Android,
+    MacOs,
+    Ios,
+    WindowsMsvc,
+    WindowsGnu,
 }
 
 /// A supported target triple.
@@ -17,12 +29,14 @@ pub struct Target {
     name: String,
     triple: Triple,
     arch: Arch,
+    system: System,
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error(
     "the target `{0}` is not supported; the supported targets are x86_64 and aarch64, each on \
-     unknown-linux-gnu, unknown-linux-musl or apple-darwin"
+     unknown-linux-gnu, unknown-linux-musl or apple-darwin; x86_64 on pc-windows-msvc or \
+     pc-windows-gnu; and aarch64 on linux-android, apple-ios or apple-ios-sim"
 )]
 pub struct UnsupportedTarget(pub String);
 
@@ -40,8 +54,31 @@ impl Target {
         &self.triple
     }
 
-    pub fn is_macos(&self) -> bool {
-        self.triple.operating_system != OperatingSystem::Linux
+    /// The triple as the code generator is to see it. Code for Windows keeps System V's convention,
+    /// which is the default without a system, and the runtime adapts its calls.
+    pub fn code_triple(&self) -> Triple {
+        let mut triple = self.triple.clone();
+        if self.is_windows() {
+            triple.operating_system = OperatingSystem::Unknown;
+        }
+        triple
+    }
+
+    pub fn system(&self) -> System {
+        self.system
+    }
+
+    pub fn is_apple(&self) -> bool {
+        matches!(self.system, System::MacOs | System::Ios)
+    }
+
+    pub fn is_windows(&self) -> bool {
+        matches!(self.system, System::WindowsMsvc | System::WindowsGnu)
+    }
+
+    /// The file name that Cargo gives a program.
+    pub fn executable(&self, name: &str) -> String {
+        format!("{name}{}", if self.is_windows() { ".exe" } else { "" })
     }
 
     /// The variants worth building, best first, given the `target_feature`s that the Rust
@@ -67,15 +104,24 @@ impl FromStr for Target {
             Architecture::Aarch64(Aarch64Architecture::Aarch64) => Arch::Aarch64,
             _ => return Err(refuse()),
         };
-        match (triple.operating_system, triple.environment) {
-            (OperatingSystem::Linux, Environment::Gnu | Environment::Musl)
-            | (OperatingSystem::Darwin(_), Environment::Unknown) => Ok(Self {
-                name: name.to_owned(),
-                triple,
-                arch,
-            }),
-            _ => Err(refuse()),
-        }
+        use OperatingSystem::{Darwin, IOS, Linux, Windows};
+        let system = match (triple.operating_system, triple.environment, arch) {
+            (Linux, Environment::Gnu | Environment::Musl, _) => System::Linux,
+            (Linux, Environment::Android, Arch::Aarch64) => System::Android,
+            (Darwin(_), Environment::Unknown, _) => System::MacOs,
+            (IOS(_), Environment::Unknown | Environment::Sim, Arch::Aarch64) => System::Ios,
+            // Other vendors are Windows 7 and UWP, which lack calls that the runtime makes.
+            _ if triple.vendor != Vendor::Pc => return Err(refuse()),
+            (Windows, Environment::Msvc, Arch::X86_64) => System::WindowsMsvc,
+            (Windows, Environment::Gnu, Arch::X86_64) => System::WindowsGnu,
+            _ => return Err(refuse()),
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            triple,
+            arch,
+            system,
+        })
     }
 }
 

@@ -19,7 +19,7 @@ const ORDER: &[(&str, &str)] = &[
     ("crate::compiler::x86", "pin mir < wide < decode < regalloc < passes < baseline < encode"),
     ("crate::compiler::verify", "op < convention < contract < sandbox < read < flow < values < rules"),
     ("crate::bindings", "model < from < hosts < render command preinitialize"),
-    ("crate::workspace", "diagnostic < files < threads < cache < manifest < cargo < sources < library < opened < project < generate < exec"),
+    ("crate::workspace", "system < diagnostic < files < threads < cache < manifest < cargo < sources < library < opened < project < generate < exec"),
 ];
 
 #[test]

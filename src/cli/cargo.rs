@@ -1,7 +1,6 @@
 //! `build`, `run`, `test`, `check`, `bench`, `clippy` and `doc`: prepare, then become Cargo.
 
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use super::forward::Forwarded;
@@ -16,6 +15,7 @@ use crate::workspace::diagnostic::{Diagnostic, Result};
 use crate::workspace::generate::build_script::{CACHE_VARIABLE, TOOL_VARIABLE};
 use crate::workspace::generate::freshness;
 use crate::workspace::manifest::MANIFEST;
+use crate::workspace::system;
 
 pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode> {
     let mut cargo = match forwarded.has("--help") || forwarded.has("-h") {
@@ -35,8 +35,7 @@ pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode>
     environment
         .shell
         .verbose("Running", format!("`cargo {}`", args.join(" ")));
-    // In our place, Cargo gets the signals and gives the exit status.
-    let error = cargo.exec();
+    let error = system::become_command(&mut cargo, ());
     Err(cannot_run(&cargo, &error).into())
 }
 

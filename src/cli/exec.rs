@@ -3,7 +3,6 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::net::SocketAddr;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -20,9 +19,9 @@ use crate::workspace::cargo::toolchain::{self, Role};
 use crate::workspace::diagnostic::{Diagnostic, IoContext, Result};
 use crate::workspace::exec::command;
 use crate::workspace::exec::executable::Linker;
-use crate::workspace::files;
 use crate::workspace::library::Job;
 use crate::workspace::manifest::names;
+use crate::workspace::{files, system};
 
 #[derive(clap::Args)]
 pub struct Exec {
@@ -136,7 +135,7 @@ fn grant(text: &str) -> std::result::Result<Grant, &'static str> {
         ("", _) | (_, "") => Err("write a directory, or one like `data::/data`"),
         (host, guest) => Ok(Grant {
             host: host.into(),
-            guest: guest.to_owned(),
+            guest: system::with_slashes(guest.into()).into(),
         }),
     }
 }
@@ -189,7 +188,12 @@ pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
         return Ok(());
     }
     let program = linker.cached(&job, &command)?;
-    Err(Command::new(&program.path).args(settings).exec()).doing("run", &program.path)
+    let path = program.path.clone();
+    Err(system::become_command(
+        Command::new(&path).args(settings),
+        program,
+    ))
+    .doing("run", &path)
 }
 
 /// Outside any workspace too, so that the runtime is built once for each user.
@@ -199,8 +203,11 @@ pub fn cache_folder(environment: &Environment) -> Result<Utf8PathBuf> {
         return Ok(target_dir.join(cache::FOLDER));
     }
     let folder = cache::user_folder().ok_or_else(|| {
-        Diagnostic::new("found no place for the cache, since `HOME` is not set")
-            .help("name one with `--target-dir`")
+        Diagnostic::new(format!(
+            "found no place for the cache, since `{}` is not set",
+            system::CACHES.0
+        ))
+        .help("name one with `--target-dir`")
     })?;
     Ok(folder.join(cache::FOLDER))
 }

@@ -1,14 +1,14 @@
 //! Paths, and writing a file so that no reader ever sees a part of it.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use super::diagnostic::{Diagnostic, IoContext, Result};
+use super::system;
 
 /// Starts the name of a file that is still being written, or whose writer was killed.
 const UNFINISHED: &str = ".wasm-native-unfinished-";
@@ -43,10 +43,21 @@ pub fn stage(path: &Utf8Path, bytes: &[u8]) -> io::Result<TempPath> {
 }
 
 fn create_beside(path: &Utf8Path, mode: u32) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new()
-        .prefix(UNFINISHED)
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(parent(path))
+    let mut builder = tempfile::Builder::new();
+    system::set_mode(builder.prefix(UNFINISHED), mode);
+    builder.tempfile_in(parent(path))
+}
+
+/// Moves a staged file into its place. On Windows `persist` would fail while anyone reads that.
+pub fn commit(staged: TempPath, path: &Utf8Path) -> io::Result<()> {
+    let staged = staged.keep()?;
+    system::rename(&staged, path.as_ref()).inspect_err(|_| _ = fs::remove_file(&staged))
+}
+
+/// Keeps out others who ask for the same, until the result is dropped.
+pub fn lock_folder(folder: &Utf8Path) -> io::Result<File> {
+    let lock = system::open_folder_lock(folder.as_ref())?;
+    lock.lock().map(|()| lock)
 }
 
 /// A folder in `parent` that is deleted when the first of the two is dropped, unless it has been renamed.
@@ -61,7 +72,7 @@ pub fn stage_folder(parent: &Utf8Path) -> io::Result<(TempDir, Utf8PathBuf)> {
 pub fn write_executable(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = create_beside(path, 0o777)?;
     file.as_file_mut().write_all(bytes)?;
-    Ok(file.into_temp_path().persist(path)?)
+    commit(file.into_temp_path(), path)
 }
 
 /// Whether both paths exist and lead to one place.
@@ -71,16 +82,15 @@ pub fn are_same(first: &Utf8Path, second: &Utf8Path) -> bool {
 
 /// Whether a regular file is there that is neither empty nor a native executable.
 pub fn holds_data(path: &Utf8Path) -> bool {
-    const ELF_OR_MACH_O: [&[u8]; 2] = [b"\x7fELF", b"\xcf\xfa\xed\xfe"];
+    // ELF, Mach-O, and Windows programs as Microsoft's and GNU's linkers and as LLVM's start them.
+    const PROGRAMS: [&[u8]; 4] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\0", b"MZx\0"];
     let mut head = Vec::new();
-    let read = |file: fs::File| file.take(4).read_to_end(&mut head);
-    path.is_file()
-        && fs::File::open(path).and_then(read).ok() != Some(0)
-        && !ELF_OR_MACH_O.contains(&&*head)
+    let read = |file: File| file.take(4).read_to_end(&mut head);
+    path.is_file() && File::open(path).and_then(read).ok() != Some(0) && !PROGRAMS.contains(&&*head)
 }
 
 pub fn write_atomically(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
-    Ok(stage(path, bytes)?.persist(path)?)
+    commit(stage(path, bytes)?, path)
 }
 
 /// A folder that lasts until the first of the two is dropped.
@@ -111,9 +121,9 @@ pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
     normal
 }
 
-/// The way from the folder `base` to `path`.
+/// The way from the folder `base` to `path`, with `/` between its parts.
 pub fn relative(path: &Utf8Path, base: &Utf8Path) -> Utf8PathBuf {
-    pathdiff::diff_utf8_paths(path, base).unwrap_or_else(|| path.to_owned())
+    system::with_slashes(pathdiff::diff_utf8_paths(path, base).unwrap_or_else(|| path.to_owned()))
 }
 
 /// The entries of a folder in order of name: none if it cannot be read.

@@ -11,4 +11,5 @@ pub mod manifest;
 pub mod opened;
 pub mod project;
 pub mod sources;
+pub mod system;
 pub mod threads;

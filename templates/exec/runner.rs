@@ -1,10 +1,9 @@
 //! Runs a WASI command as a process. It learns the module's imports when it starts, so it is
 //! built once and only linked for each module.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
 use std::{env, process};
 
 use runtime::raw::{self, Access, Borrowed, HostFn, Owned, Recipe, Slot, Slots};
@@ -57,14 +56,24 @@ pub fn main_with(built_in: &[u8], run: impl FnOnce(Wasi) -> Result<ExitStatus, E
 /// The settings are `built_in`, where each word ends in a zero, and then the process's arguments.
 fn start(built_in: &[u8]) -> (Wasi, Option<usize>) {
     // Rust ignores this signal. A guest expects to be ended by it when its reader has gone.
+    #[cfg(unix)]
     // SAFETY: the default action runs no code of ours.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL)
+    };
     let built_in = built_in.split_inclusive(|byte| *byte == 0);
-    let built_in = built_in.map(|word| OsStr::from_bytes(&word[..word.len() - 1]).to_owned());
+    let built_in = built_in.map(|word| from_bytes(&word[..word.len() - 1]));
     let (wasi, memory) = read_settings(built_in.chain(env::args_os().skip(1)))
         .unwrap_or_else(|error| fail(FAILED_TO_START, error));
     wasi::raw::on_thread_failure(&wasi, end);
     (wasi, memory)
+}
+
+fn from_bytes(word: &[u8]) -> OsString {
+    #[cfg(unix)]
+    return std::os::unix::ffi::OsStringExt::from_vec(word.to_vec());
+    #[cfg(windows)]
+    return String::from_utf8_lossy(word).into_owned().into();
 }
 
 fn finish(status: Result<i32, Error>) -> ! {

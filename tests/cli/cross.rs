@@ -1,16 +1,13 @@
-//! Building for other machines, and running the result under qemu.
+//! Building for other machines, and running the result under qemu or Wine.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::sync::Once;
-use std::{env, fs};
 
+use crate::cross_tools;
 use crate::scratch::{Scratch, TOOL, answering, package, printing, shared_target_dir};
 
 const AARCH64_RUNNER: &str = "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER";
-
-fn cross_rust() -> PathBuf {
-    PathBuf::from(env::var_os("CROSS_RUST").unwrap()).join("bin")
-}
 
 fn with_cross_rust() -> Scratch {
     let mut scratch = Scratch::new();
@@ -148,13 +145,48 @@ pub fn the_example_links_for_macos() {
     );
 }
 
+pub fn the_example_runs_on_windows() {
+    let mut scratch = example();
+    scratch.use_tools_for("x86_64-pc-windows-msvc");
+    assert_example_works(&scratch, "--target x86_64-pc-windows-msvc");
+}
+
+/// An app loads such a library. The systems' own are only stood in for.
+pub fn a_library_links_for_android_and_ios() {
+    let mut scratch = with_cross_rust();
+    scratch.write_program("mobile");
+    scratch.succeeds("rm src/main.rs; printf '[lib]\\ncrate-type = [\"cdylib\"]\\n' >> Cargo.toml");
+    scratch.write(
+        "src/lib.rs",
+        r#"#[unsafe(no_mangle)]
+           extern "C" fn answer() -> i32 { mobile_wasm::Instance::new().unwrap().answer().unwrap() }"#,
+    );
+    for (triple, extension, format) in [
+        ("aarch64-linux-android", "so", "elf64-littleaarch64"),
+        ("aarch64-apple-ios", "dylib", "mach-o arm64"),
+    ] {
+        scratch.use_tools_for(triple);
+        scratch.succeeds(&format!("cargo wasm-native build --target {triple}"));
+        let objdump = "$(rustc --print target-libdir)/../bin/llvm-objdump";
+        let library = format!("$CARGO_TARGET_DIR/{triple}/debug/libmobile.{extension}");
+        let listing = scratch
+            .succeeds(&format!(r#""{objdump}" --syms "{library}""#))
+            .stdout;
+        let is_code = |line: &str| line.contains("text") && line.contains("wasm.answer.0.");
+        assert!(
+            listing.contains(format) && listing.lines().any(is_code),
+            "{listing:.2000}"
+        );
+    }
+}
+
 pub fn a_missing_linker_is_reported() {
     let scratch = with_cross_rust();
     scratch.write_program("unlinkable");
     let bare_path = format!(
         "PATH='{}:{}'",
         Path::new(TOOL).parent().unwrap().display(),
-        cross_rust().display()
+        cross_tools::tool("").display()
     );
     scratch
         .fails(
@@ -166,6 +198,16 @@ pub fn a_missing_linker_is_reported() {
         "cargo wasm-native build --target aarch64-apple-darwin",
         "cc -target aarch64-macos",
     );
+    for (triple, advice) in [
+        ("x86_64-pc-windows-msvc", "`xwin`"),
+        ("aarch64-linux-android", "aarch64-linux-android21-clang"),
+        ("aarch64-apple-ios", "Xcode"),
+    ] {
+        scratch.fails(
+            &format!("{bare_path} cargo wasm-native build --target {triple}"),
+            advice,
+        );
+    }
     scratch.fails(
         "cargo wasm-native check --target x86_64-apple-darwin",
         "rustup target add x86_64-apple-darwin",

@@ -14,6 +14,8 @@ mod cache;
 mod components;
 mod config;
 mod cross;
+#[path = "../cross/mod.rs"]
+mod cross_tools;
 mod dependencies;
 mod downloads;
 mod exec;
@@ -74,6 +76,8 @@ fn main() {
         cross::the_example_runs_on_aarch64["CROSS_RUST"],
         cross::the_example_runs_on_a_baseline_x86_64["CROSS_RUST"],
         cross::the_example_links_for_macos["CROSS_RUST", "ZIG"],
+        cross::the_example_runs_on_windows["CROSS_RUST"],
+        cross::a_library_links_for_android_and_ios["CROSS_RUST"],
         cross::a_missing_linker_is_reported["CROSS_RUST"],
         dependencies::a_path_dependency_brings_its_modules,
         dependencies::a_git_dependency_brings_its_modules,
@@ -135,5 +139,9 @@ fn main() {
     ]);
     #[cfg(target_os = "linux")]
     trials.extend(trials![cache::an_unchanged_module_is_not_read]);
+    if cfg!(windows) {
+        // They are written for a POSIX shell and its tools.
+        trials = Vec::from_iter(trials.into_iter().map(|it| it.with_ignored_flag(true)));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

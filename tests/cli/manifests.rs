@@ -1,8 +1,5 @@
 //! Manifests as people save them: an edit adds its own lines and changes no other byte.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-
 use crate::scratch::{Scratch, answering};
 
 /// Each with `<` and `>` around what the tool should add.
@@ -52,17 +49,9 @@ pub fn every_form_is_preserved() {
 pub fn a_linked_manifest_keeps_its_link_and_mode() {
     let scratch = Scratch::new();
     scratch.write_program("app");
-    scratch.succeeds("mv Cargo.toml real.toml; ln -s real.toml Cargo.toml");
-    fs::set_permissions(scratch.path("real.toml"), Permissions::from_mode(0o640)).unwrap();
+    scratch.succeeds("mv Cargo.toml real.toml; ln -s real.toml Cargo.toml; chmod 640 real.toml");
     scratch.succeeds("cargo wasm-native");
     assert!(scratch.path("Cargo.toml").is_symlink());
     assert!(scratch.read("real.toml").contains("wasm-native/app_wasm"));
-    assert_eq!(
-        fs::metadata(scratch.path("real.toml"))
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o640
-    );
+    scratch.prints("find real.toml -perm 640", "real.toml");
 }

@@ -10,6 +10,8 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
+use crate::cross_tools;
+
 pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-wasm-native");
 pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -43,7 +45,7 @@ pub fn package(name: &str, rest: &str) -> String {
 pub struct Scratch {
     _folder: TempDir,
     pub root: PathBuf,
-    variables: BTreeMap<&'static str, OsString>,
+    variables: BTreeMap<String, OsString>,
 }
 
 pub struct Outcome {
@@ -91,8 +93,8 @@ impl Scratch {
         self.write("src/main.rs", printing(&format!("{name}_wasm")));
     }
 
-    pub fn set(&mut self, variable: &'static str, value: impl Into<OsString>) {
-        self.variables.insert(variable, value.into());
+    pub fn set(&mut self, variable: &str, value: impl Into<OsString>) {
+        self.variables.insert(variable.to_owned(), value.into());
     }
 
     /// Puts `folders` first on the path, then the toolchain that built us and the system's
@@ -108,8 +110,15 @@ impl Scratch {
 
     /// Uses the Rust that has the libraries for other targets.
     pub fn use_cross_rust(&mut self) {
-        let rust = Path::new(&env::var_os("CROSS_RUST").unwrap()).join("bin");
-        self.use_programs(&[Path::new(TOOL).parent().unwrap(), &rust]);
+        self.use_programs(&[Path::new(TOOL).parent().unwrap(), &cross_tools::tool("")]);
+    }
+
+    /// The same, with the linker and the runner for `triple`.
+    pub fn use_tools_for(&mut self, triple: &str) {
+        self.use_cross_rust();
+        for (name, value) in cross_tools::variables(triple) {
+            self.set(&name, value);
+        }
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {

@@ -1,5 +1,5 @@
 //! The wasip1 programs of WebAssembly/wasi-testsuite, each run through `exec`: as it is, and as a
-//! component around the official adapter.
+//! component around the official adapter. With `WAST_TARGET`, `exec` writes a program for that.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -9,6 +9,8 @@ use std::{env, fs};
 use cargo_wasm_native::wasm::component::wit;
 use libtest_mimic::Trial;
 use serde::Deserialize;
+
+use crate::cross_tools;
 
 const VARIABLE: &str = "WASI_TESTSUITE";
 const PROGRAMS: usize = 72;
@@ -95,10 +97,24 @@ fn run(program: &Path, as_component: bool) {
             .iter()
             .map(|(name, value)| format!("--env={name}={value}").into()),
     );
+    let (mut script, target) = (
+        r#"cargo wasm-native exec "$@""#.to_owned(),
+        cross_tools::chosen_target(),
+    );
+    if let Some(triple) = target {
+        scratch.use_tools_for(&triple);
+        scratch.set(
+            "RUNNER",
+            cross_tools::runner(&triple).unwrap_or("env".into()),
+        );
+        script = format!(
+            r#"cargo wasm-native exec --target {triple} -o program.exe "$@" && "$RUNNER" ./program.exe"#
+        );
+    }
     args.push("--".into());
     args.extend(expected.args.iter().map(OsString::from));
 
-    let mut command = scratch.command(r#"cargo wasm-native exec "$@""#);
+    let mut command = scratch.command(&script);
     let output = command.args(args).output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(expected.exit_code), "{stderr}");

@@ -11,6 +11,8 @@
 //! The crates are stored because only the release itself can make them again. [`record`] fills a
 //! new folder in.
 
+#[path = "../cross/mod.rs"]
+mod cross_tools;
 mod record;
 mod release;
 // The command line's tests use the rest of it.
@@ -129,6 +131,10 @@ fn main() -> ExitCode {
             });
             trials.push(trial.with_ignored_flag(has_no_library));
         }
+    }
+    if cfg!(windows) {
+        // Their commands are written for a POSIX shell.
+        trials = Vec::from_iter(trials.into_iter().map(|it| it.with_ignored_flag(true)));
     }
     let mut arguments = Arguments::from_args();
     // They share a target directory and their packages' names, so Cargo tells their builds apart

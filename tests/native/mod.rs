@@ -1,10 +1,12 @@
 //! Takes modules all the way to running code: the compiler, the system's linker, and a program
-//! that holds only the runtime. `WAST_TARGET` picks another target, which then runs under qemu.
+//! that holds only the runtime. `WAST_TARGET` picks another target, as docs/testing.md describes.
 
 // Each test binary uses its own part.
 #![allow(dead_code)]
 
-mod platform;
+#[path = "../cross/mod.rs"]
+mod cross_tools;
+pub mod platform;
 #[path = "../programs/runner/protocol.rs"]
 pub mod protocol;
 mod shared_object;

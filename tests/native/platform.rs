@@ -5,60 +5,76 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use cargo_wasm_native::target::{Arch, Cpu, Target};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use cargo_wasm_native::target::{Cpu, Target};
+
+use super::cross_tools;
 
 pub struct Platform {
     pub target: Target,
     /// Every variant of the target.
     pub cpus: [Cpu; 2],
-    /// The GNU name of an architecture that is not this machine's.
-    emulated: Option<&'static str>,
+    pub means: Means,
     /// Built on first use, so that listing or filtering tests costs nothing.
     runner: OnceLock<Result<PathBuf, String>>,
+}
+
+/// How this machine runs the target's programs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Means {
+    Native,
+    /// Natively, but with another C library.
+    Musl,
+    /// With the GNU name of the architecture.
+    Qemu(&'static str),
+    Wine,
 }
 
 impl Platform {
     pub fn from_env() -> Result<Self> {
         let host = Target::host()?;
-        let target = match env::var("WAST_TARGET") {
-            Ok(name) if !name.is_empty() => name.parse().context("in WAST_TARGET")?,
-            _ => host.clone(),
+        let target = match cross_tools::chosen_target() {
+            Some(name) => name.parse().context("in WAST_TARGET")?,
+            None => host.clone(),
         };
-        let emulated = match target.arch() {
-            _ if target == host => None,
-            Arch::X86_64 => Some("x86_64"),
-            Arch::Aarch64 => Some("aarch64"),
+        let means = match &*target.to_string() {
+            _ if target == host => Means::Native,
+            "x86_64-unknown-linux-gnu" => Means::Qemu("x86_64"),
+            "aarch64-unknown-linux-gnu" => Means::Qemu("aarch64"),
+            "x86_64-unknown-linux-musl" => Means::Musl,
+            _ if target.is_windows() => Means::Wine,
+            _ => bail!("nothing here runs programs for the WAST_TARGET `{target}`"),
         };
-        ensure!(
-            emulated.is_none_or(|arch| target.to_string() == format!("{arch}-unknown-linux-gnu")),
-            "WAST_TARGET must be this machine's target or end in `-unknown-linux-gnu`"
-        );
         Ok(Self {
             cpus: Cpu::all(target.arch()),
             target,
-            emulated,
+            means,
             runner: OnceLock::new(),
         })
     }
 
-    pub fn is_emulated(&self) -> bool {
-        self.emulated.is_some()
-    }
-
+    /// The C compiler that links compiled libraries, which need no C library, into a shared one.
     pub fn linker(&self) -> String {
-        (self.emulated).map_or("cc".into(), |arch| format!("{arch}-linux-gnu-gcc"))
+        match self.means {
+            _ if self.target.is_windows() => "x86_64-w64-mingw32-gcc".into(),
+            Means::Qemu(arch) => format!("{arch}-linux-gnu-gcc"),
+            _ => "cc".into(),
+        }
     }
 
     /// A command that starts one of the target's programs.
     pub fn command(&self, program: &Path) -> Command {
-        let Some(arch) = self.emulated else {
-            return Command::new(program);
+        let mut runner = match self.means {
+            Means::Native | Means::Musl => return Command::new(program),
+            Means::Qemu(arch) => {
+                let mut qemu = Command::new(format!("qemu-{arch}"));
+                qemu.args(["-L", &format!("/usr/{arch}-linux-gnu")]);
+                qemu
+            }
+            Means::Wine => Command::new(cross_tools::tool("run-windows")),
         };
-        let mut qemu = Command::new(format!("qemu-{arch}"));
-        qemu.args(["-L", &format!("/usr/{arch}-linux-gnu")]);
-        qemu.arg(program);
-        qemu
+        runner.arg(program);
+        runner
     }
 
     pub fn runner(&self) -> Result<&Path> {
@@ -69,7 +85,9 @@ impl Platform {
 
     /// Builds one of the programs in `tests/programs`.
     pub fn build(&self, program: &str) -> Result<PathBuf> {
-        Ok(self.build_target("--bin", program)?.join(program))
+        Ok(self
+            .build_target("--bin", program)?
+            .join(self.target.executable(program)))
     }
 
     /// Builds a shared library of `tests/programs` into `examples`, beside the programs.
@@ -82,19 +100,25 @@ impl Platform {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
             .join("programs")
             .join(&triple);
-        let mut cargo = match env::var_os("CROSS_RUST").filter(|_| self.is_emulated()) {
-            Some(rust) => {
-                let mut cargo = Command::new(Path::new(&rust).join("bin/cargo"));
-                cargo.env("RUSTC", Path::new(&rust).join("bin/rustc"));
-                cargo
-            }
-            None => Command::new(env!("CARGO")),
+        let mut cargo = Command::new(env!("CARGO"));
+        if self.means != Means::Native && env::var_os("CROSS_RUST").is_some() {
+            cargo = Command::new(cross_tools::tool("cargo"));
+            cargo.env("RUSTC", cross_tools::tool("rustc"));
+        }
+        let linker = match self.means {
+            Means::Native => None,
+            Means::Musl | Means::Wine => Some(cross_tools::tool(&format!("link-{triple}"))),
+            Means::Qemu(_) => Some(self.linker().into()),
         };
-        let linker = format!("target.{triple}.linker='{}'", self.linker());
+        cargo.args(linker.map(|it| format!("--config=target.{triple}.linker='{}'", it.display())));
+        if self.means == Means::Musl {
+            // A static program cannot load the libraries.
+            cargo.env("RUSTFLAGS", "-C target-feature=-crt-static");
+        }
         cargo
             .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"))
             .args(["build", "--release", "--locked", "--quiet"])
-            .args([kind, name, "--target", &triple, "--config", &linker])
+            .args([kind, name, "--target", &triple])
             .args((name == "runner").then_some("--features=metered"))
             .arg("--target-dir")
             .arg(&folder);

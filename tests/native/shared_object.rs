@@ -31,9 +31,13 @@ impl<'a> SharedObject<'a> {
         linker.current_dir(linked.folder.path());
         linker.args(["-shared", "-o"]).arg(linked.path());
         // A library needs no other symbol, no relocation in its code and no executable stack.
-        linker.args(match platform.target.is_macos() {
-            true => &["-Wl,-all_load"][..],
-            false => &[
+        linker.args(match &platform.target {
+            target if target.is_apple() => &["-Wl,-all_load"][..],
+            target if target.is_windows() => &[
+                "-nostdlib",
+                "-Wl,--entry=0,--export-all-symbols,--fatal-warnings,--whole-archive",
+            ],
+            _ => &[
                 "-nostdlib",
                 "-Wl,-z,defs,-z,text,--fatal-warnings,--whole-archive",
             ],

@@ -119,7 +119,10 @@ fn package(name: &str, jobs: &[String]) -> Result<Workspace, Failed> {
     if link.is_symlink() {
         fs::remove_file(&link)?;
     }
+    #[cfg(unix)]
     std::os::unix::fs::symlink(&corpus, link)?;
+    #[cfg(windows)]
+    std::os::windows::fs::symlink_dir(&corpus, link)?;
 
     package.write("extism/Cargo.toml", EXTISM)?;
     package.write("extism/src/lib.rs", "")?;

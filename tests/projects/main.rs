@@ -8,6 +8,8 @@
 
 mod component_guests;
 mod corpus;
+#[path = "../cross/mod.rs"]
+mod cross_tools;
 mod guide;
 mod npm;
 mod serving;

@@ -6,6 +6,8 @@ use std::{env, fs, io};
 
 use libtest_mimic::Failed;
 
+use crate::cross_tools;
+
 const TOOL: &str = env!("CARGO_BIN_EXE_cargo-wasm-native");
 
 pub struct Workspace {
@@ -22,7 +24,10 @@ impl Workspace {
     pub fn new(name: &str) -> io::Result<Self> {
         let root = home().join(name);
         fs::create_dir_all(&root)?;
-        let toolchain = Path::new(env!("CARGO")).with_file_name("");
+        let toolchain = match cross_tools::chosen_target() {
+            Some(_) => cross_tools::tool(""),
+            None => Path::new(env!("CARGO")).with_file_name(""),
+        };
         Ok(Self { root, toolchain })
     }
 
@@ -65,7 +70,12 @@ impl Workspace {
     pub fn run_in(&self, folder: &Path, arguments: &[&str]) -> Result<String, Failed> {
         let first = [Path::new(TOOL).with_file_name(""), self.toolchain.clone()];
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let output = Command::new(TOOL)
+        let mut tool = Command::new(TOOL);
+        if let Some(triple) = cross_tools::chosen_target() {
+            tool.envs(cross_tools::variables(&triple))
+                .env("CARGO_BUILD_TARGET", triple);
+        }
+        let output = tool
             .arg("wasm-native")
             .args(arguments)
             .current_dir(folder)

@@ -1,6 +1,5 @@
 //! How a scenario's process must end, and what it or a tool that watches it must print.
 
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +7,7 @@ use libtest_mimic::Completion;
 use wasmparser::{Operator, Payload};
 
 use crate::guests;
+use crate::native::platform::Means;
 
 #[derive(Clone, Copy)]
 pub enum Ending {
@@ -24,7 +24,12 @@ pub enum Ending {
 const CHAIN: [&str; 4] = ["innermost", "guest::middle", "outermost", "scenarios::main"];
 
 impl Ending {
-    pub fn check(self, mut scenario: Command) -> Result<Completion> {
+    pub fn check(self, mut scenario: Command, means: Means) -> Result<Completion> {
+        // Wine exits with the low byte of the exception's code.
+        let death = |signal, exception: u32| match means {
+            Means::Wine => (None, Some((exception & 0xff) as i32)),
+            _ => (Some(signal), None),
+        };
         match self {
             Self::Succeeds => print!("{}", stdout(&mut scenario)?),
             Self::PrintsOffsets => {
@@ -32,8 +37,16 @@ impl Ending {
                 let expected = format!("{expected:?}\n");
                 ensure!(printed == expected, "{printed} is not {expected}");
             }
-            Self::Segfaults => dies(scenario, libc::SIGSEGV, "about to fault")?,
-            Self::OverflowsInRust => dies(scenario, libc::SIGABRT, "has overflowed its stack")?,
+            Self::Segfaults => dies(
+                scenario,
+                death(libc::SIGSEGV, 0xc000_0005),
+                "about to fault",
+            )?,
+            Self::OverflowsInRust => dies(
+                scenario,
+                death(libc::SIGABRT, 0xc000_00fd),
+                "has overflowed its stack",
+            )?,
             Self::IsUnwoundByGdb => return gdb(&scenario),
             Self::IsUnwoundByPerf => return perf(&scenario),
         }
@@ -52,12 +65,20 @@ fn stdout(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
-fn dies(mut scenario: Command, signal: i32, last_words: &str) -> Result<()> {
+fn dies(
+    mut scenario: Command,
+    signal_and_code: (Option<i32>, Option<i32>),
+    last_words: &str,
+) -> Result<()> {
     let output = scenario.output()?;
     let told = describe(&output);
+    let signal = cfg_select! {
+        unix => { std::os::unix::process::ExitStatusExt::signal(&output.status) }
+        _ => { None }
+    };
     ensure!(
-        output.status.signal() == Some(signal) && told.contains(last_words),
-        "expected signal {signal} after {last_words:?}, but got {told}"
+        (signal, output.status.code()) == signal_and_code && told.contains(last_words),
+        "expected {signal_and_code:?} after {last_words:?}, but got {told}"
     );
     Ok(())
 }

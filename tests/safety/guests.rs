@@ -73,7 +73,7 @@ fn build_with(clang: &str) -> Result<Vec<u8>> {
 }
 
 /// Those that are too long to write out.
-fn generated() -> [(String, Vec<u8>); 4] {
+fn generated() -> [(String, Vec<u8>); 5] {
     let data = "0123456789abcdef".repeat(1 << 16);
     let image = |pages, last| {
         format!(
@@ -84,16 +84,18 @@ fn generated() -> [(String, Vec<u8>); 4] {
                     (i32.store8 (local.get 0) (i32.const 1)) (i32.const 0)))"#
         )
     };
-    // Every vector is live across the call, so each frame takes 16 KiB.
-    let loads: String = (0..1024)
-        .map(|index| format!("(v128.load offset={} (local.get 0))", index * 16))
-        .collect();
-    let large_frames = format!(
-        r#"(module (memory 1)
-            (func $recurse (export "recurse") (param i32) (result i32)
-                {loads} (i32x4.splat (call $recurse (local.get 0))) {} (i32x4.extract_lane 0)))"#,
-        "i32x4.add ".repeat(1024)
-    );
+    // Every vector is live across the call, so each takes 16 bytes of the frame.
+    let frames = |vectors: usize| {
+        let loads: String = (0..vectors)
+            .map(|index| format!("(v128.load offset={} (local.get 0))", index * 16))
+            .collect();
+        format!(
+            r#"(module (memory 1)
+                (func $recurse (export "recurse") (param i32) (result i32)
+                    {loads} (i32x4.splat (call $recurse (local.get 0))) {} (i32x4.extract_lane 0)))"#,
+            "i32x4.add ".repeat(vectors)
+        )
+    };
     let giant = format!(
         r#"(module (memory 1)
             (func $giant (param $n i32) (result i32)
@@ -108,7 +110,9 @@ fn generated() -> [(String, Vec<u8>); 4] {
         ("giant", giant),
         ("image", image(20, 1_200_000)),
         ("sparse_image", image(2000, 100_000_000)),
-        ("large_frames", large_frames),
+        // Four pages are probed one by one, and more in a loop.
+        ("large_frames", frames(1024)),
+        ("huge_frames", frames(1400)),
     ]
     .map(|(name, text)| (name.into(), text.into()))
 }

@@ -19,6 +19,7 @@ use cargo_wasm_native::options::Bounds;
 use libtest_mimic::{Arguments, Completion, Trial};
 
 use ending::Ending;
+use native::platform::Means;
 use native::{Platform, SharedObject};
 
 enum Modes {
@@ -27,15 +28,39 @@ enum Modes {
     Both,
 }
 
-#[derive(PartialEq)]
+/// `tests/programs/scenarios/main.rs` leaves out those that its system cannot compile.
 enum Machine {
     Any,
     /// It looks at the process or limits it, which under qemu would mean the emulator.
     Native,
-    /// A native one of that architecture.
+    /// It uses signals, or switches stacks by itself.
+    Unix,
+    /// Native, and it forks or reads `/proc`.
+    Linux,
+    /// Linux on that architecture.
     X86_64,
+    /// Linux with a C library that unloads, and whose frames gdb and perf can follow.
+    Glibc,
+    Windows,
     /// Its guest is built from C, by a clang that has wasi-libc.
     WithWasiClang,
+}
+
+impl Machine {
+    fn is(&self, means: Means) -> bool {
+        let is_linux = matches!(means, Means::Native | Means::Musl);
+        cfg!(all(target_os = "linux", target_env = "gnu"))
+            && match self {
+                Self::Any => true,
+                Self::Native => !matches!(means, Means::Qemu(_)),
+                Self::Unix => means != Means::Wine,
+                Self::Linux => is_linux,
+                Self::X86_64 => is_linux && cfg!(target_arch = "x86_64"),
+                Self::Glibc => means == Means::Native,
+                Self::Windows => means == Means::Wine,
+                Self::WithWasiClang => guests::from_c().is_some(),
+            }
+    }
 }
 
 macro_rules! table {
@@ -68,7 +93,7 @@ impl Suite {
         let mut command = self.platform.command(program);
         command.arg(guests.path());
         command.args([&format!("{bounds:?}"), name]);
-        ending.check(command)
+        ending.check(command, self.platform.means)
     }
 }
 
@@ -85,11 +110,7 @@ fn main() -> Result<ExitCode> {
             Modes::Explicit => &[Bounds::Explicit],
             Modes::Both => &[Bounds::Guard, Bounds::Explicit],
         };
-        let cannot_run = !cfg!(all(target_os = "linux", target_env = "gnu"))
-            || machine == Machine::Native && suite.platform.is_emulated()
-            || machine == Machine::X86_64
-                && (suite.platform.is_emulated() || !cfg!(target_arch = "x86_64"))
-            || machine == Machine::WithWasiClang && guests::from_c().is_none();
+        let cannot_run = !machine.is(suite.platform.means);
         for &bounds in modes {
             let suite = suite.clone();
             let run =

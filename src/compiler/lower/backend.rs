@@ -18,7 +18,7 @@ pub enum Allocator {
 
 pub struct Backend {
     pub cpu: Cpu,
-    /// Whether the object gets an `.eh_frame`.
+    /// Whether the object gets an `.eh_frame` or a `.pdata`.
     pub has_frame_table: bool,
     pub optimizing: OwnedTargetIsa,
     /// This does not optimise, so it cannot undo the late passes.
@@ -33,7 +33,7 @@ pub struct Backend {
 
 impl Backend {
     pub fn new(target: &Target, cpu: Cpu, verify: bool) -> Self {
-        let has_frame_table = !target.is_macos();
+        let has_frame_table = !target.is_apple();
         let is_x86 = cpu.arch() == Arch::X86_64;
         let build = |opt_level, allocator| {
             const KNOWN: &str = "the pinned Cranelift has this setting";
@@ -59,7 +59,7 @@ impl Backend {
                 flags.set(name, &is_on.to_string()).expect(KNOWN);
             }
             let mut isa =
-                isa::lookup(target.triple().clone()).expect("both architectures are built in");
+                isa::lookup(target.code_triple()).expect("both architectures are built in");
             features(cpu)
                 .iter()
                 .for_each(|feature| isa.enable(feature).expect(KNOWN));

@@ -4,13 +4,13 @@ use ar_archive_writer::{
     ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
 };
 
-use crate::target::Target;
+use crate::target::{System, Target};
 
 pub fn archive(target: &Target, object: Vec<u8>) -> std::io::Result<Vec<u8>> {
-    let kind = if target.is_macos() {
-        ArchiveKind::Darwin
-    } else {
-        ArchiveKind::Gnu
+    let kind = match target.system() {
+        System::MacOs | System::Ios => ArchiveKind::Darwin,
+        System::WindowsMsvc => ArchiveKind::Coff,
+        System::Linux | System::Android | System::WindowsGnu => ArchiveKind::Gnu,
     };
     let mut archive = std::io::Cursor::new(Vec::with_capacity(object.len() + 1024));
     let member = NewArchiveMember::new(object, &DEFAULT_OBJECT_READER, "module.o".to_owned());

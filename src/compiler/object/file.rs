@@ -46,7 +46,11 @@ impl Object<'_> {
             self.symbol,
             cranelift_module::default_libcall_names(),
         )?;
-        builder.per_function_section(code_bytes > ONE_SECTION_BYTES);
+        let is_aarch64 = matches!(
+            self.isa.triple().architecture,
+            target_lexicon::Architecture::Aarch64(_)
+        );
+        builder.per_function_section(is_aarch64 && code_bytes > ONE_SECTION_BYTES);
         let mut object = ObjectModule::new(builder);
         let (mut frames, mut described) = (FrameTable::default(), Data::default());
         let mut debug = DebugInfo::default();

@@ -7,6 +7,7 @@ mod descriptor;
 mod file;
 pub mod info;
 pub mod lines;
+mod pdata;
 mod unwind;
 
 pub use archive::archive;

@@ -1,12 +1,12 @@
 //! `.eh_frame`, through which debuggers and profilers walk guest frames. Traps and exceptions
-//! do not use it, and on macOS those tools follow frame pointers instead.
+//! do not use it, and on Apple's systems those tools follow frame pointers instead.
 
 use anyhow::Result;
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_module::FuncId;
 use cranelift_object::ObjectProduct;
 use cranelift_object::object::write::{Relocation, StandardSection};
-use cranelift_object::object::{RelocationEncoding, RelocationFlags, RelocationKind};
+use cranelift_object::object::{BinaryFormat, RelocationEncoding, RelocationFlags, RelocationKind};
 use gimli::write::{
     Address, CallFrameInstruction, EhFrame, EndianVec, FrameDescriptionEntry, RelocateWriter,
     RelocationTarget,
@@ -23,7 +23,15 @@ impl FrameTable {
     }
 
     pub fn write(self, isa: &dyn TargetIsa, product: &mut ObjectProduct) -> Result<()> {
-        let Some(mut common) = isa.create_systemv_cie().filter(|_| !self.0.is_empty()) else {
+        // GNU's linker fails on an empty `.pdata`.
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        if product.object.format() == BinaryFormat::Coff {
+            let functions = self.0.iter().map(|(function, size, _)| (*function, *size));
+            return super::pdata::write(product, functions);
+        }
+        let Some(mut common) = isa.create_systemv_cie() else {
             return Ok(());
         };
         common.fde_address_encoding =

@@ -4,8 +4,7 @@
 //! a second write within one tick of the file system's clock, so a file is hashed only after the
 //! tick of its last change has passed.
 
-use std::fs::{self, File, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::fs::File;
 use std::time::{Duration, SystemTime};
 use std::{fmt, io, thread};
 
@@ -13,6 +12,7 @@ use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
+use crate::workspace::system::{self, Identity};
 
 /// A BLAKE3 hash, in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,32 +51,31 @@ impl fmt::Display for Digest {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Stamp {
-    device: u64,
-    inode: u64,
+    identity: Identity,
     len: u64,
-    modified: (i64, i64),
-    changed: Duration,
+    /// Since 1970, or else before.
+    modified: Result<Duration, Duration>,
 }
 
 impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        Self {
-            device: metadata.dev(),
-            inode: metadata.ino(),
+    fn of(file: &File) -> io::Result<Self> {
+        let metadata = file.metadata()?;
+        let modified = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH);
+        Ok(Self {
+            identity: system::identity(file)?,
             len: metadata.len(),
-            modified: (metadata.mtime(), metadata.mtime_nsec()),
-            changed: Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32),
-        }
+            modified: modified.map_err(|before| before.duration()),
+        })
     }
 
     /// Waits until a further write would give another stamp. False if the file's clock is ahead
     /// of ours, so that we cannot tell when that is.
     fn settle(&self) -> bool {
-        let tick = match self.changed.subsec_nanos() {
+        let tick = match self.identity.changed.subsec_nanos() {
             0 => Duration::from_secs(2),
             _ => Duration::from_millis(20),
         };
-        let since = (SystemTime::UNIX_EPOCH + self.changed).elapsed();
+        let since = (SystemTime::UNIX_EPOCH + self.identity.changed).elapsed();
         since
             .map(|since| thread::sleep(tick.saturating_sub(since)))
             .is_ok()
@@ -86,21 +85,21 @@ impl Stamp {
 impl Cache {
     pub fn digest(&self, path: &Utf8Path) -> io::Result<Digest> {
         let record = self.record_path(&Digest::of_value(&("digest", path)));
-        let stamp = Stamp::of(&fs::metadata(path)?);
+        let file = File::open(path)?;
+        let stamp = Stamp::of(&file)?;
         if let Some((known, digest)) = self.read_record::<(Stamp, Digest)>(&record)
             && known == stamp
         {
             return Ok(digest);
         }
         let is_settled = self.is_writable() && stamp.settle();
-        let file = File::open(path)?;
         let digest = Digest(
             blake3::Hasher::new()
                 .update_reader(&file)?
                 .finalize()
                 .to_string(),
         );
-        if is_settled && Stamp::of(&file.metadata()?) == stamp {
+        if is_settled && Stamp::of(&file)? == stamp {
             // Without the record the file is only hashed again.
             _ = self.write_record(&record, &(stamp, &digest));
         }
@@ -109,6 +108,6 @@ impl Cache {
 
     /// When the file at `path` last changed, whatever modification time it was given.
     pub fn change_time(path: &Utf8Path) -> io::Result<SystemTime> {
-        Ok(SystemTime::UNIX_EPOCH + Stamp::of(&fs::metadata(path)?).changed)
+        Ok(SystemTime::UNIX_EPOCH + system::identity(&File::open(path)?)?.changed)
     }
 }

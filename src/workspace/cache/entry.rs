@@ -2,7 +2,6 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Cache, Digest};
 use crate::target::Target;
 use crate::workspace::diagnostic::{IoContext, Result};
-use crate::workspace::files;
+use crate::workspace::{files, system};
 
 pub(super) const RECORD: &str = "entry";
 pub(super) const LOCK: &str = "lock";
@@ -82,7 +81,7 @@ impl Cache {
                 file.lock().doing("lock", &path)?;
             }
             // The entry may have been collected while we waited.
-            if file.metadata().doing("lock", &path)?.nlink() > 0 {
+            if !system::identity(&file).doing("lock", &path)?.is_deleted {
                 return Ok(file);
             }
         }
@@ -145,6 +144,7 @@ impl Entry<'_> {
 pub(super) fn open_lock(entry: &Utf8Path) -> io::Result<File> {
     File::options()
         .create(true)
-        .append(true)
+        .write(true)
+        .truncate(false)
         .open(entry.join(LOCK))
 }

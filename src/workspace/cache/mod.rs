@@ -20,7 +20,7 @@ mod digest;
 mod entry;
 mod functions;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
@@ -33,6 +33,7 @@ pub use self::digest::Digest;
 pub use self::entry::{Entry, Stored};
 use super::diagnostic::{Diagnostic, IoContext, Result};
 use super::files::{self, age};
+use super::system;
 
 /// The cache's folder under Cargo's target directory.
 pub const FOLDER: &str = "wasm-native";
@@ -65,7 +66,8 @@ pub fn tool_path() -> Result<Utf8PathBuf> {
 pub fn user_folder() -> Option<Utf8PathBuf> {
     let variable = |name| Some(Utf8PathBuf::from(std::env::var(name).ok()?));
     let absolute = |name| variable(name).filter(|it| it.is_absolute());
-    let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    let (home, inside) = system::CACHES;
+    let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute(home)?.join(inside)));
     Some(caches?.join(env!("CARGO_PKG_NAME")))
 }
 
@@ -193,5 +195,5 @@ fn read_checked<T: DeserializeOwned>(path: &Utf8Path) -> Option<T> {
 }
 
 fn set_modified(path: &Utf8Path, time: SystemTime) -> io::Result<()> {
-    File::open(path)?.set_modified(time)
+    system::open_for_upkeep(path.as_ref())?.set_modified(time)
 }

@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use target_lexicon::{OperatingSystem, Triple};
-
 use super::toolchain::{Role, Toolchain, output};
-use crate::target::{Arch, Target};
+use crate::target::{Arch, System, Target};
 use crate::workspace::cache::Cache;
 use crate::workspace::diagnostic::{Diagnostic, Result};
 
@@ -44,8 +42,11 @@ pub fn find(
     let flags = toolchain.rustflags(target, role, cache)?;
     let is_configured = toolchain.linker(target, cache)?.is_some()
         || flags.iter().any(|flag| flag.contains("linker="));
-    let is_native =
-        target.is_macos() == host.is_macos() && (host.is_macos() || target.arch() == host.arch());
+    let is_native = match target.system() {
+        System::MacOs | System::Ios => host.is_apple(),
+        System::WindowsMsvc | System::WindowsGnu => host.is_windows(),
+        system => system == host.system() && target.arch() == host.arch(),
+    };
     if is_configured || is_native {
         return Ok(None);
     }
@@ -58,7 +59,10 @@ pub fn find(
         .cargo_warnings(false)
         .try_get_compiler();
     // `cc` follows a plain `CC`, which is meant for the host; and Rust brings its own musl.
-    let debian = format!("{}-linux-gnu-gcc", target.triple().architecture);
+    let debian = match target.system() {
+        System::WindowsGnu => "x86_64-w64-mingw32-gcc".to_owned(),
+        _ => format!("{}-linux-gnu-gcc", target.triple().architecture),
+    };
     let mut candidates = chosen
         .iter()
         .map(|tool| tool.path().to_owned())
@@ -69,28 +73,46 @@ pub fn find(
 
 fn links_for(compiler: &Path, target: &Target) -> bool {
     let machine = output(Command::new(compiler).arg("-dumpmachine")).unwrap_or_default();
-    machine.trim().parse().is_ok_and(|machine: Triple| {
-        machine.architecture == target.triple().architecture
-            && (machine.operating_system == OperatingSystem::Linux) != target.is_macos()
-    })
+    let (arch, rest) = machine.split_once('-').unwrap_or_default();
+    let names = |words: &[&str]| words.iter().any(|word| rest.contains(word));
+    arch.parse() == Ok(target.triple().architecture)
+        && match target.system() {
+            System::Linux => names(&["linux"]) && !names(&["android"]),
+            System::Android => names(&["android"]),
+            System::MacOs => names(&["darwin", "macos"]),
+            System::Ios => names(&["ios"]),
+            System::WindowsGnu => names(&["mingw", "windows-gnu"]),
+            // Its linker is not a C compiler.
+            System::WindowsMsvc => false,
+        }
 }
 
 fn missing(target: &Target, host: &Target) -> Diagnostic {
     let arch = target.triple().architecture;
-    let install = match (target.is_macos(), host.is_macos(), target.arch()) {
-        (true, ..) => format!(
+    let zig = |system: &str| {
+        format!(
             "install Zig (`pip install ziglang`) and use as the linker a script that runs \
-             `python3 -m ziglang cc -target {arch}-macos \"$@\"`"
-        ),
-        (_, true, _) => format!("run `brew install messense/macos-cross-toolchains/{target}`"),
-        (.., Arch::Aarch64) => {
-            "on Debian or Ubuntu, run `apt install gcc-aarch64-linux-gnu libc6-dev-arm64-cross`"
-                .to_owned()
+             `python3 -m ziglang cc -target {arch}-{system} \"$@\"`"
+        )
+    };
+    let apt = |packages| format!("on Debian or Ubuntu, run `apt install {packages}`");
+    let install = match (target.system(), host.system(), target.arch()) {
+        (System::MacOs, ..) => zig("macos"),
+        (System::Ios, ..) => "build on a Mac that has Xcode".to_owned(),
+        (System::Android, ..) => {
+            format!("install Android's NDK, and use as the linker its `{target}21-clang`")
         }
-        (.., Arch::X86_64) => {
-            "on Debian or Ubuntu, run `apt install gcc-x86-64-linux-gnu libc6-dev-amd64-cross`"
-                .to_owned()
+        (System::WindowsMsvc, ..) => "build for `x86_64-pc-windows-gnu`, or get Microsoft's \
+                                      libraries with `xwin` and use `lld-link` as the linker"
+            .to_owned(),
+        (System::WindowsGnu, System::MacOs, _) => "run `brew install mingw-w64`".to_owned(),
+        (System::WindowsGnu, ..) => apt("gcc-mingw-w64-x86-64"),
+        (_, System::MacOs, _) => {
+            format!("run `brew install messense/macos-cross-toolchains/{target}`")
         }
+        _ if host.is_windows() => zig(&format!("linux-{}", target.triple().environment)),
+        (.., Arch::Aarch64) => apt("gcc-aarch64-linux-gnu libc6-dev-arm64-cross"),
+        (.., Arch::X86_64) => apt("gcc-x86-64-linux-gnu libc6-dev-amd64-cross"),
     };
     Diagnostic::new(format!("found no linker for `{target}`"))
         .note(format!(

@@ -6,7 +6,6 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -80,7 +79,9 @@ impl Linker<'_> {
         let on_wait = || self.compiler.observer.observe(job, Event::Waiting);
         let (package, _lock) = self.compiler.cache.lock_runner(on_wait)?;
         let program = write_sources(&package, command)?;
-        let settings = settings.iter().flat_map(|word| [word.as_bytes(), b"\0"]);
+        let settings = settings
+            .iter()
+            .flat_map(|word| [word.as_encoded_bytes(), b"\0"]);
         let settings = Vec::from_iter(settings).concat();
         let (settings_file, archive) = (package.join("settings"), package.join("libmodule.a"));
         files::write_atomically(&settings_file, &settings).doing("write", &settings_file)?;
@@ -90,7 +91,7 @@ impl Linker<'_> {
         files::write_atomically(&archive, &bytes).doing("write", &archive)?;
 
         let target_dir = package.join("target");
-        let built = target_dir.join(format!("{target}/release/{program}"));
+        let built = target_dir.join(format!("{target}/release/{}", target.executable(program)));
         if !built.exists() {
             (self.status)("Preparing", &format!("the runtime for {target}, this once"));
         }

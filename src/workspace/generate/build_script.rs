@@ -151,7 +151,7 @@ pub fn answer(project: &Project, context: &Context, request: &Request) -> Result
         format!("cargo::rustc-link-search=native={}", request.out_dir),
         format!("cargo::rustc-link-lib=static={link_name}"),
     ]);
-    if request.target.is_macos() && !cfg!(target_os = "macos") && env::var_os("SDKROOT").is_none() {
+    if request.target.is_apple() && !cfg!(target_os = "macos") && env::var_os("SDKROOT").is_none() {
         // The runtime's `libc` crate always links iconv. Without Apple's SDK, nothing describes it.
         let stub = request.out_dir.join("libiconv.tbd");
         fs::write(&stub, include_str!("../../../templates/build/libiconv.tbd"))

@@ -2,16 +2,16 @@
 //! before any is made, so a mistake or a full disk leaves every file as it was.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::TempPath;
 
 use crate::workspace::diagnostic::{Diagnostic, IoContext, Result, shown};
-use crate::workspace::files;
 use crate::workspace::manifest::ownership;
 use crate::workspace::manifest::{MANIFEST, Manifest};
+use crate::workspace::{files, system};
 
 pub enum Change {
     Create(Vec<u8>),
@@ -121,9 +121,7 @@ impl Changes {
             }
         })?;
         for (path, file) in staged {
-            file.persist(&path)
-                .map_err(Into::into)
-                .doing("write", &path)?;
+            files::commit(file, &path).doing("write", &path)?;
         }
         for (path, _) in self
             .iter()
@@ -161,7 +159,7 @@ impl Changes {
                     // A manifest may be a link, and a crash must not leave it empty.
                     let real = path.canonicalize_utf8().doing("write", path)?;
                     let file = files::stage(&real, bytes).doing("write", path)?;
-                    File::open(&file)
+                    system::open_for_upkeep(&file)
                         .and_then(|file| file.sync_all())
                         .doing("write", path)?;
                     staged.push((real, file));

@@ -84,7 +84,7 @@ pub fn find_root(folder: &Utf8Path) -> Result<Utf8PathBuf> {
 /// Keeps other runs of the tool from editing the workspace until the result is dropped.
 /// Some network file systems cannot lock a folder; there each file is still replaced whole.
 pub fn lock(root: &Utf8Path) -> Option<File> {
-    File::open(root).ok().filter(|folder| folder.lock().is_ok())
+    files::lock_folder(root).ok()
 }
 
 fn excludes(root: &Manifest, folder: &Utf8Path) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use runtime::Trap;
-use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
+use wasi::raw::{Clock, Errno};
 
 use crate::Call;
 use crate::types::{Datetime, Pollable};
@@ -18,16 +18,16 @@ impl From<Duration> for Datetime {
     }
 }
 
-fn duration(time: Timespec) -> Result<Duration, Trap> {
-    Duration::try_from(time).map_err(|_| Trap::host("the system's clock is before its start"))
+fn nanos(time: Result<u64, Errno>) -> Result<u64, Trap> {
+    time.map_err(|_| Trap::host("the system's clock is out of range"))
 }
 
 pub fn monotonic_now(_: Call) -> Result<u64, Trap> {
-    Ok(duration(clock_gettime(ClockId::Monotonic))?.as_nanos() as u64)
+    nanos(Clock::Monotonic.now())
 }
 
 pub fn monotonic_resolution(_: Call) -> Result<u64, Trap> {
-    Ok(duration(clock_getres(ClockId::Monotonic))?.as_nanos() as u64)
+    nanos(Clock::Monotonic.resolution())
 }
 
 pub fn subscribe_instant(call: Call, when: u64) -> Result<Pollable, Trap> {
@@ -40,9 +40,9 @@ pub fn subscribe_duration(_: Call, nanos: u64) -> Result<Pollable, Trap> {
 }
 
 pub fn wall_now(_: Call) -> Result<Datetime, Trap> {
-    duration(clock_gettime(ClockId::Realtime)).map(Datetime::from)
+    Ok(Duration::from_nanos(nanos(Clock::Realtime.now())?).into())
 }
 
 pub fn wall_resolution(_: Call) -> Result<Datetime, Trap> {
-    duration(clock_getres(ClockId::Realtime)).map(Datetime::from)
+    Ok(Duration::from_nanos(nanos(Clock::Realtime.resolution())?).into())
 }

@@ -139,15 +139,21 @@ impl From<io::Error> for NetError {
 impl From<Host> for NetError {
     fn from(error: Host) -> Self {
         match error {
-            Host::ACCESS | Host::PERM => Self::AccessDenied,
+            Host::ACCESS => Self::AccessDenied,
+            #[cfg(unix)]
+            Host::PERM => Self::AccessDenied,
             Host::OPNOTSUPP | Host::AFNOSUPPORT | Host::NOPROTOOPT => Self::NotSupported,
             Host::INVAL => Self::InvalidArgument,
-            Host::NOMEM | Host::NOBUFS => Self::OutOfMemory,
+            Host::NOBUFS => Self::OutOfMemory,
+            #[cfg(unix)]
+            Host::NOMEM => Self::OutOfMemory,
             Host::TIMEDOUT => Self::Timeout,
             Host::ALREADY => Self::ConcurrencyConflict,
             Host::AGAIN | Host::INTR => Self::WouldBlock,
             Host::NOTCONN | Host::ISCONN | Host::DESTADDRREQ => Self::InvalidState,
-            Host::MFILE | Host::NFILE => Self::NewSocketLimit,
+            Host::MFILE => Self::NewSocketLimit,
+            #[cfg(unix)]
+            Host::NFILE => Self::NewSocketLimit,
             Host::ADDRNOTAVAIL => Self::AddressNotBindable,
             Host::ADDRINUSE => Self::AddressInUse,
             Host::HOSTUNREACH | Host::HOSTDOWN => Self::RemoteUnreachable,

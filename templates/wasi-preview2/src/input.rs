@@ -1,13 +1,12 @@
 //! Streams that a guest reads.
 
 use std::io::{ErrorKind, Read};
-use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use component_abi::raw::HostObject;
 use runtime::Trap;
-use rustix::event::PollFlags;
-use wasi::raw::Channel;
+use rustix::fd::AsFd;
+use wasi::raw::{Channel, Direction};
 
 use crate::failure::{Cause, Outcome};
 use crate::files::OpenFile;
@@ -28,11 +27,11 @@ impl Awaited for Source {
     fn interest(&self) -> Interest<'_> {
         let host = match self {
             Self::Channel(channel) => channel.host(),
-            Self::Socket(connection) => Some(connection.stream.as_fd()),
+            Self::Socket(connection) => Some(connection.stream.as_fd().into()),
             Self::File(..) | Self::Closed => None,
         };
         host.map_or(Interest::Ready, |it| {
-            Interest::Descriptor(it, PollFlags::IN)
+            Interest::Descriptor(it, Direction::In)
         })
     }
 }

@@ -1,12 +1,11 @@
 //! Streams that a guest writes. Only a socket's holds anything back, so flushing waits for no other.
 
-use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use component_abi::raw::HostObject;
 use runtime::Trap;
-use rustix::event::PollFlags;
-use wasi::raw::{Channel, Errno, flags};
+use rustix::fd::AsFd;
+use wasi::raw::{Channel, Direction, Errno, flags};
 
 use crate::failure::Outcome;
 use crate::files::OpenFile;
@@ -30,7 +29,7 @@ impl Awaited for Sink {
     fn interest(&self) -> Interest<'_> {
         match self {
             Self::Socket(connection) if !connection.drain() => {
-                Interest::Progress(connection.stream.as_fd(), PollFlags::OUT)
+                Interest::Progress(connection.stream.as_fd().into(), Direction::Out)
             }
             _ => Interest::Ready,
         }

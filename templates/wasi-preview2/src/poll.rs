@@ -1,12 +1,12 @@
 //! Waiting for streams, sockets and time.
 
-use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Instant;
 
 use component_abi::raw::HostObject;
 use runtime::Trap;
-use rustix::event::{PollFd, PollFlags};
+use rustix::fd::AsFd;
+use wasi::raw::{Direction, Subject, Waiter};
 
 use crate::Call;
 use crate::types::{Borrow, Pollable};
@@ -17,9 +17,9 @@ pub enum Interest<'a> {
     Never,
     Time(Instant),
     /// It is ready once the descriptor is.
-    Descriptor(BorrowedFd<'a>, PollFlags),
+    Descriptor(Subject<'a>, Direction),
     /// It is to be asked again once the descriptor is ready.
-    Progress(BorrowedFd<'a>, PollFlags),
+    Progress(Subject<'a>, Direction),
 }
 
 pub trait Awaited: Send + Sync {
@@ -33,9 +33,9 @@ impl Awaited for Option<Instant> {
     }
 }
 
-impl<T: AsFd + Send + Sync> Awaited for (T, PollFlags) {
+impl<T: AsFd + Send + Sync> Awaited for (T, Direction) {
     fn interest(&self) -> Interest<'_> {
-        Interest::Descriptor(self.0.as_fd(), self.1)
+        Interest::Descriptor(self.0.as_fd().into(), self.1)
     }
 }
 
@@ -55,8 +55,9 @@ impl Pollable {
     }
 
     /// One that is ready whenever `source` can be read. Another thread can make it so through a pipe.
+    /// On Windows it must be a socket.
     pub fn readable(source: impl AsFd + Send + Sync + 'static) -> Self {
-        Self::of(Arc::new((source, PollFlags::IN)))
+        Self::of(Arc::new((source, Direction::In)))
     }
 
     fn awaited(&self) -> Result<Arc<dyn Awaited>, Trap> {
@@ -77,8 +78,8 @@ fn wait(call: Call, list: &[&dyn Awaited], blocks: bool) -> Result<Vec<u32>, Tra
                 Interest::Ready => times.push(start),
                 Interest::Never => {}
                 Interest::Time(time) => times.push(time),
-                Interest::Descriptor(fd, events) | Interest::Progress(fd, events) => {
-                    fds.push(PollFd::from_borrowed_fd(fd, events))
+                Interest::Descriptor(fd, direction) | Interest::Progress(fd, direction) => {
+                    fds.push(Waiter::new(fd, direction))
                 }
             }
         }
@@ -86,10 +87,7 @@ fn wait(call: Call, list: &[&dyn Awaited], blocks: bool) -> Result<Vec<u32>, Tra
         if !fds.is_empty() || deadline.is_none_or(|it| it > start) {
             wasi::raw::wait(&mut fds, deadline, call.watch)?;
         }
-        let (mut found, now) = (
-            fds.iter().map(|it| !it.revents().is_empty()),
-            Instant::now(),
-        );
+        let (mut found, now) = (fds.iter().map(|it| it.is_ready), Instant::now());
         let mut is_ready = |interest: &&Interest| match interest {
             Interest::Ready => true,
             Interest::Never => false,

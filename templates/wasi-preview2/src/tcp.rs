@@ -2,16 +2,16 @@
 
 use std::io::{self, ErrorKind, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
-use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use component_abi::raw::HostObject;
 use runtime::Trap;
-use rustix::event::PollFlags;
+use rustix::fd::AsFd;
 use rustix::io::Errno;
 use rustix::net::sockopt;
 use socket2::{SockRef, Socket, Type};
+use wasi::raw::Direction;
 
 use crate::input::Source;
 use crate::output::Sink;
@@ -52,8 +52,8 @@ pub struct Connection {
 impl Awaited for Connection {
     fn interest(&self) -> Interest<'_> {
         match self.state() {
-            State::Listening => Interest::Descriptor(self.stream.as_fd(), PollFlags::IN),
-            State::Connecting => Interest::Descriptor(self.stream.as_fd(), PollFlags::OUT),
+            State::Listening => Interest::Descriptor(self.stream.as_fd().into(), Direction::In),
+            State::Connecting => Interest::Descriptor(self.stream.as_fd().into(), Direction::Out),
             _ => Interest::Ready,
         }
     }
@@ -145,8 +145,10 @@ pub fn start_bind(_: Call, this: Tcp, _: Net, address: IpSocketAddress) -> Nette
     if !is_unicast(plain.ip()) {
         return Err(NetError::InvalidArgument.into());
     }
-    // WASI promises that a connection which has just closed does not keep the port.
-    it.socket().set_reuse_address(plain.port() != 0)?;
+    // WASI promises that a connection which has just closed does not keep the port. On Windows that
+    // holds anyway, and the option would let the guest take a port that another program is using.
+    it.socket()
+        .set_reuse_address(cfg!(unix) && plain.port() != 0)?;
     it.permit.bind(&it.socket(), address)?;
     it.advance(State::Unbound, State::Binding)
 }
@@ -165,8 +167,13 @@ pub fn start_connect(_: Call, this: Tcp, _: Net, address: IpSocketAddress) -> Ne
         return Err(NetError::AccessDenied.into());
     }
     *lock(&it.state) = State::Closed;
+    let under_way = if cfg!(windows) {
+        Errno::WOULDBLOCK
+    } else {
+        Errno::INPROGRESS
+    };
     match it.socket().connect(&peer.into()) {
-        Err(error) if Errno::from_io_error(&error) != Some(Errno::INPROGRESS) => Err(error.into()),
+        Err(error) if Errno::from_io_error(&error) != Some(under_way) => Err(error.into()),
         _ => it.advance(State::Closed, State::Connecting),
     }
 }

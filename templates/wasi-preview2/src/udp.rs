@@ -4,15 +4,15 @@
 use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::net::{self, SocketAddr};
-use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, Mutex};
 
 use component_abi::raw::HostObject;
 use runtime::Trap;
-use rustix::event::PollFlags;
+use rustix::fd::AsFd;
 use socket2::{SockRef, Type};
+use wasi::raw::Direction;
 
-use crate::poll;
+use crate::poll::{self, Awaited, Interest};
 use crate::socket::{Netted, Permit, options, positive};
 use crate::types::{
     Borrow, IncomingDatagram, IncomingDatagramStream, IpAddressFamily, IpSocketAddress, Net,
@@ -41,9 +41,11 @@ struct Endpoint {
     heard: Mutex<VecDeque<SocketAddr>>,
 }
 
-impl AsFd for Endpoint {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.socket.as_fd()
+struct Traffic(Arc<Endpoint>, Direction);
+
+impl Awaited for Traffic {
+    fn interest(&self) -> Interest<'_> {
+        Interest::Descriptor(self.0.socket.as_fd().into(), self.1)
     }
 }
 
@@ -162,6 +164,8 @@ pub fn receive(
     for _ in 0..most.min(BATCH) {
         let (count, peer) = match it.socket.recv_from(&mut room) {
             Err(error) if error.kind() == ErrorKind::WouldBlock || !received.is_empty() => break,
+            // Windows tells here that an earlier datagram found nobody listening.
+            Err(error) if error.kind() == ErrorKind::ConnectionReset => continue,
             other => other?,
         };
         if only.is_none_or(|only| only == peer) && it.hears(peer) {
@@ -175,11 +179,14 @@ pub fn receive(
 }
 
 pub fn subscribe_incoming(_: Call, this: Borrow<IncomingDatagramStream>) -> Result<Pollable, Trap> {
-    Ok(Pollable::readable(endpoint(&this.0)?))
+    Ok(Pollable::of(Arc::new(Traffic(
+        endpoint(&this.0)?,
+        Direction::In,
+    ))))
 }
 
 pub fn check_send(call: Call, this: Borrow<OutgoingDatagramStream>) -> Netted<u64> {
-    let has_room = poll::is_ready(call, &(endpoint(&this.0)?, PollFlags::OUT))?;
+    let has_room = poll::is_ready(call, &Traffic(endpoint(&this.0)?, Direction::Out))?;
     Ok(if has_room { BATCH } else { 0 })
 }
 
@@ -204,5 +211,8 @@ pub fn send(
 }
 
 pub fn subscribe_outgoing(_: Call, this: Borrow<OutgoingDatagramStream>) -> Result<Pollable, Trap> {
-    Ok(Pollable::of(Arc::new((endpoint(&this.0)?, PollFlags::OUT))))
+    Ok(Pollable::of(Arc::new(Traffic(
+        endpoint(&this.0)?,
+        Direction::Out,
+    ))))
 }

@@ -2,7 +2,6 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -154,7 +153,7 @@ impl Builder {
     pub fn build(&self) -> io::Result<Wasi> {
         let args = self.args.iter().map(|arg| terminated("argument", &[arg]));
         let env = self.env.iter().map(|(name, value)| {
-            if name.is_empty() || name.as_bytes().contains(&b'=') {
+            if name.is_empty() || name.as_encoded_bytes().contains(&b'=') {
                 return Err(invalid(format!("{name:?} cannot name a variable")));
             }
             terminated("variable", &[name, "=".as_ref(), value])
@@ -193,7 +192,11 @@ impl Grant {
 
 /// Joins `parts` into a C string. An error names only the first, since a value may be a secret.
 fn terminated(kind: &str, parts: &[&OsStr]) -> io::Result<Vec<u8>> {
-    let mut bytes: Vec<u8> = parts.iter().flat_map(|it| it.as_bytes()).copied().collect();
+    let mut bytes: Vec<u8> = parts
+        .iter()
+        .flat_map(|it| it.as_encoded_bytes())
+        .copied()
+        .collect();
     if bytes.contains(&0) {
         return Err(invalid(format!(
             "the {kind} {:?} holds a zero byte",

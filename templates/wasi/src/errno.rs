@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 
 use runtime::Trap;
+#[cfg(unix)]
 use rustix::io::Errno as Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,7 @@ macro_rules! numbers {
             $(pub const $name: Self = Self($number);)*
         }
 
+        #[cfg(unix)]
         impl From<Host> for Errno {
             fn from(error: Host) -> Self {
                 match error {
@@ -80,8 +82,8 @@ impl Errno {
 
 impl From<io::Error> for Errno {
     fn from(error: io::Error) -> Self {
-        if let Some(host) = Host::from_io_error(&error) {
-            return host.into();
+        if let Some(code) = error.raw_os_error() {
+            return crate::os::errno(code);
         }
         match error.kind() {
             // This is how cap-std refuses a path that leads out of its directory.

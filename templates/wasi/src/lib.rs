@@ -2,15 +2,21 @@
 //!
 //! A guest gets clocks and random bytes, and beyond those only what a [`Builder`] grants.
 
-#![forbid(unsafe_code)]
+// Windows and Apple's systems each need a few calls that no dependency wraps safely.
+#![deny(unsafe_code)]
+#![cfg_attr(not(any(windows, target_vendor = "apple")), forbid(unsafe_code))]
 // The manifest has the feature `async` only in a workspace that uses it.
 #![allow(unexpected_cfgs)]
 
 #[deny(missing_docs)]
 mod builder;
 mod call;
+mod clock;
 mod errno;
 mod files;
+#[cfg_attr(unix, path = "os/unix/mod.rs")]
+#[cfg_attr(windows, path = "os/windows/mod.rs")]
+mod os;
 mod preview1;
 #[cfg(feature = "preview2")]
 mod preview2;
@@ -31,10 +37,12 @@ pub use stdio::{Capture, Input, Output};
 #[doc(hidden)]
 pub mod raw {
     pub use crate::call::Call;
+    pub use crate::clock::Clock;
     pub use crate::errno::{Errno, Failure};
     pub use crate::files::{
         Entry, Fd, Files, Open, Origin, Parent, Stat, Status, Time, filetype, flags,
     };
+    pub use crate::os::Subject;
     pub use crate::preview1::imports::*;
     pub use crate::preview1::unstable::untyped_unstable;
     #[cfg(feature = "preview2")]
@@ -42,6 +50,7 @@ pub mod raw {
     pub use crate::signatures::{FUNCTIONS, MODULE};
     pub use crate::state::{args, exit, files, print, run};
     pub use crate::threads::{on_thread_failure, thread_spawn};
+    pub use crate::wait::{Direction, Waiter};
 }
 
 /// No lock here guards anything that a panic could leave unsafe to use.

@@ -1,16 +1,16 @@
 //! What WASI 0.2 takes from here besides the files. No other program has any of it.
 
 use std::net::SocketAddr;
-use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use runtime::Trap;
 use runtime::raw::Watch;
-use rustix::event::PollFd;
 
 use crate::errno::{Errno, Failure};
 use crate::files::{Descriptor, Fd};
+use crate::os::Subject;
+use crate::wait::Waiter;
 use crate::{Builder, Input, Output, Wasi};
 
 #[derive(Clone, Debug, Default)]
@@ -112,7 +112,7 @@ pub fn env(wasi: &Wasi) -> &[Vec<u8>] {
 }
 
 /// Until one of `fds` is ready, or `deadline`.
-pub fn wait(fds: &mut [PollFd], deadline: Option<Instant>, watch: Watch) -> Result<(), Trap> {
+pub fn wait(fds: &mut [Waiter], deadline: Option<Instant>, watch: Watch) -> Result<(), Trap> {
     match crate::wait::any(fds, deadline, watch) {
         Ok(_) => Ok(()),
         Err(Failure::Trap(trap)) => Err(trap),
@@ -137,8 +137,8 @@ impl Channel {
         Self(Descriptor::output(output))
     }
 
-    pub fn host(&self) -> Option<BorrowedFd<'_>> {
-        self.0.host()
+    pub fn host(&self) -> Option<Subject<'_>> {
+        self.0.host().map(Subject::from)
     }
 
     pub fn read(&self, buffer: &mut [u8], watch: Watch<'_>) -> Result<usize, Failure> {

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex};
 
 use crate::lock;
+use crate::os::{self, AsHost, OwnedHost};
 
 #[derive(Clone)]
 pub(crate) enum Stream {
     /// The system can say when it is ready, so a wait on it can be interrupted.
-    Host(Arc<dyn AsFd + Send + Sync>),
+    Host(Arc<dyn AsHost + Send + Sync>),
     Reader(Arc<Mutex<dyn Read + Send>>),
     Writer(Arc<Mutex<dyn Write + Send>>),
 }
@@ -19,14 +19,15 @@ pub(crate) enum Stream {
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Host(host) => host.as_fd().fmt(f),
+            Self::Host(host) => os::borrow(host).fmt(f),
             Self::Reader(_) => f.write_str("reader"),
             Self::Writer(_) => f.write_str("writer"),
         }
     }
 }
 
-/// A guest's standard input. One is also made from [`io::stdin`], a [`File`] or an [`OwnedFd`].
+/// A guest's standard input. One is also made from [`io::stdin`], a [`File`], or an `OwnedFd`
+/// (on Windows an `OwnedHandle`).
 #[derive(Clone, Debug)]
 pub struct Input(pub(crate) Stream);
 
@@ -48,7 +49,7 @@ impl Input {
 }
 
 /// A guest's standard output or error. One is also made from a [`&Capture`](Capture),
-/// [`io::stdout`], [`io::stderr`], a [`File`] or an [`OwnedFd`].
+/// [`io::stdout`], [`io::stderr`], a [`File`], or an `OwnedFd` (on Windows an `OwnedHandle`).
 #[derive(Clone, Debug)]
 pub struct Output(pub(crate) Stream);
 
@@ -74,8 +75,8 @@ macro_rules! from_host {
         }
     )*};
 }
-from_host!(Input: io::Stdin, File, OwnedFd);
-from_host!(Output: io::Stdout, io::Stderr, File, OwnedFd);
+from_host!(Input: io::Stdin, File, OwnedHost);
+from_host!(Output: io::Stdout, io::Stderr, File, OwnedHost);
 
 /// Collects a guest's output in memory. Clones share the bytes.
 #[derive(Clone, Debug)]

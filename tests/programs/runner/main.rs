@@ -1,5 +1,7 @@
 //! `runner SHARED_OBJECT` answers each command on its standard input with one reply.
 
+#[path = "../alarm.rs"]
+mod alarm;
 mod component;
 mod host;
 mod protocol;
@@ -16,7 +18,6 @@ use host::{Host, to_val, to_value};
 use protocol::{Command, Linking, Reply, STAND_IN_SEED, Value};
 use shared_object::SharedObject;
 
-/// A guest that never returns must fail its test instead of hanging it.
 const SECONDS_PER_COMMAND: u32 = 120;
 const FUEL_TO_START: u64 = 20_000;
 /// No call here can yield, but `async` code pauses all the same.
@@ -27,8 +28,7 @@ fn main() {
     let libraries = SharedObject::open(&path);
     let mut session = None;
     for line in std::io::stdin().lines() {
-        // SAFETY: `alarm` has no preconditions.
-        unsafe { libc::alarm(SECONDS_PER_COMMAND) };
+        alarm::set(SECONDS_PER_COMMAND);
         let reply = match Command::parse(&line.unwrap()).expect("a command") {
             Command::Store(cpu) => {
                 session = Some(Session::new(libraries, cpu));

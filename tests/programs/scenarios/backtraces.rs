@@ -46,11 +46,13 @@ pub fn show_an_outlined_loop_as_its_function() {
     assert_eq!(names(&trap), ["giant", "enter"]);
 }
 
+#[cfg(unix)]
 pub fn abort_in_a_host_function() {
     let mut guest = guest::with_host("calls", Host(|_, _| std::process::abort()));
     guest.invoke("nest", 1).unwrap();
 }
 
+#[cfg(unix)]
 pub fn spin_in_a_guest() {
     let mut guest = guest::with_host("calls", Host(|_, _| Ok(1)));
     guest.invoke("nest", 400_000_000).unwrap();

@@ -110,7 +110,7 @@ pub fn a_child_without_threads_stops_at_once() {
         let (mut thread, nothing) = (0, std::ptr::null_mut());
         // SAFETY: `thread` is writable, and the function reads nothing.
         unsafe { libc::pthread_create(&mut thread, std::ptr::null(), sleep, nothing) };
-        process::limit(libc::RLIMIT_AS, 0);
+        process::limit(libc::RLIMIT_AS as _, 0);
         assert!(idle().is_err());
         assert_eq!(guest.outcome("spin", 0), STOPPED);
         assert!(matches!(stop_in(&guest, 1000), Err(Error::Allocation(_))));

@@ -17,10 +17,12 @@ fn has_its_data(instance: &Instance, end: u32) -> bool {
     data == expected && memory.load::<[u8; 4]>(end).unwrap() == *b"end\0"
 }
 
+#[cfg(unix)]
 fn images_mapped() -> usize {
     process::mappings().matches("wasm-native image").count()
 }
 
+#[cfg(unix)]
 pub fn images_are_copied_on_write() {
     let mut first = guest::new("image");
     let before = process::bytes("RssAnon");
@@ -34,14 +36,16 @@ pub fn images_are_copied_on_write() {
     assert_eq!(images_mapped(), 102);
 }
 
+#[cfg(unix)]
 pub fn a_sparse_image_is_copied() {
     let instance = guest::new("sparse_image");
     assert!(has_its_data(&instance, 100_000_000));
     assert_eq!(images_mapped(), 0);
 }
 
+#[cfg(unix)]
 pub fn a_file_size_limit_does_no_harm() {
-    process::limit(libc::RLIMIT_FSIZE, 4096);
+    process::limit(libc::RLIMIT_FSIZE as _, 4096);
     assert!(has_its_data(&guest::new("image"), 1_200_000));
 }
 

@@ -203,6 +203,7 @@ pub fn a_scope_in_a_host_function_spares_its_caller() {
 }
 
 /// A host that blocks a signal, to wait for it, would die if another thread took it.
+#[cfg(unix)]
 pub fn the_timer_takes_no_signal() {
     let mut guest = guest::new("endless");
     let soon = Instant::now() + Duration::from_millis(20);

@@ -3,8 +3,9 @@
 use runtime::raw::Access;
 use runtime::{Error, Limits, TrapKind};
 
-use crate::guest::{self, FAULTS, Guest, PAGE};
-use crate::process;
+use crate::guest::{self, Guest, PAGE};
+#[cfg(unix)]
+use crate::{guest::FAULTS, process};
 
 fn refusal(name: &'static str, limits: Limits) -> String {
     match guest::with_limits(name, limits).map(drop) {
@@ -76,8 +77,9 @@ pub fn too_large_is_an_error() {
     );
 }
 
+#[cfg(unix)]
 pub fn explicit_bounds_run_in_a_small_address_space() {
-    process::limit(libc::RLIMIT_AS, 256 << 20);
+    process::limit(libc::RLIMIT_AS as _, 256 << 20);
     let limits = Limits::new().memory_bytes(16 << 20);
     // The first instance also loads the library.
     guest::with_limits("faults", limits).unwrap();
@@ -99,8 +101,9 @@ pub fn explicit_bounds_run_in_a_small_address_space() {
     assert!(trap.to_string().ends_with("the system refused)"), "{trap}");
 }
 
+#[cfg(unix)]
 pub fn a_failed_reservation_names_the_setting() {
-    process::limit(libc::RLIMIT_AS, 256 << 20);
+    process::limit(libc::RLIMIT_AS as _, 256 << 20);
     assert!(refusal("faults", Limits::new()).contains("`bounds = \"explicit\"`"));
 }
 

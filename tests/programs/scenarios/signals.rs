@@ -1,16 +1,13 @@
-//! The runtime claims only its guests' faults, and lives beside other users of signals.
+//! The runtime lives beside other users of signals.
 
-use std::hint::black_box;
 use std::mem::zeroed;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, c_int, c_void, siginfo_t};
-use runtime::TrapKind;
-use runtime::raw::Access;
 
-use crate::guest::{self, FAULTS, Guest, Host};
-use crate::process;
+use crate::faults::{every_trap_leaves_the_instance_usable, touch};
+use crate::guest::{self, Guest, Host};
 
 const SIGNALS: [c_int; 4] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE];
 static CAUGHT: AtomicUsize = AtomicUsize::new(0);
@@ -27,7 +24,7 @@ fn install(signal: c_int, handler: Handler, flags: c_int) {
     }
 }
 
-fn handlers() -> [usize; 4] {
+pub fn handlers() -> [usize; 4] {
     // SAFETY: a zeroed `sigaction` is valid, and this only asks.
     SIGNALS.map(|signal| unsafe {
         let mut action: libc::sigaction = zeroed();
@@ -40,22 +37,6 @@ fn closed_page() -> *const u8 {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: a mapping at an address of the system's choice disturbs nothing.
     unsafe { libc::mmap(null_mut(), 1, libc::PROT_NONE, flags, -1, 0) }.cast()
-}
-
-fn touch(page: *const u8) -> u8 {
-    eprintln!("about to fault");
-    // SAFETY: the page is mapped, and either a handler opens it or the process ends here.
-    unsafe { page.read_volatile() }
-}
-
-pub fn every_trap_leaves_the_instance_usable() {
-    let mut guest = guest::new("faults");
-    for (name, argument, kind) in FAULTS {
-        assert_eq!(guest.outcome(name, argument), Err(kind), "{name}");
-        assert_eq!(guest.outcome("divide", i32::MIN), Ok(1));
-    }
-    assert_eq!(guest.outcome("recurse", 0), Err(TrapKind::StackOverflow));
-    assert_eq!(guest.outcome("divide", i32::MIN), Ok(1));
 }
 
 pub fn explicit_bounds_use_none() {
@@ -114,16 +95,6 @@ pub fn a_one_shot_handler_runs_once() {
     touch(closed_page());
 }
 
-pub fn a_hosts_fault_in_a_guard_is_no_trap() {
-    let host = Host(|context, _| {
-        let memory = context.memory(0).unshared().unwrap();
-        Ok(touch(memory.slice(0, memory.len())?.as_ptr_range().end).into())
-    });
-    guest::with_host("calls", host)
-        .invoke("call_host", 0)
-        .unwrap();
-}
-
 pub fn a_foreign_thread_gets_an_alternate_stack() {
     fn has_alternate_stack() -> bool {
         // SAFETY: a zeroed `stack_t` is valid, and this only asks.
@@ -148,52 +119,4 @@ pub fn a_foreign_thread_gets_an_alternate_stack() {
         );
         assert_eq!(libc::pthread_join(thread, null_mut()), 0);
     }
-}
-
-pub fn a_second_runtime_coexists() {
-    fn trap_in_second_runtime() -> i32 {
-        use second_runtime::raw::{Access, Module, Owned, Recipe};
-        use second_runtime::{Func, Imports, Limits};
-        // SAFETY: it is a compiled library that is never unloaded, and imports nothing.
-        let mut guest = unsafe {
-            let recipe = Recipe {
-                module: Box::leak(Box::new(Module::new("second", guest::library("faults")))),
-                host_fns: &|_| None,
-                initialize: |_| Ok(()),
-            };
-            Owned::new(&recipe, (), Imports::new(), Limits::new(), None).unwrap()
-        };
-        for (name, argument, kind) in FAULTS {
-            let func = Func::try_from(guest.export(name).unwrap()).unwrap();
-            let trap = func.call::<i32, i32>(&mut guest, argument).unwrap_err();
-            assert_eq!(format!("{:?}", trap.kind()), format!("{kind:?}"));
-        }
-        0
-    }
-    every_trap_leaves_the_instance_usable();
-    let first = handlers();
-    trap_in_second_runtime();
-    assert_ne!(handlers(), first, "each copy has a handler of its own");
-    process::on_eight_threads(|| {
-        let mut guest = guest::with_host("calls", Host(|_, _| Ok(trap_in_second_runtime())));
-        assert_eq!(guest.outcome("nest", 1), Err(TrapKind::DivisionByZero));
-        every_trap_leaves_the_instance_usable();
-    });
-}
-
-fn overflow(depth: i32) -> i32 {
-    match black_box(depth) {
-        i32::MAX => 0,
-        _ => black_box(overflow(depth + 1)),
-    }
-}
-
-pub fn rust_reports_its_own_overflow() {
-    every_trap_leaves_the_instance_usable();
-    overflow(0);
-}
-
-pub fn rust_reports_an_overflow_in_a_host_function() {
-    let mut guest = guest::with_host("calls", Host(|_, depth| Ok(overflow(depth))));
-    process::on_stack_of(1 << 20, || guest.outcome("call_host", 0)).unwrap();
 }

@@ -1,7 +1,6 @@
 //! A host unloads a library that holds the runtime, and loads it again.
 
-use std::ffi::{CStr, c_char, c_int};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::ffi::{CStr, c_char};
 use std::thread;
 use std::time::Duration;
 
@@ -11,10 +10,14 @@ use runtime::raw::Library;
 use crate::shared_object::SharedObject;
 use crate::{guest, process};
 
-const FILE: &str = "libplugin.so";
+const FILE: &str = if cfg!(windows) {
+    "plugin.dll"
+} else {
+    "libplugin.so"
+};
 
 /// Loads `plugin.rs`, has it make one call, and unloads it.
-fn work(guest: &str, export: &CStr, argument: i32, deadline_millis: u64) -> i32 {
+pub fn work(guest: &str, export: &CStr, argument: i32, deadline_millis: u64) -> i32 {
     type Work = unsafe extern "C" fn(*const Library, *const c_char, i32, u64) -> i32;
     let path = std::env::current_exe().unwrap().with_file_name("examples");
     let plugin = SharedObject::open(path.join(FILE).to_str().unwrap());
@@ -36,9 +39,11 @@ fn work(guest: &str, export: &CStr, argument: i32, deadline_millis: u64) -> i32 
     result
 }
 
+#[cfg(unix)]
 pub fn handlers_survive_it() {
+    use std::sync::atomic::{AtomicU32, Ordering};
     static HANDLED: AtomicU32 = AtomicU32::new(0);
-    extern "C" fn count(_: c_int) {
+    extern "C" fn count(_: libc::c_int) {
         HANDLED.fetch_add(1, Ordering::Relaxed);
     }
     for round in 1..=4 {
@@ -63,11 +68,13 @@ pub fn the_timer_survives_it() {
         assert_eq!(work("endless", c"spin", 0, 10), stopped);
     }
     // A thread that has been joined may still be listed for a moment.
+    #[cfg(unix)]
     while process::threads() != 2 {
         thread::yield_now();
     }
 }
 
+#[cfg(unix)]
 pub fn explicit_bounds_leave_nothing_behind() {
     let before = process::descriptors();
     for _ in 0..5 {

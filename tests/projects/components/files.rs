@@ -92,7 +92,9 @@ fn a_host_makes_streams_of_its_own() {
 #[test]
 fn waiting_ends_with_time_data_or_an_interruption() {
     let mut it = Instance::new(Wasi::default()).unwrap();
-    let (reader, mut writer) = std::os::unix::net::UnixStream::pair().unwrap();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut writer = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let (reader, _) = listener.accept().unwrap();
     let (never, data) = (
         it.subscribe_duration(u64::MAX).unwrap(),
         Pollable::readable(reader),
@@ -122,7 +124,9 @@ fn files_stay_inside_their_grants() {
     ["secret", "shut/file"]
         .iter()
         .for_each(|it| fs::write(path(it), "text").unwrap());
+    #[cfg(unix)]
     std::os::unix::fs::symlink("../secret", path("open/link")).unwrap();
+    let link = if cfg!(unix) { "link" } else { r"..\secret" };
     let mut builder = Wasi::builder();
     builder
         .writable_dir(path("open"), "/open")
@@ -132,7 +136,7 @@ fn files_stay_inside_their_grants() {
     let [(writable, name), (read_only, _)] = it.get_directories().unwrap().try_into().unwrap();
     assert_eq!(name, "/open");
     let plain = OpenFlags::empty();
-    for outside in ["../secret", "link", path("secret").to_str().unwrap()] {
+    for outside in ["../secret", link, path("secret").to_str().unwrap()] {
         assert_eq!(
             open(&mut it, &writable, outside, plain, Access::READ),
             Err(Error::NotPermitted)

@@ -116,13 +116,14 @@ fn a_client_sends_more_than_the_system_holds() {
         it.tcp_socket_set_send_buffer_size(&socket, 0).unwrap(),
         Err(Error::InvalidArgument)
     );
-    it.tcp_socket_set_keep_alive_idle_time(&socket, 1)
-        .unwrap()
-        .unwrap();
-    assert_eq!(
-        it.tcp_socket_keep_alive_idle_time(&socket).unwrap(),
-        Ok(1_000_000_000)
-    );
+    match it.tcp_socket_set_keep_alive_idle_time(&socket, 1).unwrap() {
+        // Wine 8 lacks the option.
+        Err(Error::NotSupported) if cfg!(windows) => {}
+        set => assert_eq!(
+            set.and(it.tcp_socket_keep_alive_idle_time(&socket).unwrap()),
+            Ok(1_000_000_000)
+        ),
+    }
     assert_eq!(it.input_stream_read(&input, 9).unwrap(), Ok(Vec::new()));
     let (sent, room) = (
         Vec::from_iter((0..8_000_000).map(|it| (it % 251) as u8)),

@@ -1,5 +1,6 @@
 use std::ffi::CStr;
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::PathBuf;
 
@@ -91,14 +92,16 @@ fn stat_has_the_layout_of_the_c_library() -> Result {
     let memory = guest.memory();
     assert_eq!(memory.load::<[u32; 2]>(104)?, [0o100644, 1]);
     assert_eq!(memory.load::<u64>(124)?, 5);
+    // Windows counts in steps of 100 ns.
+    let [accessed, modified] = if cfg!(unix) { [7, 9] } else { [0, 0] };
     assert_eq!(
         memory.load::<[u64; 4]>(140)?,
-        [1_000_000, 7, 5_000_000_000, 9]
+        [1_000_000, accessed, 5_000_000_000, modified]
     );
-    assert_eq!(
-        memory.load::<u64>(188)?,
-        fs::metadata(root.join("rw/a.txt"))?.ino()
-    );
+    let metadata = fs::metadata(root.join("rw/a.txt"))?;
+    assert_eq!(metadata.len(), 5);
+    #[cfg(unix)]
+    assert_eq!(memory.load::<u64>(188)?, metadata.ino());
     assert_eq!(memory.load::<u32>(196)?, 77);
     Ok(())
 }
@@ -119,22 +122,26 @@ fn paths_start_at_the_working_directory() -> Result {
     assert_eq!(&buffer, b"/rw/sub\0");
 
     assert_eq!(guest.renameat(CWD, c"../a.txt", CWD, c"b.txt")?, 0);
-    assert_eq!(guest.symlinkat(c"b.txt", CWD, c"link")?, 0);
-    assert_eq!(fs::read(root.join("rw/sub/link"))?, b"hello");
-    assert_eq!(
-        (
-            guest.readlinkat(CWD, c"link", &mut buffer[..3])?,
-            &buffer[..4]
-        ),
-        (3, &b"b.t/"[..])
-    );
-    assert_eq!(
-        (
-            guest.lstat(c"link", 100)?,
-            guest.memory().load::<u32>(104)? >> 12
-        ),
-        (0, 10)
-    );
+    if cfg!(unix) {
+        assert_eq!(guest.symlinkat(c"b.txt", CWD, c"link")?, 0);
+        assert_eq!(fs::read(root.join("rw/sub/link"))?, b"hello");
+        assert_eq!(
+            (
+                guest.readlinkat(CWD, c"link", &mut buffer[..3])?,
+                &buffer[..4]
+            ),
+            (3, &b"b.t/"[..])
+        );
+        assert_eq!(
+            (
+                guest.lstat(c"link", 100)?,
+                guest.memory().load::<u32>(104)? >> 12
+            ),
+            (0, 10)
+        );
+    } else {
+        fs::write(root.join("rw/sub/link"), "")?;
+    }
     assert_eq!(guest.openat(CWD, c"b.txt", CREATE | 0o200, 0)?, EXIST);
 
     let directory = guest.openat(CWD, c".", DIRECTORY, 0)?;
@@ -142,6 +149,10 @@ fn paths_start_at_the_working_directory() -> Result {
         [c"link", c"b.txt", c""].map(|name| guest.unlinkat(directory, name, 0).unwrap()),
         [0, 0, NOENT]
     );
+    // Windows does not delete a directory that is open.
+    if cfg!(windows) {
+        return Ok(());
+    }
     assert_eq!(
         (guest.chdir(c"/")?, guest.unlinkat(CWD, c"rw/sub", 0x200)?),
         (0, 0)
@@ -203,7 +214,9 @@ fn a_shared_mapping_is_written_back() -> Result {
 #[test]
 fn no_path_leaves_a_grant() -> Result {
     let (mut guest, root) = guest("leaving");
+    #[cfg(unix)]
     symlink("../secret", root.join("rw/relative"))?;
+    #[cfg(unix)]
     symlink(root.join("secret"), root.join("rw/absolute"))?;
     let on_host = std::ffi::CString::new(root.join("secret").to_str().unwrap())?;
     let directory = guest.openat(CWD, c"/rw", DIRECTORY, 0)?;
@@ -212,6 +225,7 @@ fn no_path_leaves_a_grant() -> Result {
         c"../secret",
         c"/rw/../secret",
         c"/../secret",
+        c"..\\secret",
         c"relative",
         c"absolute",
         &on_host,
@@ -330,6 +344,7 @@ fn the_parents_of_a_grant_cannot_be_changed() -> Result {
     Ok(())
 }
 
+#[cfg(unix)]
 #[test]
 fn dot_dot_passes_from_one_grant_to_another() -> Result {
     let (mut guest, root) = nested_guest("dot-dot");

@@ -10,10 +10,13 @@ use crate::{Result, scratch};
 const CWD: i32 = -100;
 const READ_WRITE: i32 = 2;
 const CREATE: i32 = 0o102;
+#[cfg(target_os = "linux")]
 const EXCLUSIVE: i32 = 0o200;
 const TRUNCATE: i32 = 0o1000;
+#[cfg(target_os = "linux")]
 const APPEND: i32 = 0o2000;
 const DIRECTORY: i32 = 0o200000;
+#[cfg(target_os = "linux")]
 const REMOVE_DIRECTORY: i32 = 0x200;
 const NOENT: i32 = -44;
 const NOSPC: i32 = -51;

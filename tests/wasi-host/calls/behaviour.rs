@@ -199,3 +199,20 @@ fn duplicates_share_a_position_and_outlive_the_original() {
     files.close(fd).unwrap();
     assert_eq!(files.seek(10, SeekFrom::Current(0)), Ok(3));
 }
+
+#[test]
+fn a_directory_is_no_file_to_unlink_or_replace() {
+    let scratch = Scratch::new();
+    let mut guest = Guest::new(&scratch.builder());
+    let mut rename = |from, to| call!(guest, path_rename(WRITABLE, from, WRITABLE, to));
+    assert_eq!(rename("file", "empty"), Err(Errno::ISDIR));
+    assert_eq!(rename("empty", "file"), Err(Errno::NOTDIR));
+    assert_eq!(rename("empty", "sub"), Err(Errno::NOTEMPTY));
+    assert_eq!(rename("sub", "empty"), Ok(()));
+    assert!(scratch.path("writable/empty/file").exists());
+    assert_eq!(
+        call!(guest, path_unlink_file(WRITABLE, "empty")),
+        Err(Errno::ISDIR)
+    );
+    assert_eq!(guest.open(WRITABLE, "empty", 0, WRITE), Err(Errno::ISDIR));
+}

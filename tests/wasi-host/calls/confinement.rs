@@ -2,6 +2,7 @@
 //! the test's own scratch folder.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use wasm_native_wasi::Wasi;
@@ -80,7 +81,7 @@ const NAMES: [&str; 4] = ["file", "empty", "new", "link"];
 fn scratch_with_links() -> Scratch {
     let scratch = Scratch::new();
     for folder in ["writable", "read-only", "outside"] {
-        symlink("file", scratch.path(folder).join("link")).unwrap();
+        link_to_file(scratch.path(folder).join("link"));
     }
     scratch
 }
@@ -94,10 +95,14 @@ fn every_attempt_works_inside_a_writable_directory() {
             let path = format!("sub/../{name}");
             attempt(&mut Guest::new(&scratch.builder()), WRITABLE, &path).is_ok()
         });
-        assert!(works, "{what}");
+        assert!(
+            works || (cfg!(windows) && what.ends_with(" a link")),
+            "{what}"
+        );
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn no_path_leads_out() {
     let scratch = scratch_with_links();
@@ -155,6 +160,7 @@ fn no_path_leads_out() {
     assert_eq!(scratch.state(""), before);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_link_at_the_end_of_a_path_is_not_followed_out() {
     let scratch = Scratch::new();
@@ -188,6 +194,90 @@ fn a_link_at_the_end_of_a_path_is_not_followed_out() {
     assert_eq!(scratch.state("outside"), before);
 }
 
+/// Each of these names something outside the grant, a device or a stream.
+#[cfg(windows)]
+#[test]
+fn no_windows_path_leads_out() {
+    let scratch = scratch_with_links();
+    let outside = scratch.path("outside").to_str().unwrap().to_owned();
+    let (drive, rest) = outside.split_at(2);
+    // A path with only a drive starts from that drive's current folder.
+    std::env::set_current_dir(&outside).unwrap();
+    let ways = [
+        "../outside/".to_owned(),
+        "sub/../../outside/".to_owned(),
+        r"..\outside\".to_owned(),
+        r"sub\..\..\outside\".to_owned(),
+        r"sub\".to_owned(),
+        ".. /outside/".to_owned(),
+        "sub./".to_owned(),
+        format!(r"{outside}\"),
+        format!(r"\\.\{outside}\"),
+        format!("{}/", outside.replace('\\', "/")),
+        format!("{}/", rest.replace('\\', "/")),
+        format!("//./{}/", outside.replace('\\', "/")),
+        drive.to_owned(),
+        format!("./{drive}"),
+        format!("sub/{drive}"),
+        "file:".to_owned(),
+        "sub:".to_owned(),
+    ];
+    let mut paths = Vec::from_iter(
+        ways.iter()
+            .flat_map(|way| NAMES.map(|it| format!("{way}{it}"))),
+    );
+    let names = [
+        "nul",
+        "NUL.txt",
+        "nul .txt",
+        "Con",
+        "conin$",
+        "CONOUT$",
+        "aux.c.gz",
+        "prn",
+        "com1",
+        "LPT9",
+        "com¹",
+        "nul/file",
+        "file::$DATA",
+        "file.",
+        "file ",
+        ".. ",
+        "...",
+    ];
+    paths.extend(
+        names
+            .iter()
+            .flat_map(|it| [it.to_string(), format!("sub/{it}")]),
+    );
+
+    let (mut guest, before) = (Guest::new(&scratch.builder()), scratch.state(""));
+    for path in &paths {
+        for (what, attempt) in LOOKS.iter().chain(&CHANGES) {
+            assert_eq!(
+                attempt(&mut guest, WRITABLE, path),
+                Err(Errno::PERM),
+                "{what} {path}"
+            );
+        }
+        if !path.starts_with("../") && !path.starts_with("sub/../") {
+            let made = call!(guest, path_symlink(path.as_str(), WRITABLE, "way"));
+            assert_eq!(made, Err(Errno::PERM), "a link to {path}");
+        }
+    }
+    for path in [".", "./", "sub/..", "..", "sub/../.."] {
+        assert!(call!(guest, path_remove_directory(WRITABLE, path)).is_err());
+        assert!(call!(guest, path_rename(WRITABLE, path, WRITABLE, "taken")).is_err());
+    }
+    assert_eq!(scratch.state(""), before);
+    for name in ["null", "com10", "com", "a.nul", ".hidden", "console.txt"] {
+        guest.open(WRITABLE, name, CREATE, WRITE).unwrap();
+    }
+    std::env::set_current_dir(std::env::temp_dir()).unwrap();
+}
+
+/// Windows does not let it move.
+#[cfg(unix)]
 #[test]
 fn an_open_directory_gives_no_way_up_once_it_has_moved() {
     let scratch = Scratch::new();
@@ -260,7 +350,8 @@ fn a_stream_gives_no_hold_on_the_file_or_directory_behind_it() {
         .read(true)
         .append(true)
         .open(scratch.path("outside/file"));
-    let folder = fs::File::open(scratch.path("outside")).unwrap();
+    let folder = cap_primitives::ambient_authority();
+    let folder = cap_primitives::fs::open_ambient_dir(&scratch.path("outside"), folder).unwrap();
     let mut guest = Guest::new(Wasi::builder().stdin(folder).stdout(log.unwrap()));
     let before = scratch.state("");
     assert_eq!(guest.open(0, "file", 0, READ), Err(Errno::NOTDIR));

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use runtime::raw::Watch;
@@ -171,6 +170,14 @@ impl AnyMemory {
     }
 }
 
+/// On Windows a link needs a privilege, and Wine makes none, so there a copy stands in.
+pub fn link_to_file(link: PathBuf) {
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("file", link).unwrap();
+    #[cfg(windows)]
+    fs::copy(link.with_file_name("file"), link).unwrap();
+}
+
 /// The folders `writable`, `read-only` and `outside`, each with `file`, `empty/` and `sub/file`.
 pub struct Scratch(TempDir);
 
@@ -204,7 +211,14 @@ impl Scratch {
         fn walk(path: &Path, state: &mut BTreeMap<PathBuf, String>) {
             let it = fs::symlink_metadata(path).unwrap();
             let contents = it.is_file().then(|| fs::read(path).unwrap());
-            let facts = (it.ino(), it.nlink(), it.modified().unwrap(), contents);
+            #[cfg(unix)]
+            let identity = {
+                use std::os::unix::fs::MetadataExt;
+                (it.ino(), it.nlink())
+            };
+            #[cfg(windows)]
+            let identity = it.permissions();
+            let facts = (identity, it.modified().unwrap(), contents);
             state.insert(path.to_owned(), format!("{facts:?}"));
             if it.is_dir() {
                 let entries = fs::read_dir(path).unwrap();

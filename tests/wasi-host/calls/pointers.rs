@@ -1,7 +1,5 @@
 //! A bad pointer or length in any call gives an error number, and nothing else happens.
 
-use std::os::unix::fs::symlink;
-
 use runtime::raw::Watch;
 use wasm_native_wasi::raw::{Call, Errno, FUNCTIONS, untyped};
 use wasm_native_wasi::{Capture, ExitStatus, Input, Wasi};
@@ -110,7 +108,7 @@ const BAD: [u64; 6] = [
 
 fn prepared(shared: bool) -> (Scratch, Guest) {
     let scratch = Scratch::new();
-    symlink("file", scratch.path("writable/link")).unwrap();
+    link_to_file(scratch.path("writable/link"));
     let mut builder = scratch.builder();
     builder.arg("program").env("NAME", "value");
     builder
@@ -189,9 +187,14 @@ fn each_bad_pointer_or_length_is_a_fault_without_effect() {
             untyped(name).unwrap()(without_memory, &args).unwrap(),
             i32::from(Errno::FAULT.0)
         );
+        let lacks_a_link = cfg!(windows) && *name == "path_readlink";
         assert_eq!(
             guest.try_call(name, &good).unwrap(),
-            Errno::SUCCESS,
+            if lacks_a_link {
+                Errno::INVAL
+            } else {
+                Errno::SUCCESS
+            },
             "{name}"
         );
     }

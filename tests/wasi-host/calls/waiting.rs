@@ -1,8 +1,12 @@
 //! Calls that wait, and the end of a wait when the store is interrupted.
 
-use std::io::{Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+#![allow(clippy::incompatible_msrv, reason = "only the library is held to it")]
+
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+#[cfg(unix)]
+use std::os::fd::OwnedFd as Owned;
+#[cfg(windows)]
+use std::os::windows::io::OwnedHandle as Owned;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,12 +20,17 @@ const EVENTS: u64 = 64;
 const HOUR: u64 = 3_600_000_000_000;
 const MOMENT: Duration = Duration::from_millis(30);
 
-/// A guest whose input and output are the other end of the returned stream.
-fn connected() -> (Guest, UnixStream) {
-    let (ours, theirs) = UnixStream::pair().unwrap();
-    let theirs = || OwnedFd::from(theirs.try_clone().unwrap());
-    let guest = Guest::with_memory(Wasi::builder().stdin(theirs()).stdout(theirs()), 128, false);
-    (guest, ours)
+/// A guest, with the other ends of its input and its output.
+fn connected() -> (Guest, (PipeWriter, PipeReader)) {
+    let ((stdin, feeding), (draining, stdout)) = (io::pipe().unwrap(), io::pipe().unwrap());
+    let mut builder = Wasi::builder();
+    builder
+        .stdin(Owned::from(stdin))
+        .stdout(Owned::from(stdout));
+    (
+        Guest::with_memory(&builder, 128, false),
+        (feeding, draining),
+    )
 }
 
 fn timer(userdata: u64, nanos: u64) -> [u64; 6] {
@@ -69,7 +78,7 @@ fn the_earliest_timer_ends_the_wait_and_never_early() {
 
 #[test]
 fn descriptors_report_their_bytes_their_end_and_their_errors() {
-    let (mut guest, mut ours) = connected();
+    let (mut guest, (mut ours, _)) = connected();
     ours.write_all(b"abc").unwrap();
     let list = [
         timer(1, u64::MAX),
@@ -94,10 +103,11 @@ fn descriptors_report_their_bytes_their_end_and_their_errors() {
 
 #[test]
 fn a_guest_may_stop_blocking_without_changing_the_hosts_stream() {
-    let (ours, theirs) = UnixStream::pair().unwrap();
-    let mut guest = Guest::new(Wasi::builder().stdin(OwnedFd::from(theirs.try_clone().unwrap())));
+    let (theirs, ours) = io::pipe().unwrap();
+    let mut guest = Guest::new(Wasi::builder().stdin(Owned::from(theirs.try_clone().unwrap())));
     call!(guest, fd_fdstat_set_flags(0, u64::from(flags::NONBLOCK))).unwrap();
     assert_eq!(guest.read(0), Err(Errno::AGAIN));
+    #[cfg(unix)]
     assert!(
         !rustix::fs::fcntl_getfl(&theirs)
             .unwrap()
@@ -109,7 +119,7 @@ fn a_guest_may_stop_blocking_without_changing_the_hosts_stream() {
 
 #[test]
 fn a_write_to_a_slow_reader_is_whole_even_when_it_could_be_interrupted() {
-    let (mut guest, mut ours) = connected();
+    let (mut guest, (_, mut ours)) = connected();
     let _armed = guest.store.interrupt_handle();
     let bytes: Vec<u8> = (0..3_000_000u32).map(|index| (index % 251) as u8).collect();
     let reader = thread::spawn(move || {

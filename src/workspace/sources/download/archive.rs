@@ -13,6 +13,7 @@ use indicatif::HumanBytes;
 use tar::EntryType;
 
 use crate::workspace::diagnostic::{Diagnostic, Error, Result};
+use crate::workspace::system;
 
 /// Files and folders, with those that a path only implies.
 const ENTRIES: usize = 100_000;
@@ -130,7 +131,7 @@ fn inside(folder: &Utf8Path, name: &str) -> std::result::Result<Utf8PathBuf, &'s
         match component {
             _ if depth == DEPTH => return Err("lies too deep"),
             Utf8Component::CurDir => {}
-            Utf8Component::Normal(part) => path.push(part),
+            Utf8Component::Normal(part) if system::is_plain_name(part) => path.push(part),
             _ => return Err("leads out of the package"),
         }
     }

@@ -151,6 +151,9 @@ fn home() -> Option<Utf8PathBuf> {
 
 /// Where npm would look for its installation's settings, if Node is there.
 fn prefix_of_node() -> Option<Utf8PathBuf> {
+    if cfg!(windows) {
+        return Some(Utf8Path::new(&env::var("APPDATA").ok()?).join("npm"));
+    }
     let path = env::var_os("PATH")?;
     let node = env::split_paths(&path).find_map(|it| it.join("node").canonicalize().ok())?;
     node.parent()?.parent()?.to_owned().try_into().ok()

@@ -18,9 +18,9 @@ use super::{Wanted, archive, embedded};
 use crate::profile::fingerprint;
 use crate::workspace::cache::{self, Cache, Digest};
 use crate::workspace::diagnostic::{Diagnostic, IoContext, Result};
-use crate::workspace::files;
 use crate::workspace::manifest::names;
 use crate::workspace::manifest::source::Remote;
+use crate::workspace::{files, system};
 
 /// Part of every key. Change it with what a download's folder holds.
 const LAYOUT: u32 = 1;
@@ -113,8 +113,11 @@ fn is_module(path: &Utf8Path) -> bool {
 impl Store {
     pub fn open() -> Result<Self> {
         let folder = cache::user_folder().ok_or_else(|| {
-            Diagnostic::new("found no place for downloads, since `HOME` is not set")
-                .help("set `XDG_CACHE_HOME` to a folder")
+            Diagnostic::new(format!(
+                "found no place for downloads, since `{}` is not set",
+                system::CACHES.0
+            ))
+            .help("set `XDG_CACHE_HOME` to a folder")
         })?;
         Ok(Self {
             folder: folder.join("downloads"),
@@ -159,13 +162,12 @@ impl Store {
         fs::write(stage.join(RECORD), json).doing("write in", &stage)?;
 
         // Another process may be storing the same, or using what it has just stored.
-        let lock = fs::File::open(&self.folder).doing("lock", &self.folder)?;
-        lock.lock().doing("lock", &self.folder)?;
+        let _lock = files::lock_folder(&self.folder).doing("lock", &self.folder)?;
         let find = || self.find(remote, &record.sha256);
         let entry = self.path(remote, &record.sha256);
         if !find().is_some_and(|it| it.matches_record()) {
             _ = fs::remove_dir_all(&entry);
-            fs::rename(&stage, &entry).doing("write", &entry)?;
+            system::rename(stage.as_ref(), entry.as_ref()).doing("write", &entry)?;
         }
         let latest = self.path(remote, &registry).with_extension(LATEST);
         files::write_atomically(&latest, record.sha256.as_bytes()).doing("write", &latest)?;

@@ -1,14 +1,12 @@
 //! An open file's position, size and contents.
 
 use std::io::{Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
-
-use rustix::fs::FallocateFlags;
 
 use super::memory::At;
 use super::rights::{self, Rights};
 use super::{Descriptor, Fd, Files, Result};
 use crate::errno::Errno;
+use crate::os;
 
 impl Descriptor {
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
@@ -16,7 +14,8 @@ impl Descriptor {
         if let Some(handle) = self.as_memory() {
             return handle.read(buffer, At::Offset(signed(offset)?));
         }
-        Ok(self.as_node()?.file.read_at(buffer, signed(offset)?)?)
+        let _position = self.hold_position();
+        Ok(os::read_at(&self.as_node()?.file, buffer, signed(offset)?)?)
     }
 
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<usize> {
@@ -25,7 +24,8 @@ impl Descriptor {
             return handle.write(bytes, At::Offset(signed(offset)?));
         }
         let file = self.as_node()?.for_change()?;
-        Ok(file.write_at(bytes, signed(offset)?)?)
+        let _position = self.hold_position();
+        Ok(os::write_at(file, bytes, signed(offset)?)?)
     }
 }
 
@@ -47,6 +47,7 @@ impl Files {
         if let Some(handle) = descriptor.as_memory() {
             return handle.seek(to);
         }
+        let _position = descriptor.hold_position();
         Ok((&descriptor.as_node()?.file).seek(to)?)
     }
 
@@ -64,18 +65,7 @@ impl Files {
             return handle.allocate(offset, len);
         }
         let file = descriptor.as_node()?.for_change()?;
-        let (offset, len) = (signed(offset)?, signed(len)?);
-        // Where there is no `fallocate`, its stand-in would cut off whatever lies past the range.
-        let len = match cfg!(target_os = "linux") {
-            true => len,
-            false => len.max(file.metadata()?.len().saturating_sub(offset)),
-        };
-        Ok(rustix::fs::fallocate(
-            file,
-            FallocateFlags::empty(),
-            offset,
-            len,
-        )?)
+        os::allocate(file, signed(offset)?, signed(len)?)
     }
 
     /// Advice changes nothing that a guest can see, so it is only checked.
@@ -99,9 +89,11 @@ impl Files {
         how: fn(&std::fs::File) -> std::io::Result<()>,
     ) -> Result {
         let descriptor = self.with_rights(fd, right)?;
-        Ok(descriptor
-            .as_node()
-            .map_or(Ok(()), |node| how(&node.file))?)
+        match descriptor.as_node().map_or(Ok(()), |node| how(&node.file)) {
+            // Windows flushes only what is open for writing.
+            Err(_) if cfg!(windows) && descriptor.require(rights::FD_WRITE).is_err() => Ok(()),
+            other => Ok(other?),
+        }
     }
 }
 

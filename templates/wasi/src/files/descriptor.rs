@@ -2,19 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::sync::atomic::{AtomicU16, Ordering};
-use std::sync::{Arc, Mutex};
-
-use rustix::fs::{FileType, Mode, OFlags};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::memory::Handle;
 use super::rights::{self, Rights};
 use super::{Entry, Fd, Files, Parent, Result, filetype};
 use crate::errno::Errno;
+use crate::os::{self, Host};
 use crate::stdio::Stream;
-use crate::{Input, Output};
+use crate::{Input, Output, lock};
 
 /// WASI's `fdflags`.
 pub mod flags {
@@ -61,6 +59,7 @@ pub(super) struct Node {
     pub writable: bool,
     /// A directory's entries when the guest last started to list it.
     pub listing: Mutex<Option<Arc<[Entry]>>>,
+    position: Mutex<()>,
 }
 
 impl Node {
@@ -109,13 +108,12 @@ impl Descriptor {
             flags: AtomicU16::new(0),
         };
         if let Stream::Host(host) = stream {
-            let host = host.as_fd();
+            let host = os::borrow(host);
             // Guests take a character device that cannot seek for a terminal.
             if host.is_terminal() {
                 object.filetype = filetype::CHARACTER_DEVICE;
             }
-            object.is_regular = rustix::fs::fstat(host)
-                .is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile);
+            object.is_regular = os::is_regular(host);
         }
         Self {
             object: Arc::new(object),
@@ -126,8 +124,7 @@ impl Descriptor {
     }
 
     pub fn grant(host: &Path, guest: &str, writable: bool) -> io::Result<Self> {
-        let how = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let file = rustix::fs::open(host, how, Mode::empty())?.into();
+        let file = os::open_grant(host)?;
         Ok(Self {
             grant: Some(guest.into()),
             ..Self::node(file, filetype::DIRECTORY, writable, 0, rights::ALL)
@@ -140,6 +137,7 @@ impl Descriptor {
             file,
             writable,
             listing: Mutex::default(),
+            position: Mutex::default(),
         };
         Self::in_directory(Backing::Node(node), ty, flags, allowed)
     }
@@ -232,11 +230,18 @@ impl Descriptor {
         }
     }
 
+    /// Windows moves a file's position to read or write at an offset, so there this is held around
+    /// every use of it. No such use waits.
+    pub(super) fn hold_position(&self) -> Option<MutexGuard<'_, ()>> {
+        let node = self.as_node().ok().filter(|_| cfg!(windows));
+        node.map(|node| lock(&node.position))
+    }
+
     /// The system's descriptor, if there is one.
-    pub fn host(&self) -> Option<BorrowedFd<'_>> {
+    pub fn host(&self) -> Option<Host<'_>> {
         match &self.object.backing {
-            Backing::Node(node) => Some(node.file.as_fd()),
-            Backing::Stream(Stream::Host(host)) => Some(host.as_fd()),
+            Backing::Node(node) => Some(os::borrow(&node.file)),
+            Backing::Stream(Stream::Host(host)) => Some(os::borrow(host)),
             Backing::Stream(_) | Backing::Parent(_) | Backing::Memory(_) => None,
         }
     }
@@ -275,10 +280,7 @@ impl Files {
             return Err(Errno::INVAL);
         }
         if let Ok(node) = descriptor.as_node() {
-            let mut host = rustix::fs::fcntl_getfl(&node.file)?;
-            host.set(OFlags::APPEND, wanted & flags::APPEND != 0);
-            host.set(OFlags::NONBLOCK, wanted & flags::NONBLOCK != 0);
-            rustix::fs::fcntl_setfl(&node.file, host)?;
+            os::set_flags(&node.file, wanted)?;
         }
         let now = (descriptor.flags() & !CHANGEABLE) | (wanted & CHANGEABLE);
         descriptor.object.flags.store(now, Ordering::Relaxed);

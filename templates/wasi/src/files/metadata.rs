@@ -1,20 +1,16 @@
 //! Types, sizes and times of files, and the entries of directories.
 
-use std::ffi::CStr;
 use std::fs::File;
-use std::path::Path;
 use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, UNIX_EPOCH};
 
-use cap_primitives::fs::{self as cap, Metadata, MetadataExt, SystemTimeSpec};
-use rustix::fs::{AtFlags, FileType, Timespec, Timestamps};
+use cap_primitives::fs::{self as cap, SystemTimeSpec};
 
 use super::descriptor::Backing;
 use super::memory::Handle;
-use super::paths::following;
 use super::{Fd, Files, Result, rights};
 use crate::errno::Errno;
-use crate::lock;
+use crate::{lock, os};
 
 /// WASI's `filetype`.
 pub mod filetype {
@@ -25,18 +21,6 @@ pub mod filetype {
     pub const REGULAR_FILE: u8 = 4;
     pub const SOCKET_STREAM: u8 = 6;
     pub const SYMBOLIC_LINK: u8 = 7;
-}
-
-fn filetype_of(ty: FileType) -> u8 {
-    match ty {
-        FileType::BlockDevice => filetype::BLOCK_DEVICE,
-        FileType::CharacterDevice => filetype::CHARACTER_DEVICE,
-        FileType::Directory => filetype::DIRECTORY,
-        FileType::RegularFile => filetype::REGULAR_FILE,
-        FileType::Socket => filetype::SOCKET_STREAM,
-        FileType::Symlink => filetype::SYMBOLIC_LINK,
-        FileType::Fifo | FileType::Unknown => filetype::UNKNOWN,
-    }
 }
 
 /// Times are in nanoseconds since 1970.
@@ -52,29 +36,6 @@ pub struct Stat {
     pub changed: u64,
 }
 
-impl Stat {
-    pub(super) fn of_file(file: &File) -> Result<Self> {
-        Ok(Self::of(&Metadata::from_file(file)?))
-    }
-
-    fn of(metadata: &Metadata) -> Self {
-        let time = |seconds: i64, nanos: i64| {
-            let nanos = i128::from(seconds) * 1_000_000_000 + i128::from(nanos);
-            nanos.clamp(0, u64::MAX.into()) as u64
-        };
-        Self {
-            device: metadata.dev(),
-            inode: metadata.ino(),
-            filetype: filetype_of(FileType::from_raw_mode(metadata.mode() as _)),
-            links: metadata.nlink(),
-            size: metadata.len(),
-            accessed: time(metadata.atime(), metadata.atime_nsec()),
-            modified: time(metadata.mtime(), metadata.mtime_nsec()),
-            changed: time(metadata.ctime(), metadata.ctime_nsec()),
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Time {
     Keep,
@@ -84,16 +45,7 @@ pub enum Time {
 }
 
 impl Time {
-    fn for_descriptor(self) -> Timespec {
-        let (tv_sec, tv_nsec) = match self {
-            Self::Keep => (0, rustix::fs::UTIME_OMIT),
-            Self::Now => (0, rustix::fs::UTIME_NOW),
-            Self::At(nanos) => ((nanos / 1_000_000_000) as _, (nanos % 1_000_000_000) as _),
-        };
-        Timespec { tv_sec, tv_nsec }
-    }
-
-    fn for_path(self) -> Option<SystemTimeSpec> {
+    pub(crate) fn for_path(self) -> Option<SystemTimeSpec> {
         match self {
             Self::Keep => None,
             Self::Now => Some(SystemTimeSpec::SymbolicNow),
@@ -116,7 +68,7 @@ impl Files {
     pub fn stat(&self, fd: Fd) -> Result<Stat> {
         let descriptor = self.with_rights(fd, rights::FD_FILESTAT_GET)?;
         match &descriptor.object.backing {
-            Backing::Node(node) => Stat::of_file(&node.file),
+            Backing::Node(node) => os::stat(&node.file),
             Backing::Parent(parent) => Ok(parent.stat),
             Backing::Memory(handle) => handle.stat(None),
             Backing::Stream(_) => Ok(Stat {
@@ -131,13 +83,12 @@ impl Files {
         if let Some(handle) = dir.as_memory() {
             return handle.stat(Some(path));
         }
-        let (dir, host_path) = (&dir.as_node()?.file, Path::new(path));
+        let (dir, host_path) = (&dir.as_node()?.file, os::path(path)?);
         // With such an ending, a path names a directory or nothing.
-        let metadata = match path.ends_with('/') || path.ends_with("/.") {
-            true => Metadata::from_file(&cap::open_dir(dir, host_path)?)?,
-            false => cap::stat(dir, host_path, following(follow))?,
-        };
-        Ok(Stat::of(&metadata))
+        match path.ends_with('/') || path.ends_with("/.") {
+            true => os::stat(&cap::open_dir(dir, host_path)?),
+            false => os::stat_at(dir, host_path, follow),
+        }
     }
 
     pub fn set_times(&self, fd: Fd, accessed: Time, modified: Time) -> Result {
@@ -145,14 +96,7 @@ impl Files {
         if let Some(handle) = descriptor.as_memory() {
             return handle.set_times(None, accessed, modified);
         }
-        let times = Timestamps {
-            last_access: accessed.for_descriptor(),
-            last_modification: modified.for_descriptor(),
-        };
-        Ok(rustix::fs::futimens(
-            descriptor.as_node()?.for_change()?,
-            &times,
-        )?)
+        os::set_times(descriptor.as_node()?.for_change()?, accessed, modified)
     }
 
     pub fn set_times_at(
@@ -171,7 +115,7 @@ impl Files {
         self.change_either(dir, rights::PATH_FILESTAT_SET_TIMES, in_memory, |dir| {
             Ok(set(
                 dir,
-                Path::new(path),
+                os::path(path)?,
                 accessed.for_path(),
                 modified.for_path(),
             )?)
@@ -199,31 +143,12 @@ impl Files {
 
 fn list(dir: &File) -> Result<Vec<Entry>> {
     // The parent may lie outside the grant, so `..` tells nothing about it.
-    let inode = Stat::of_file(dir)?.inode;
+    let inode = os::stat(dir)?.inode;
     let mut entries = Vec::from([".", ".."].map(|name| Entry {
         name: name.into(),
         inode,
         filetype: filetype::DIRECTORY,
     }));
-    for entry in rustix::fs::Dir::read_from(dir)? {
-        let entry = entry?;
-        let name = entry.file_name();
-        if name != c"." && name != c".." {
-            entries.push(Entry {
-                name: name.to_bytes().to_owned(),
-                inode: entry.ino(),
-                filetype: filetype_of(match entry.file_type() {
-                    FileType::Unknown => look_up_type(dir, name),
-                    known => known,
-                }),
-            });
-        }
-    }
+    entries.extend(os::list(dir)?);
     Ok(entries)
-}
-
-/// Some file systems leave types out of their listings.
-fn look_up_type(dir: &File, name: &CStr) -> FileType {
-    let stat = rustix::fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW);
-    stat.map_or(FileType::Unknown, |it| FileType::from_raw_mode(it.st_mode))
 }

@@ -16,6 +16,8 @@ pub use self::descriptor::{Origin, Status, flags};
 pub use self::metadata::{Entry, Stat, Time, filetype};
 pub use self::parents::Parent;
 pub use self::paths::Open;
+#[cfg(unix)]
+pub(crate) use self::paths::following;
 use self::rights::Rights;
 use crate::errno::Errno;
 use crate::lock;

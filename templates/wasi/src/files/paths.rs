@@ -1,19 +1,16 @@
-//! Operations on paths. Every path of the host's goes to cap-std with the directory that it must stay under,
-//! and every change goes through [`Files::change`] or is checked in [`Files::open`].
+//! Operations on paths. Every path of the host's passes [`os::path`] and goes to cap-std with the directory
+//! that it must stay under, and every change goes through [`Files::change`] or is checked in [`Files::open`].
 
 use std::fs::File;
-use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
 
 use cap_fs_ext::{OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_primitives::fs::{self as cap, DirOptions, FollowSymlinks, OpenOptions, OpenOptionsExt};
-use rustix::fs::OFlags;
+use cap_primitives::fs::{self as cap, DirOptions, FollowSymlinks, OpenOptions};
 
 use super::memory::Handle;
 use super::rights::{self, Rights};
-use super::{Descriptor, Fd, Files, Result, Stat, filetype, flags};
+use super::{Descriptor, Fd, Files, Result, filetype, flags};
 use crate::errno::Errno;
-use crate::lock;
+use crate::{lock, os};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Open {
@@ -29,18 +26,16 @@ pub struct Open {
 }
 
 impl Open {
-    pub(super) fn changes(self) -> bool {
+    pub(crate) fn changes(self) -> bool {
         self.write || self.create || self.truncate
     }
 
-    fn has(self, flag: u16) -> bool {
+    pub(crate) fn has(self, flag: u16) -> bool {
         self.flags & flag != 0
     }
 
-    fn options(self) -> OpenOptions {
-        // `OpenOptions::append` would also grant writing, and refuse to truncate.
-        let mut custom = OFlags::NOCTTY;
-        custom.set(OFlags::APPEND, self.has(flags::APPEND));
+    /// Those that mean the same on every system.
+    pub(crate) fn options(self) -> OpenOptions {
         let mut options = OpenOptions::new();
         options
             .read(self.read || !self.changes())
@@ -53,13 +48,12 @@ impl Open {
             .dsync(self.has(flags::DSYNC))
             .rsync(self.has(flags::RSYNC))
             // Whoever asks for a directory must not be left waiting on a pipe.
-            .nonblock(self.has(flags::NONBLOCK) || self.directory)
-            .custom_flags(custom.bits() as i32);
+            .nonblock(self.has(flags::NONBLOCK) || self.directory);
         options
     }
 }
 
-pub(super) fn following(follow: bool) -> FollowSymlinks {
+pub(crate) fn following(follow: bool) -> FollowSymlinks {
     match follow {
         true => FollowSymlinks::Yes,
         false => FollowSymlinks::No,
@@ -92,8 +86,8 @@ impl Files {
             node.for_change()?;
         }
         has_room?;
-        let file = cap::open(&node.file, Path::new(path), &how.options())?;
-        let ty = Stat::of_file(&file)?.filetype;
+        let file = os::open(&node.file, os::path(path)?, how)?;
+        let ty = os::stat(&file)?.filetype;
         if how.directory && ty != filetype::DIRECTORY {
             return Err(Errno::NOTDIR);
         }
@@ -130,7 +124,7 @@ impl Files {
     pub fn create_directory(&self, dir: Fd, path: &str) -> Result {
         let in_memory = |dir: &Handle| dir.create_directory(path);
         self.change_either(dir, rights::PATH_CREATE_DIRECTORY, in_memory, |dir| {
-            Ok(cap::create_dir(dir, Path::new(path), &DirOptions::new())?)
+            Ok(cap::create_dir(dir, os::path(path)?, &DirOptions::new())?)
         })
     }
 
@@ -141,14 +135,24 @@ impl Files {
             .unwrap_or(path);
         let in_memory = |dir: &Handle| dir.remove(path, true);
         self.change_either(dir, rights::PATH_REMOVE_DIRECTORY, in_memory, |dir| {
-            Ok(cap::remove_dir(dir, Path::new(path))?)
+            Ok(cap::remove_dir(dir, os::path(path)?)?)
         })
     }
 
     pub fn remove_file(&self, dir: Fd, path: &str) -> Result {
         let in_memory = |dir: &Handle| dir.remove(path, false);
         self.change_either(dir, rights::PATH_UNLINK_FILE, in_memory, |dir| {
-            Ok(cap::remove_file(dir, Path::new(path))?)
+            let path = os::path(path)?;
+            os::remove_file(dir, path).map_err(|errno| {
+                // Only Linux says so by itself.
+                let stat = || cap::stat(dir, path, FollowSymlinks::No);
+                match errno {
+                    Errno::PERM | Errno::ACCES if stat().is_ok_and(|it| it.is_dir()) => {
+                        Errno::ISDIR
+                    }
+                    other => other,
+                }
+            })
         })
     }
 
@@ -165,23 +169,18 @@ impl Files {
         let wants_directory = old_path.ends_with('/') || new_path.ends_with('/');
         self.change(old_dir, rights::PATH_RENAME_SOURCE, |old_dir| {
             self.change(new_dir, rights::PATH_RENAME_TARGET, |new_dir| {
-                let old_path = Path::new(if name.is_empty() { old_path } else { name });
+                let old_path = os::path(if name.is_empty() { old_path } else { name })?;
                 if wants_directory && !cap::stat(old_dir, old_path, FollowSymlinks::No)?.is_dir() {
                     return Err(Errno::NOTDIR);
                 }
-                Ok(cap::rename(
-                    old_dir,
-                    old_path,
-                    new_dir,
-                    Path::new(new_path),
-                )?)
+                os::rename(old_dir, old_path, new_dir, os::path(new_path)?)
             })
         })
     }
 
     /// The source must be writable too, or the new name would be a way to change it.
     pub fn link(&self, old_dir: Fd, old_path: &str, new_dir: Fd, new_path: &str) -> Result {
-        let (old_path, new_path) = (Path::new(old_path), Path::new(new_path));
+        let (old_path, new_path) = (os::path(old_path)?, os::path(new_path)?);
         self.change(old_dir, rights::PATH_LINK_SOURCE, |old_dir| {
             self.change(new_dir, rights::PATH_LINK_TARGET, |new_dir| {
                 Ok(cap::hard_link(old_dir, old_path, new_dir, new_path)?)
@@ -191,7 +190,7 @@ impl Files {
 
     pub fn symlink(&self, target: &str, dir: Fd, path: &str) -> Result {
         self.change(dir, rights::PATH_SYMLINK, |dir| {
-            Ok(cap::symlink(Path::new(target), dir, Path::new(path))?)
+            os::symlink(os::path(target)?, dir, os::path(path)?)
         })
     }
 
@@ -200,7 +199,7 @@ impl Files {
         if let Some(handle) = dir.as_memory() {
             return handle.stat(Some(path)).and(Err(Errno::INVAL));
         }
-        let target = cap::read_link(&dir.as_node()?.file, Path::new(path))?;
-        Ok(target.into_os_string().into_vec())
+        let target = cap::read_link(&dir.as_node()?.file, os::path(path)?)?;
+        Ok(os::for_guest(target))
     }
 }

@@ -4,21 +4,18 @@
 //! `NONBLOCK` is honoured by polling first.
 
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::time::Instant;
 
 use runtime::raw::Watch;
-use rustix::event::PollFlags;
 
 use super::descriptor::Backing;
 use super::memory::At;
 use super::{Descriptor, flags};
 use crate::errno::{Errno, Outcome};
+use crate::lock;
+use crate::os::{self, Host};
 use crate::stdio::Stream;
-use crate::{lock, wait};
-
-/// What a pipe that polls as writable takes without blocking: `PIPE_BUF`.
-const SURE_ROOM: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+use crate::wait::{self, Direction, Waiter};
 
 impl Descriptor {
     pub fn read(&self, buffer: &mut [u8], watch: Watch<'_>) -> Outcome<usize> {
@@ -30,9 +27,7 @@ impl Descriptor {
             return Ok(handle.read(buffer, At::Position)?);
         }
         let host = self.host().ok_or(Errno::BADF)?;
-        self.when_ready(host, PollFlags::IN, watch, || {
-            rustix::io::read(host, &mut *buffer)
-        })
+        self.when_ready(host, Direction::In, watch, || os::read(host, buffer))
     }
 
     /// Writes at least one of `bytes`, which must not be empty.
@@ -51,18 +46,19 @@ impl Descriptor {
             return Ok(handle.write(bytes, if appends { At::End } else { At::Position })?);
         }
         let host = self.host().ok_or(Errno::BADF)?;
-        if host.as_raw_fd() == io::stdout().as_fd().as_raw_fd() {
+        if os::is_same(host, os::borrow(&io::stdout())) {
             // What the host has printed comes first.
             io::stdout().flush()?;
         }
         let bytes = match self.polls_first(watch) {
-            true => &bytes[..bytes.len().min(SURE_ROOM)],
+            true => &bytes[..bytes.len().min(os::SURE_ROOM)],
             false => bytes,
         };
-        let write = || rustix::io::write(host, bytes);
+        let appends = self.as_node().is_ok() && self.flags() & flags::APPEND != 0;
+        let write = || os::write(host, bytes, appends);
         Ok(some(self.when_ready(
             host,
-            PollFlags::OUT,
+            Direction::Out,
             watch,
             write,
         )?)?)
@@ -78,19 +74,27 @@ impl Descriptor {
 
     fn when_ready(
         &self,
-        host: BorrowedFd<'_>,
-        events: PollFlags,
+        host: Host<'_>,
+        direction: Direction,
         watch: Watch<'_>,
-        mut transfer: impl FnMut() -> rustix::io::Result<usize>,
+        mut transfer: impl FnMut() -> io::Result<usize> + Send,
     ) -> Outcome<usize> {
+        let _position = self.hold_position();
         let mut polls = self.polls_first(watch);
         loop {
-            if polls && !wait::one(host, events, (!self.blocks()).then(Instant::now), watch)? {
+            let deadline = (!self.blocks()).then(Instant::now);
+            if polls && !wait::any(&mut [Waiter::new(host, direction)], deadline, watch)? {
                 return Err(Errno::AGAIN.into());
             }
-            match transfer() {
-                Err(rustix::io::Errno::INTR) => {}
-                Err(rustix::io::Errno::AGAIN) if self.blocks() => polls = true,
+            let outcome = match polls {
+                true => os::once_ready(watch, &mut transfer)?,
+                false => transfer(),
+            };
+            match outcome {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock && self.blocks() => {
+                    polls = true
+                }
                 other => return Ok(other?),
             }
         }
@@ -98,13 +102,9 @@ impl Descriptor {
 
     /// How many bytes a read would find, as far as the system can tell.
     pub fn readable_bytes(&self) -> u64 {
-        let count =
-            |host| match self.object.is_regular {
-                true => Ok((rustix::fs::fstat(host)?.st_size as u64)
-                    .saturating_sub(rustix::fs::tell(host)?)),
-                false => rustix::io::ioctl_fionread(host),
-            };
-        self.host().and_then(|host| count(host).ok()).unwrap_or(0)
+        let _position = self.hold_position();
+        let count = |host| os::readable_bytes(host, self.object.is_regular).ok();
+        self.host().and_then(count).unwrap_or(0)
     }
 }
 

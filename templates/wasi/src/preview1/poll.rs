@@ -2,14 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags};
-use rustix::time::ClockId;
-
-use super::process::{clock, now};
 use crate::call::Call;
+use crate::clock::Clock;
 use crate::errno::{Errno, Outcome};
 use crate::files::{Descriptor, Fd, Files, rights};
-use crate::wait;
+use crate::wait::{self, Direction, Waiter};
 
 /// It bounds what a guest's count makes the host allocate.
 pub(super) const LIMIT: (u32, Errno) = (1 << 16, Errno::INVAL);
@@ -32,7 +29,7 @@ struct Subscription {
 
 enum Awaits {
     Time(Instant),
-    Descriptor(Descriptor, PollFlags),
+    Descriptor(Descriptor, Direction),
     /// It cannot be waited for, which is reported at once.
     Nothing(Errno),
 }
@@ -61,7 +58,7 @@ pub(super) fn wait_for(
         let deadline = subscriptions.iter().filter_map(|it| it.due(start)).min();
         wait::any(&mut fds, deadline, call.watch)?;
 
-        let (mut found, end) = (fds.iter().map(PollFd::revents), Instant::now());
+        let (mut found, end) = (fds.iter(), Instant::now());
         let happened: Vec<_> = (subscriptions.iter())
             .filter_map(|it| it.event(it.fd().and_then(|_| found.next()), end))
             .collect();
@@ -73,15 +70,15 @@ pub(super) fn wait_for(
 impl Subscription {
     fn decode(files: &Files, raw: RawSubscription, start: Instant) -> Result<Self, Errno> {
         let [userdata, ty, subject, timeout, _precision, flags] = raw;
-        let on_descriptor = |right, events| {
+        let on_descriptor = |right, direction| {
             let descriptor = files.get(subject as Fd)?;
             descriptor.require(right | rights::POLL_FD_READWRITE)?;
-            Ok(Awaits::Descriptor(descriptor, events))
+            Ok(Awaits::Descriptor(descriptor, direction))
         };
         let awaits = match ty as u8 {
             CLOCK => on_clock(subject as u32, timeout, flags as u16, start),
-            READ => on_descriptor(rights::FD_READ, PollFlags::IN),
-            WRITE => on_descriptor(rights::FD_WRITE, PollFlags::OUT),
+            READ => on_descriptor(rights::FD_READ, Direction::In),
+            WRITE => on_descriptor(rights::FD_WRITE, Direction::Out),
             _ => return Err(Errno::INVAL),
         };
         Ok(Self {
@@ -91,9 +88,9 @@ impl Subscription {
         })
     }
 
-    fn fd(&self) -> Option<PollFd<'_>> {
+    fn fd(&self) -> Option<Waiter<'_>> {
         match &self.awaits {
-            Awaits::Descriptor(it, events) => Some(PollFd::from_borrowed_fd(it.host()?, *events)),
+            Awaits::Descriptor(it, direction) => Some(Waiter::new(it.host()?, *direction)),
             _ => None,
         }
     }
@@ -106,30 +103,30 @@ impl Subscription {
         }
     }
 
-    fn event(&self, found: Option<PollFlags>, now: Instant) -> Option<RawEvent> {
+    fn event(&self, found: Option<&Waiter>, now: Instant) -> Option<RawEvent> {
         let (error, bytes) = match &self.awaits {
             Awaits::Time(time) if *time > now => return None,
-            Awaits::Descriptor(..) if found.is_some_and(|found| found.is_empty()) => return None,
+            Awaits::Descriptor(..) if found.is_some_and(|found| !found.is_ready) => return None,
             Awaits::Descriptor(it, _) if self.ty == READ => (Errno::SUCCESS, it.readable_bytes()),
             Awaits::Time(_) | Awaits::Descriptor(..) => (Errno::SUCCESS, 0),
             Awaits::Nothing(error) => (*error, 0),
         };
-        let hung_up = found.is_some_and(|it| it.intersects(PollFlags::HUP | PollFlags::ERR));
+        let hung_up = found.is_some_and(|it| it.has_hung_up);
         let error_and_type = u64::from(error.0) | u64::from(self.ty) << 16;
         Some([self.userdata, error_and_type, bytes, hung_up.into()])
     }
 }
 
 fn on_clock(id: u32, timeout: u64, flags: u16, start: Instant) -> Result<Awaits, Errno> {
-    let clock = clock(id)?;
-    if !matches!(clock, ClockId::Realtime | ClockId::Monotonic) {
+    let clock = Clock::numbered(id)?;
+    if !matches!(clock, Clock::Realtime | Clock::Monotonic) {
         return Err(Errno::NOTSUP);
     }
     let (from, nanos) = match flags {
         0 => (start, timeout),
         // The clock is read first, so that the wait cannot end early by it.
         1 => timeout
-            .checked_sub(now(clock)?)
+            .checked_sub(clock.now()?)
             .map_or((start, 0), |left| (Instant::now(), left)),
         _ => return Err(Errno::INVAL),
     };

@@ -1,8 +1,7 @@
 //! Arguments, environment, clocks and random bytes.
 
-use rustix::time::{ClockId, Timespec};
-
 use crate::call::Call;
+use crate::clock::Clock;
 use crate::errno::{Errno, Outcome};
 use crate::wait;
 
@@ -47,32 +46,13 @@ fn put_strings(call: &mut Call, strings: &[Vec<u8>], pointers: u32, buffer: u32)
     Ok(())
 }
 
-pub(super) fn clock(id: u32) -> Result<ClockId, Errno> {
-    Ok(match id {
-        0 => ClockId::Realtime,
-        1 => ClockId::Monotonic,
-        2 => ClockId::ProcessCPUTime,
-        3 => ClockId::ThreadCPUTime,
-        _ => return Err(Errno::INVAL),
-    })
-}
-
-fn nanoseconds(time: Timespec) -> Result<u64, Errno> {
-    let nanos = i128::from(time.tv_sec) * 1_000_000_000 + i128::from(time.tv_nsec);
-    nanos.try_into().or(Err(Errno::OVERFLOW))
-}
-
-pub(super) fn now(clock: ClockId) -> Result<u64, Errno> {
-    nanoseconds(rustix::time::clock_gettime(clock))
-}
-
 pub fn clock_res_get(call: &mut Call, id: u32, result: u32) -> Outcome {
-    let resolution = rustix::time::clock_getres(clock(id)?);
-    Ok(call.returning(result, |_| nanoseconds(resolution))?)
+    let clock = Clock::numbered(id)?;
+    Ok(call.returning(result, |_| clock.resolution())?)
 }
 
 pub fn clock_time_get(call: &mut Call, id: u32, _precision: u64, result: u32) -> Outcome {
-    Ok(call.returning(result, |_| now(clock(id)?))?)
+    Ok(call.returning(result, |_| Clock::numbered(id)?.now())?)
 }
 
 pub fn random_get(call: &mut Call, buffer: u32, len: u32) -> Outcome {

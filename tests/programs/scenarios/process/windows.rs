@@ -1,0 +1,66 @@
+use std::mem::zeroed;
+
+use windows_sys::Win32::Foundation::GetHandleInformation;
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    EXCEPTION_POINTERS, SetUnhandledExceptionFilter,
+};
+use windows_sys::Win32::System::Memory::{MEM_FREE, MEMORY_BASIC_INFORMATION, VirtualQuery};
+use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
+
+/// The pages from `address` on that are all in one state.
+pub fn region(address: usize) -> Option<MEMORY_BASIC_INFORMATION> {
+    // SAFETY: a zeroed record is valid, and the call takes any address.
+    unsafe {
+        let mut region = zeroed();
+        (VirtualQuery(address as _, &mut region, size_of_val(&region)) != 0).then_some(region)
+    }
+}
+
+fn regions() -> impl Iterator<Item = MEMORY_BASIC_INFORMATION> {
+    let all = std::iter::successors(region(0), |it| {
+        region(it.BaseAddress.addr() + it.RegionSize)
+    });
+    all.filter(|it| it.State != MEM_FREE)
+}
+
+/// What a field of Linux's `/proc/self/status` would say, in bytes.
+pub fn bytes(field: &str) -> u64 {
+    let mut counters = PROCESS_MEMORY_COUNTERS::default();
+    let size = size_of_val(&counters) as u32;
+    // SAFETY: it gets the record's own size.
+    unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) };
+    let bytes = match field {
+        "VmRSS" => counters.WorkingSetSize,
+        "VmHWM" => counters.PeakWorkingSetSize,
+        "VmSize" => regions().map(|it| it.RegionSize).sum(),
+        _ => 0,
+    };
+    assert_ne!(bytes, 0, "Windows does not tell {field}");
+    bytes as u64
+}
+
+/// A line for each.
+pub fn mappings() -> String {
+    String::from_iter(regions().map(|it| format!("{:?}\n", it.BaseAddress)))
+}
+
+/// The lowest free handle is used first. Wine does not keep `GetProcessHandleCount`.
+pub fn descriptors() -> usize {
+    // SAFETY: it only asks, about any number.
+    let is_open = |handle: &usize| unsafe { GetHandleInformation(*handle as _, &mut 0) != 0 };
+    (4..2048).step_by(4).filter(is_open).count()
+}
+
+/// Wine's own way to report one needs more stack than an overflow leaves.
+pub fn leave_no_crash_report() {
+    unsafe extern "system" fn end(exception: *const EXCEPTION_POINTERS) -> i32 {
+        // SAFETY: the system passes a valid record.
+        unsafe {
+            let code = (*(*exception).ExceptionRecord).ExceptionCode;
+            TerminateProcess(GetCurrentProcess(), code as u32)
+        }
+    }
+    // SAFETY: `end` has the form of such a filter.
+    unsafe { SetUnhandledExceptionFilter(Some(end)) };
+}
