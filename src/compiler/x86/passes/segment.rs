@@ -21,8 +21,8 @@ use crate::compiler::ir::Env;
 use crate::compiler::x86::mir::*;
 
 /// A loop must save this many instructions for each claim, and one in this many of its own.
-const SAVED_FOR_A_CLAIM: f32 = 6.0;
-const LEAST_SHARE: f32 = 20.0;
+const SAVED_FOR_A_CLAIM: f32 = 3.0;
+const LEAST_SHARE: f32 = 40.0;
 
 /// For [`Body::segment_link`].
 pub fn segment_link(env: &Env<'_>) -> Option<i32> {
