@@ -79,8 +79,15 @@ fn overflow(depth: i32) -> i32 {
 }
 
 pub fn rust_reports_its_own_overflow() {
-    every_trap_leaves_the_instance_usable();
-    overflow(0);
+    let run = || {
+        every_trap_leaves_the_instance_usable();
+        overflow(0);
+    };
+    match cfg!(target_env = "musl") {
+        // There Rust does not know where the first thread's stack ends.
+        true => process::on_stack_of(1 << 20, run),
+        false => run(),
+    }
 }
 
 pub fn rust_reports_an_overflow_in_a_host_function() {

@@ -107,9 +107,9 @@ pub fn a_child_without_threads_stops_at_once() {
             thread::sleep(Duration::MAX);
             std::ptr::null_mut()
         }
-        let (mut thread, nothing) = (0, std::ptr::null_mut());
+        let (mut thread, nothing) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut());
         // SAFETY: `thread` is writable, and the function reads nothing.
-        unsafe { libc::pthread_create(&mut thread, std::ptr::null(), sleep, nothing) };
+        unsafe { libc::pthread_create(thread.as_mut_ptr(), std::ptr::null(), sleep, nothing) };
         process::limit(libc::RLIMIT_AS as _, 0);
         assert!(idle().is_err());
         assert_eq!(guest.outcome("spin", 0), STOPPED);
