@@ -16,6 +16,7 @@ mod running;
 mod stacks;
 mod waiting;
 
+use std::any::Any;
 use std::cell::Cell;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -149,7 +150,7 @@ fn start_slice(store: &StoreData) -> Result<(), Error> {
 }
 
 pub(crate) struct Fiber {
-    stack: Range<usize>,
+    pub stack: Range<usize>,
     /// No guest frame lies below this.
     pub floor: usize,
     /// The one whose host function has made this call.
@@ -163,12 +164,15 @@ pub(crate) struct Fiber {
     resumed_from: Cell<usize>,
     /// The one that has resumed it.
     thread: Cell<usize>,
+    /// What has ended it.
+    panic: Cell<Option<Box<dyn Any + Send>>>,
 }
 
 // SAFETY: its pointers are followed only while its future, which borrows the store, is polled.
 unsafe impl Send for Fiber {}
 
 impl Fiber {
+    #[inline(always)]
     fn new(store: &StoreData, stack: Range<usize>) -> Self {
         let outer = store.fibers.innermost();
         let room = outer.map_or(stacks::guests_share(store), |outer| {
@@ -190,6 +194,7 @@ impl Fiber {
             waker: Cell::new(None),
             resumed_from: Cell::new(0),
             thread: Cell::new(0),
+            panic: Cell::new(None),
         }
     }
 

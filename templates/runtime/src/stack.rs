@@ -49,9 +49,9 @@ pub(crate) struct ThreadStack {
     whole: Cell<Option<Stack>>,
     /// Whether a part of it has been stated to be a coroutine's.
     is_divided: Cell<bool>,
-    /// That of the innermost fiber that the thread is running.
+    /// The innermost fiber that the thread is running.
     #[cfg(feature = "async")]
-    pub fiber: Cell<Option<Stack>>,
+    pub fiber: Cell<Option<std::ptr::NonNull<crate::fiber::Fiber>>>,
 }
 
 impl ThreadStack {
@@ -115,8 +115,12 @@ pub(crate) fn is_cramped_by_guessing(store: &StoreData, here: usize) -> bool {
 
 fn find(store: &StoreData, address: usize) -> Option<Stack> {
     #[cfg(feature = "async")]
-    if let Some(fiber) = with_thread_stack(|it| it.fiber.get()).filter(|it| it.contains(address)) {
-        return Some(fiber);
+    if let Some(fiber) = with_thread_stack(|it| it.fiber.get()) {
+        // SAFETY: it is set only while the poll that has resumed that fiber is under way.
+        let stack = &unsafe { fiber.as_ref() }.stack;
+        if stack.contains(&address) {
+            return Some(stack.clone().into());
+        }
     }
     let (own, is_divided) = with_thread_stack(|stack| (stack.whole(), stack.is_divided.get()));
     let own = Some(own).filter(|own| own.contains(address));

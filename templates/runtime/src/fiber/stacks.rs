@@ -22,34 +22,39 @@ pub(super) fn guests_share(store: &StoreData) -> usize {
 /// It has a guard page below it.
 pub(super) struct Stack {
     pub pages: DefaultStack,
-    pub bytes: usize,
+    pub addresses: Range<usize>,
 }
 
-thread_local!(static LATEST: Cell<Option<Stack>> = const { Cell::new(None) });
-static SPARES: Guarded<Vec<Stack>> = Guarded::new(Vec::new());
+thread_local!(static LATEST: Cell<Option<Box<Stack>>> = const { Cell::new(None) });
+#[allow(clippy::vec_box)]
+static SPARES: Guarded<Vec<Box<Stack>>> = Guarded::new(Vec::new());
 
 impl Stack {
     #[inline]
-    pub fn take(store: &StoreData) -> Result<Self, Trap> {
+    pub fn take(store: &StoreData) -> Result<Box<Self>, Trap> {
         let bytes = guests_share(store) + HOST_BYTES;
         match LATEST.try_with(Cell::take).ok().flatten() {
-            Some(latest) if latest.bytes == bytes => Ok(latest),
+            Some(latest) if latest.addresses.len() == bytes => Ok(latest),
             other => Self::find(bytes, other),
         }
     }
 
     #[cold]
-    fn find(bytes: usize, unfit: Option<Self>) -> Result<Self, Trap> {
+    fn find(bytes: usize, unfit: Option<Box<Self>>) -> Result<Box<Self>, Trap> {
         // Each thread runs a destructor of ours when it ends.
         sys::stay_loaded();
         unfit.into_iter().for_each(Self::share);
         let spare = {
             let lock = &ProcessLock::take();
             let mut spares = SPARES.get(lock);
-            let place = spares.iter().rposition(|it| it.bytes == bytes);
+            let place = spares.iter().rposition(|it| it.addresses.len() == bytes);
             place.map(|place| spares.remove(place))
         };
-        let new = || DefaultStack::new(bytes).map(|pages| Self { pages, bytes });
+        let new = || {
+            let pages = DefaultStack::new(bytes)?;
+            let addresses = pages.base().get() - bytes..pages.base().get();
+            std::io::Result::Ok(Box::new(Self { pages, addresses }))
+        };
         spare.map_or_else(new, Ok).map_err(|error| {
             let message = format!(
                 "cannot map a stack of {bytes} bytes for the call: {error}; \
@@ -59,20 +64,15 @@ impl Stack {
         })
     }
 
-    pub fn addresses(&self) -> Range<usize> {
-        let top = self.pages.base().get();
-        top - self.bytes..top
-    }
-
     #[inline]
-    pub fn give_back(self) {
+    pub fn give_back(self: Box<Self>) {
         if let Ok(Some(earlier)) = LATEST.try_with(|latest| latest.replace(Some(self))) {
             earlier.share();
         }
     }
 
     #[cold]
-    fn share(self) {
+    fn share(self: Box<Self>) {
         let _unmapped_without_the_lock = {
             let lock = &ProcessLock::take();
             let mut spares = SPARES.get(lock);
