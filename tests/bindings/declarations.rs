@@ -306,14 +306,36 @@ fn support_crates_come_only_with_the_imports_that_need_them() {
 
 #[test]
 fn constructors_that_never_end_are_stopped() {
-    let bytes = wat::parse_str(r#"(module (func (export "_initialize") (loop (br 0))))"#).unwrap();
-    let module = Module::parse(&bytes).unwrap();
-    let whole = module.interface(&Options::default());
-    let config = toml::from_str("preinitialize = true").unwrap();
-    let recipe = bindings::preinitialization(&whole, &whole, &config);
-    let mut recipe = recipe.unwrap().unwrap();
-    recipe.steps /= 100_000;
-    let failure = module.preinitialized(&recipe, |_| ()).unwrap_err();
-    let expected = "`_initialize` takes more than 100000 steps, the limit";
-    assert_eq!(failure.to_string(), expected);
+    let run = |body: &str| {
+        let function = format!(r#"(func (export "_initialize") (local i32) {body})"#);
+        let text = format!("(module (memory 20) (memory i64 20) {function})");
+        let bytes = wat::parse_str(text).unwrap();
+        let module = Module::parse(&bytes).unwrap();
+        let whole = module.interface(&Options::default());
+        let config = toml::from_str("preinitialize = true").unwrap();
+        let recipe = bindings::preinitialization(&whole, &whole, &config);
+        let mut recipe = recipe.unwrap().unwrap();
+        recipe.steps /= 100_000;
+        (module.preinitialized(&recipe, |_| ())).map_err(|it| it.to_string())
+    };
+    let thousand_times = |body: &str| {
+        let count = "(local.tee 0 (i32.add (local.get 0) (i32.const 1)))";
+        format!("(loop {body} (br_if 0 (i32.ne {count} (i32.const 1000))))")
+    };
+    let work = "(drop (i32.const 0))".repeat(100);
+    for body in [
+        "(loop (br 0))".to_owned(),
+        "(return_call 0)".to_owned(),
+        thousand_times(&work),
+        thousand_times("(memory.fill (i32.const 0) (i32.const 0) (i32.const 9999))"),
+        thousand_times("(memory.copy 1 1 (i64.const 0) (i64.const 0) (i64.const 9999))"),
+    ] {
+        let expected = "`_initialize` takes more than 100000 steps, the limit";
+        assert_eq!(run(&body).unwrap_err(), expected);
+    }
+    // As in an interpreter's `switch`, what is skipped is not counted.
+    run(&thousand_times(&format!(
+        "(block (br_if 0 (i32.const 1)) {work})"
+    )))
+    .unwrap();
 }

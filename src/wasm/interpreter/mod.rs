@@ -5,6 +5,7 @@
 
 pub mod emscripten;
 mod rewrite;
+mod steps;
 
 use std::collections::HashMap;
 
@@ -37,6 +38,7 @@ pub struct Guest<H> {
     pub functions: Vec<Func>,
     exports: HashMap<String, u32>,
     events: Option<Memory>,
+    steps: Option<Global>,
     nested_calls: usize,
     room: Room,
 }
@@ -56,8 +58,7 @@ pub fn instantiate<H: 'static>(
         return Err(Error::new("its memory is shared"));
     }
     let mut config = Config::default();
-    (config.consume_fuel(true))
-        .wasm_custom_page_sizes(true)
+    (config.wasm_custom_page_sizes(true))
         .wasm_wide_arithmetic(true)
         .set_max_recursion_depth(CALL_DEPTH)
         .set_max_stack_height(STACK_BYTES);
@@ -81,12 +82,12 @@ pub fn instantiate<H: 'static>(
         functions: Vec::new(),
         exports: exports.collect(),
         events: None,
+        steps: None,
         nested_calls: 0,
         room: Room(MOST_BYTES),
     };
     let mut store = Store::new(&engine, guest);
     store.limiter(|guest| &mut guest.room);
-    store.set_fuel(steps)?;
 
     let types = compiled.imports().filter_map(|it| it.ty().func().cloned());
     let imports = Vec::from_iter(types.zip(0..).map(|(ty, index)| {
@@ -105,12 +106,14 @@ pub fn instantiate<H: 'static>(
     };
     let mut memories = Vec::from_iter(exported(Item::Memory).filter_map(Extern::into_memory));
     let mut tables = Vec::from_iter(exported(Item::Table).filter_map(Extern::into_table));
-    let globals = Vec::from_iter(exported(Item::Global).filter_map(Extern::into_global));
+    let mut globals = Vec::from_iter(exported(Item::Global).filter_map(Extern::into_global));
     let list = tables.pop().expect("the last table lists the functions");
     let function = |index| Some(**list.get(&store, index)?.as_func()?.val()?);
     let functions = Vec::from_iter((0..).map_while(function));
+    let left = globals.pop().expect("the last global counts the steps");
+    left.set(&mut store, Val::I64(steps as i64))?;
     let guest = store.data_mut();
-    guest.events = memories.pop();
+    (guest.events, guest.steps) = (memories.pop(), Some(left));
     (guest.memories, guest.tables) = (memories, tables);
     (guest.globals, guest.functions) = (globals, functions);
     Ok(store)
@@ -126,6 +129,10 @@ impl<H> Guest<H> {
         memory.ok_or_else(|| Error::new("it has no memory"))
     }
 
+    pub fn is_out_of_steps(&self, store: impl AsContext) -> bool {
+        (self.steps.and_then(|it| it.get(store).i64())).is_some_and(|left| left < 0)
+    }
+
     pub fn has_seen(&self, store: impl AsContext, event: Event) -> bool {
         let seen = |events: Memory| events.data(store.as_context())[event.address()] != 0;
         self.events.is_some_and(seen)
@@ -133,8 +140,13 @@ impl<H> Guest<H> {
 }
 
 pub fn spend<H>(caller: &mut Caller<Guest<H>>, steps: u64) -> Result<(), Error> {
-    let left = caller.get_fuel()?.checked_sub(steps);
-    caller.set_fuel(left.ok_or(TrapCode::OutOfFuel)?)
+    let counter = caller.data().steps.expect("it runs only once it is made");
+    let left = counter.get(&*caller).i64().unwrap_or_default() - steps as i64;
+    counter.set(caller, Val::I64(left))?;
+    match left {
+        0.. => Ok(()),
+        _ => Err(TrapCode::OutOfFuel.into()),
+    }
 }
 
 /// An argument that is an address or a size.

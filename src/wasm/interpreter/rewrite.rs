@@ -4,6 +4,7 @@
 //! - One more table lists its functions, and one more memory notes [`Event`]s.
 //! - A `try` becomes a block, its handlers are skipped, and a `throw` traps. An `exnref` becomes
 //!   an `externref`.
+//! - One more global holds the [`Steps`] that are left.
 //! - Arithmetic gives one NaN, where machines differ.
 
 use std::convert::Infallible;
@@ -17,6 +18,7 @@ use wasm_encoder::{
 };
 use wasmparser::{FunctionBody, Operator, Parser, Payload, TypeRef};
 
+use super::steps::Steps;
 use crate::abi::info::Item;
 use crate::wasm::Module;
 
@@ -46,7 +48,8 @@ pub fn name(item: Item) -> String {
     format!("{item:?}")
 }
 
-struct Rewriter {
+struct Rewriter<'a> {
+    steps: Steps<'a>,
     events: u32,
     /// The first of three more globals, for an `f32`, an `f64` and a `v128`.
     scratch: u32,
@@ -69,7 +72,8 @@ struct Sections {
 pub fn binary(module: &Module) -> Result<Vec<u8>> {
     let mut rewriter = Rewriter {
         events: module.memories.len() as u32,
-        scratch: module.globals.len() as u32,
+        steps: Steps::new(module, module.globals.len() as u32),
+        scratch: module.globals.len() as u32 + 2,
     };
     let mut new = Sections::default();
     for payload in Parser::new(0).parse_all(module.bytes) {
@@ -120,12 +124,14 @@ impl Sections {
                 self.tables.len(),
             ),
             (Item::Memory, ExportKind::Memory, self.memories.len()),
-            (Item::Global, ExportKind::Global, self.globals.len()),
+            (Item::Global, ExportKind::Global, self.globals.len() + 1),
         ];
         for (item, kind, count) in kinds {
             (0..count).for_each(|index| _ = self.exports.export(&name(item(index)), kind, index));
         }
         for (val_type, value) in [
+            (ValType::I64, ConstExpr::i64_const(0)),
+            (ValType::I64, ConstExpr::i64_const(0)),
             (ValType::F32, ConstExpr::f32_const(0.0.into())),
             (ValType::F64, ConstExpr::f64_const(0.0.into())),
             (ValType::V128, ConstExpr::v128_const(0)),
@@ -140,7 +146,7 @@ impl Sections {
     }
 }
 
-impl Reencode for Rewriter {
+impl Reencode for Rewriter<'_> {
     type Error = Infallible;
 
     fn abstract_heap_type(&mut self, ty: wasmparser::AbstractHeapType) -> Result<AbstractHeapType> {
@@ -151,7 +157,7 @@ impl Reencode for Rewriter {
     }
 }
 
-impl Rewriter {
+impl Rewriter<'_> {
     fn copy(&mut self, payload: Payload, new: &mut Sections) -> Result {
         match payload {
             Payload::TypeSection(it) => self.parse_type_section(&mut new.types, it),
@@ -181,9 +187,16 @@ impl Rewriter {
     fn function(&mut self, body: &FunctionBody) -> Result<Function> {
         use Operator::*;
         let mut function = self.new_function_with_parsed_locals(body)?;
+        self.steps.check(&mut function.instructions());
         for operator in body.get_operators_reader()? {
             let (operator, mut code) = (operator?, function.instructions());
+            self.steps.charge(&operator, &mut code);
             match operator {
+                Loop { blockty } => {
+                    let ty = self.block_type(blockty)?;
+                    self.steps.check(code.loop_(ty));
+                    continue;
+                }
                 Try { blockty } => code.block(self.block_type(blockty)?),
                 TryTable { try_table } => code.block(self.block_type(try_table.ty)?),
                 Catch { .. } | CatchAll => code.br(0),

@@ -103,7 +103,7 @@ fn explain(store: &Store<Guest<Host>>, who: &str, error: &Error, steps: u64) -> 
         _ if guest.has_seen(store, Event::Throw) => {
             "throws an exception, which cannot be caught at build time".to_owned()
         }
-        Some(TrapCode::OutOfFuel) => format!("takes more than {steps} steps, the limit"),
+        _ if guest.is_out_of_steps(store) => format!("takes more than {steps} steps, the limit"),
         Some(TrapCode::GrowthOperationLimited) => {
             format!("takes more than {} MiB, the limit", MOST_BYTES >> 20)
         }

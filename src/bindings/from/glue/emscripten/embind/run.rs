@@ -73,7 +73,11 @@ fn run(module: &wasm::Module, names: &Names) -> Result<State, Error> {
     let starters = STARTERS.map(|choices| choices.iter().find_map(export));
     let start = module.start.map(|it| guest.functions[it as usize]);
     for starter in [start].into_iter().chain(starters).flatten() {
-        starter.call(&mut store, &[], &mut [])?;
+        let outcome = starter.call(&mut store, &[], &mut []);
+        if store.data().is_out_of_steps(&store) {
+            return Err(wasmi::TrapCode::OutOfFuel.into());
+        }
+        outcome?;
     }
     Ok(store.into_data().host)
 }
