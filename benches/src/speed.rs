@@ -49,6 +49,9 @@ pub struct Options {
     /// Add columns with explicit bounds checks, Wasmtime's and ours
     #[arg(long)]
     explicit: bool,
+    /// Add columns that count fuel, Wasmtime's and ours
+    #[arg(long)]
+    fuel: bool,
     /// Add a column with a profile that was trained on the next seed's input
     #[arg(long)]
     profile: bool,
@@ -145,6 +148,14 @@ fn columns<'a>(
             ours(&format!("setting-{index}"), &key)?,
         ));
     }
+    if options.fuel {
+        if !options.no_wasmtime {
+            let engine = Engine::Wasmtime(Mode::Fuel);
+            columns.push((heading("Wasmtime with fuel", FIRST), engine));
+        }
+        let engine = ours("fuel", "fuel = true")?;
+        columns.push((heading("ours with fuel", our_column), engine));
+    }
     if options.explicit {
         let mut against = our_column;
         if !options.no_wasmtime {
@@ -180,6 +191,9 @@ pub fn measure(
     let cell = |workload: &Workload, module: &Path, (heading, engine): &(Heading, Engine)| {
         let name = workload.program();
         let mut command = match (engine, &workload.source) {
+            (Engine::Wasmtime(Mode::Fuel), _) if workload.group == Group::Feature => {
+                return Ok(None);
+            }
             (&Engine::Wasmtime(mode), _) => {
                 let wasmtime = wasmtime.as_ref().expect("it has a column");
                 wasmtime.worker(mode, workload, &wasmtime.precompile(mode, name, module)?)

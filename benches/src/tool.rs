@@ -98,9 +98,7 @@ impl Tool {
                  [package.metadata.wasm-native.dependencies.{name}]\npath = {path:?}\n{}\n",
                 keys.join("\n")
             );
-            if matches!(host, Host::Job(_)) {
-                manifest += "missing-imports = \"trap\"\n";
-            }
+            manifest += host.keys();
         }
         store::write(&root.join("Cargo.toml"), manifest)?;
         Ok(Workspace { tool: self, root })

@@ -13,6 +13,7 @@ pub enum Mode {
     Default,
     /// Explicit bounds checks and no signals.
     Explicit,
+    Fuel,
     /// Code that the runtime-only build, which has no collector, can load.
     WithoutGc,
 }
@@ -39,6 +40,7 @@ impl Wasmtime {
             "guests/component.wit",
             "wasmtime-worker/src/component.rs",
             "wasmtime-worker/src/job.rs",
+            "wasmtime-worker/src/suspending.rs",
             "wasmtime-worker/src/wasi.rs",
             "wasmtime-worker/Cargo.toml",
             "wasmtime-worker/src/main.rs",
@@ -63,6 +65,7 @@ impl Wasmtime {
         command.arg(match mode {
             Mode::Default => "default",
             Mode::Explicit => "explicit",
+            Mode::Fuel => "fuel",
             Mode::WithoutGc => "without-gc",
         });
         command

@@ -167,6 +167,11 @@ pub enum Host {
     CallIn,
     CallOut,
     Instantiate,
+    AsyncCall,
+    Suspend,
+    Start,
+    Restore,
+    Preinitialized,
     /// It is told which row to serve.
     Component,
     Job(Imports),
@@ -189,9 +194,24 @@ impl Host {
             Self::CallIn => "call_in",
             Self::CallOut => "call_out",
             Self::Instantiate => "instantiate",
+            Self::AsyncCall => "async_call",
+            Self::Suspend => "suspend",
+            Self::Start => "start",
+            Self::Restore => "restore",
+            Self::Preinitialized => "preinitialized",
             Self::Component => "component",
             Self::Job(_) => "job",
             Self::Llama => "llama",
+        }
+    }
+
+    /// The lines that it needs in its module's declaration.
+    pub fn keys(self) -> &'static str {
+        match self {
+            Self::Job(_) => "missing-imports = \"trap\"\n",
+            Self::AsyncCall | Self::Suspend => "async = true\n",
+            Self::Preinitialized => "preinitialize = \"init\"\n",
+            _ => "",
         }
     }
 }
@@ -275,6 +295,11 @@ const fn component(name: &'static str, operations: i32) -> Workload {
     )
 }
 
+const fn interpreter(name: &'static str, host: Host) -> Workload {
+    let program = program("lua_service.c", "", Some(&LUA));
+    feature(name, Source::C(program), host, 1)
+}
+
 const fn job(name: &'static str, imports: Imports) -> Workload {
     Workload {
         name,
@@ -351,6 +376,11 @@ pub const WORKLOADS: &[Workload] = &[
     component("component-string", bench_worker::CALLS),
     component("component-records", bench_worker::LIST_CALLS),
     component("component-instantiate", bench_worker::INSTANCES),
+    feature("async-call", Source::Wat("call_in.wat"), Host::AsyncCall, bench_worker::CALLS),
+    feature("async-suspend", Source::Wat("call_out.wat"), Host::Suspend, bench_worker::CALLS),
+    interpreter("lua-start", Host::Start),
+    interpreter("lua-restore", Host::Restore),
+    interpreter("lua-preinitialized", Host::Preinitialized),
     feature("throw-catch", Source::Wat("throw_catch.wat"), Host::Run, 10_000),
     feature("might-throw", Source::Wat("might_throw.wat"), Host::Run, bench_worker::CALLS),
     whole_run("inflate-memory64", Group::Feature,

@@ -7,6 +7,8 @@
 #[cfg(feature = "compiler")]
 mod component;
 mod job;
+#[cfg(feature = "compiler")]
+mod suspending;
 mod wasi;
 
 use wasmtime::{Config, Engine, Instance, Linker, Module, Result, Store, bail};
@@ -26,6 +28,10 @@ fn main() -> Result<()> {
     }
     // SAFETY: the benchmark passes a file that `compile` wrote, and never changes it afterwards.
     let module = unsafe { Module::deserialize_file(&engine, module)? };
+    #[cfg(feature = "compiler")]
+    if let "async_call" | "suspend" = action.as_str() {
+        return suspending::serve(action, &module);
+    }
     let mut linker = Linker::new(&engine);
     linker.func_wrap("host", "add", |a: i32, b: i32| a.wrapping_add(b))?;
     // Prism's constructors ask for a seed, which does not change its output.
@@ -37,6 +43,9 @@ fn main() -> Result<()> {
     let linked = linker.instantiate_pre(&module)?;
     let instantiate = || -> Result<(Store<()>, Instance)> {
         let mut store = Store::new(&engine, ());
+        if mode == "fuel" {
+            store.set_fuel(u64::MAX)?;
+        }
         let instance = linked.instantiate(&mut store)?;
         let constructors = instance.get_func(&mut store, "_initialize");
         if let Some(initialize) =
@@ -71,6 +80,14 @@ fn main() -> Result<()> {
             let read = instance.get_typed_func::<i32, i32>(&mut store, "read");
             sum + read.unwrap().call(&mut store, i).unwrap()
         }),
+        // It has no snapshots, so in each of these rows it starts anew.
+        "start" | "restore" | "preinitialized" => bench_worker::serve_calls(1, |seed, _| {
+            let (mut store, instance) = instantiate().unwrap();
+            let init = instance.get_typed_func::<(), ()>(&mut store, "init");
+            init.unwrap().call(&mut store, ()).unwrap();
+            let job = instance.get_typed_func::<i32, i32>(&mut store, "job");
+            job.unwrap().call(&mut store, seed).unwrap()
+        }),
         job => bench_jobs::serve(job, || job::Guest::new(instantiate().unwrap())),
     }
     Ok(())
@@ -87,6 +104,7 @@ fn config(mode: &str) -> Result<Config> {
                 .memory_reservation(0)
                 .memory_guard_size(0);
         }
+        "fuel" => _ = config.consume_fuel(true),
         "without-gc" => {
             #[cfg(feature = "compiler")]
             config

@@ -3,6 +3,7 @@
 //! answers every run with a line: the thread's CPU time in nanoseconds, then the checksum.
 
 use std::io::Read;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 /// How many calls across the boundary one run makes.
@@ -50,6 +51,44 @@ pub fn serve_calls(count: i32, mut call: impl FnMut(i32, i32) -> i32) {
         |sum| *sum = (0..count).fold(seed, &mut call),
         |sum| i64::from(*sum),
     );
+}
+
+/// The same with [`CALLS`] calls, all in one task.
+pub fn serve_async_calls(mut call: impl AsyncFnMut(i32, i32) -> i32) {
+    serve_calls(1, |mut sum, _| {
+        block_on(async {
+            for i in 0..CALLS {
+                sum = call(sum, i).await;
+            }
+            sum
+        })
+    });
+}
+
+/// An executor that costs nothing: it polls until the future is ready.
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let mut future = std::pin::pin!(future);
+    loop {
+        if let Poll::Ready(value) = future
+            .as_mut()
+            .poll(&mut Context::from_waker(Waker::noop()))
+        {
+            return value;
+        }
+    }
+}
+
+pub fn pend_once() -> impl Future<Output = ()> {
+    let mut has_pended = false;
+    std::future::poll_fn(
+        move |context| match std::mem::replace(&mut has_pended, true) {
+            true => Poll::Ready(()),
+            false => {
+                context.waker().wake_by_ref();
+                Poll::Pending
+            }
+        },
+    )
 }
 
 fn thread_time() -> Duration {
