@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem::discriminant;
 
+use heck::ToUpperCamelCase;
+
 use super::signatures::{self, plans};
 use super::{Checked, ConfigError, Declared};
 use crate::abi::{ExternType, FuncType};
@@ -250,14 +252,23 @@ fn imports(
     }
     let mut scope = Scope::of_traits();
     typed.types.iter().for_each(|it| scope.occupy(&it.name));
-    if let Some(items) = c_items {
+    if c_items.is_some() {
         scope = scope.beside_c_types();
-        items
-            .definitions
-            .iter()
-            .for_each(|it| scope.occupy(&it.name));
     }
-    let assigned = scope.assign(modules.keys().copied());
+    let c_types = Vec::from_iter(
+        c_items
+            .iter()
+            .flat_map(|it| &it.definitions)
+            .map(|it| &it.name),
+    );
+    c_types.iter().for_each(|it| scope.occupy(it));
+    let wanted = Vec::from_iter(modules.keys().map(|&name| {
+        match c_types.contains(&&name.to_upper_camel_case()) {
+            true => format!("{name}_imports"),
+            false => name.to_owned(),
+        }
+    }));
+    let assigned = scope.assign(wanted.iter().map(String::as_str));
     let traits = (modules.into_iter().zip(assigned)).map(|((own_name, members), name)| Trait {
         name,
         title: quoted(own_name),

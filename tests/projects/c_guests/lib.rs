@@ -1,10 +1,12 @@
 //! Guests that are built from C and C++, through the API that their headers give them.
 
-#![cfg(test)]
+#![cfg(any(test, doctest))]
 
 mod awaiting;
 mod closures;
 mod faults;
+mod misuse;
+mod names;
 mod values;
 
 use shapes::{Context, ErrorCode, Instance, Point, Trap};

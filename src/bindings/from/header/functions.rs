@@ -206,9 +206,10 @@ fn add_function(
         signature,
     );
     typed.functions.push(own);
-    if pointers == 1 && module.interface.closures {
+    let name = format!("{}_with", names::snake_case(name));
+    let is_rival = |it: &Export| names::snake_case(it.name) == name;
+    if pointers == 1 && module.interface.closures && !module.names.exports.iter().any(is_rival) {
         let title = format!("{title} with a closure, which lasts until it returns");
-        let name = format!("{}_with", names::snake_case(name));
         typed.functions.push(new(name, title, None, twin));
     }
 }

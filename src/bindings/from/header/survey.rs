@@ -65,7 +65,8 @@ impl Survey {
         Ok(())
     }
 
-    /// Code to compile after the header, with a line for each item.
+    /// Code to compile after the header, with a line for each item. One more line takes the blame
+    /// for a bracket that a macro has left open.
     pub fn probes(&self) -> String {
         let lines = self.items.iter().enumerate().map(|(number, item)| {
             let (name, probe) = (&item.name, format!("{PROBE}{number}"));
@@ -79,7 +80,8 @@ impl Survey {
         format!(
             "#ifdef __cplusplus\n\
              #define {PROBE}constant __attribute__((require_constant_initialization)) extern\\\n const\n\
-             #else\n#define {PROBE}constant const\n#endif\n#line 1 \"{FILE}\"\n{}",
+             #else\n#define {PROBE}constant const\n#endif\n#line 1 \"{FILE}\"\n{}\
+             int {PROBE}end;\n",
             String::from_iter(lines)
         )
     }

@@ -47,7 +47,14 @@ impl<'a> Types<'a> {
             _ => true,
         };
         let aliases = Vec::from_iter(header.aliases.iter().filter(is_new));
-        let assigned = scope.assign(aliases.iter().map(|it| it.name.as_str()));
+        // As in `typedef struct file *file`.
+        let wanted = Vec::from_iter(aliases.iter().map(|alias| match alias.it {
+            Ty::Pointer { .. } if names.contains(&alias.name.to_upper_camel_case()) => {
+                format!("{}_ptr", alias.name)
+            }
+            _ => alias.name.clone(),
+        }));
+        let assigned = scope.assign(wanted.iter().map(String::as_str));
         let aliases = Vec::from_iter(assigned.into_iter().zip(aliases));
 
         let in_c = header.definitions.iter().map(|it| &it.name).zip(0..);
