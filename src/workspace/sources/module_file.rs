@@ -17,6 +17,9 @@ use crate::workspace::files;
 use crate::workspace::threads::Threads;
 use crate::{profile, wasm};
 
+const FROM_SOURCE: &str = "to build source code, declare it in `Cargo.toml` as \
+    `NAME = { sources = [\"FILE.c\"], header = \"FILE.h\" }` or `NAME = { crate = \"PACKAGE\" }`";
+
 /// A file that holds a valid module.
 pub struct ModuleFile {
     pub path: Utf8PathBuf,
@@ -55,7 +58,12 @@ impl ModuleFile {
         let mut validated = None;
         let facts = cache.memoize(&("facts", &digest), || {
             let file = read_unchanged(path, &digest)?;
-            let binary = wasm::to_binary(&file).map_err(|error| refusal(&label, &error))?;
+            let binary = wasm::to_binary(&file).map_err(|error| match path.extension() {
+                Some("c" | "cc" | "cpp" | "cxx" | "h" | "rs") => {
+                    refusal(&label, &error).help(FROM_SOURCE)
+                }
+                _ => refusal(&label, &error),
+            })?;
             let (interface, facts) =
                 threads.run(|| Ok(describe(&binary).map_err(|it| refusal(&label, &it))?))?;
             validated = Some(facts);
