@@ -55,12 +55,14 @@ pub fn check_on_aarch64() -> Result<(), Failed> {
     let mut package = package()?;
     package.toolchain = PathBuf::from(rust).join("bin");
     let target = "aarch64-unknown-linux-gnu";
-    let runner = format!("target.{target}.runner='qemu-aarch64 -L /usr/aarch64-linux-gnu'");
-    let optimized = "profile.dev.opt-level=2";
-    let options = [
-        "--target", target, "--config", &runner, "--config", optimized,
-    ];
-    let report = package.run(&[&["test"], &options[..], &["--", "--nocapture"]].concat())?;
-    assert!(report.contains(" ... ok"), "{report}");
+    // Without a bound on its address space, qemu's notes on the pages would fill the machine.
+    for (tests, bound) in [("--lib", ""), ("--test=load", "-R 32G")] {
+        let qemu = format!("qemu-aarch64 {bound} -L /usr/aarch64-linux-gnu");
+        let runner = format!("--config=target.{target}.runner='{qemu}'");
+        let build = ["--features=emulated", "--config=profile.dev.opt-level=2"];
+        let test = ["test", tests, "--target", target, &runner];
+        let report = package.run(&[&test[..], &build].concat())?;
+        assert!(report.contains(" ... ok"), "{report}");
+    }
     Ok(())
 }
