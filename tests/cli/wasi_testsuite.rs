@@ -22,6 +22,10 @@ const BEYOND_THE_ADAPTER: &[&str] = &[
     "assemblyscript::proc_exit-failure",
 ];
 
+/// These make symbolic links, which Wine 8 only pretends to do. Wasmtime skips them on Windows.
+const BEYOND_WINE: &str = "dangling_symlink nofollow_errors path_exists path_link readlink \
+    path_symlink_trailing_slashes symlink_create symlink_filestat symlink_loop";
+
 /// The JSON file beside a program.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -57,17 +61,22 @@ pub fn trials() -> Vec<Trial> {
             program.file_stem().unwrap().display()
         );
         let wrapped = program.clone();
+        let is_beyond_wine = cross_tools::chosen_target().is_some_and(|it| it.contains("windows"))
+            && BEYOND_WINE
+                .split(' ')
+                .any(|it| name == format!("rust::{it}"));
         let is_beyond_it = BEYOND_THE_ADAPTER.contains(&&*name);
         [
             Trial::test(format!("wasi_testsuite::{name}"), move || {
                 run(&program, false);
                 Ok(())
-            }),
+            })
+            .with_ignored_flag(is_beyond_wine),
             Trial::test(format!("wasi_testsuite::adapted::{name}"), move || {
                 run(&wrapped, true);
                 Ok(())
             })
-            .with_ignored_flag(is_beyond_it),
+            .with_ignored_flag(is_beyond_it || is_beyond_wine),
         ]
     }));
     trials

@@ -8,7 +8,9 @@ use probe::{IpAddressFamily, IpSocketAddress, Ipv4SocketAddress};
 use waiter::Wasi;
 
 use crate::Result;
-use crate::polling::{counting, hopping, interleaved, poll_once, run};
+#[cfg(unix)]
+use crate::polling::interleaved;
+use crate::polling::{counting, hopping, poll_once, run};
 
 const AN_HOUR: Duration = Duration::from_secs(3600);
 

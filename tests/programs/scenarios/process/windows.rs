@@ -1,8 +1,8 @@
 use std::mem::zeroed;
 
-use windows_sys::Win32::Foundation::GetHandleInformation;
+use windows_sys::Win32::Foundation::{EXCEPTION_STACK_OVERFLOW, GetHandleInformation};
 use windows_sys::Win32::System::Diagnostics::Debug::{
-    EXCEPTION_POINTERS, SetUnhandledExceptionFilter,
+    AddVectoredExceptionHandler, EXCEPTION_CONTINUE_SEARCH, EXCEPTION_POINTERS,
 };
 use windows_sys::Win32::System::Memory::{MEM_FREE, MEMORY_BASIC_INFORMATION, VirtualQuery};
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
@@ -52,15 +52,19 @@ pub fn descriptors() -> usize {
     (4..2048).step_by(4).filter(is_open).count()
 }
 
-/// Wine's own way to report one needs more stack than an overflow leaves.
+/// Wine's search for a frame's handler needs more stack than an overflow leaves, so this ends the
+/// process as Windows would, once Rust's vectored handler has spoken.
 pub fn leave_no_crash_report() {
-    unsafe extern "system" fn end(exception: *const EXCEPTION_POINTERS) -> i32 {
+    unsafe extern "system" fn end(exception: *mut EXCEPTION_POINTERS) -> i32 {
         // SAFETY: the system passes a valid record.
         unsafe {
             let code = (*(*exception).ExceptionRecord).ExceptionCode;
-            TerminateProcess(GetCurrentProcess(), code as u32)
+            if code == EXCEPTION_STACK_OVERFLOW {
+                TerminateProcess(GetCurrentProcess(), code as u32);
+            }
         }
+        EXCEPTION_CONTINUE_SEARCH
     }
-    // SAFETY: `end` has the form of such a filter.
-    unsafe { SetUnhandledExceptionFilter(Some(end)) };
+    // SAFETY: `end` has the form of a vectored handler.
+    unsafe { AddVectoredExceptionHandler(0, Some(end)) };
 }
