@@ -91,6 +91,10 @@ pub fn a_vendored_guest_needs_no_clang() {
     hide_clang(&mut scratch);
     scratch.succeeds("cargo wasm-native --check");
     scratch.prints("cargo wasm-native run", "11");
+    let record = "wasm-native/guest/guest/built.txt";
+    scratch.replace(record, "\"format\":1", "\"format\":2");
+    scratch.fails("cargo wasm-native build", "which is no Clang");
+    scratch.replace(record, "\"format\":2", "\"format\":1");
     scratch.use_programs(&[]);
     scratch.prints("cargo run", "11");
 

@@ -23,8 +23,12 @@ use crate::workspace::manifest::declaration::Declaration;
 use crate::workspace::manifest::ownership::{BUILT, CRATES, GUEST};
 use crate::workspace::sources::module_file::checksum;
 
+/// Users commit the record, so a change to it or to [`Header`] needs a new number and a migration.
+const FORMAT: u32 = 1;
+
 #[derive(Serialize, Deserialize)]
 struct Record<H> {
+    format: u32,
     /// Of the declaration, and of the list of its sources.
     declaration: Digest,
     inputs: Vec<(Place, u64)>,
@@ -91,7 +95,8 @@ pub(super) fn load(declaration: &Declaration, paths: &Paths) -> Option<Made<Prod
     let text = fs::read_to_string(record).ok()?;
     let record: Record<Header> = serde_json::from_str(text.split_once('\n')?.1).ok()?;
     let inputs = Vec::from_iter(record.inputs.iter().map(|it| paths.resolve(&it.0)));
-    let is_current = record.declaration == paths.digest(declaration)
+    let is_current = record.format == FORMAT
+        && record.declaration == paths.digest(declaration)
         && (inputs.iter().zip(&record.inputs)).all(|(path, it)| checksum_at(path) == Some(it.1))
         && (record.module.is_none() || record.module == checksum_at(&module));
     is_current.then(|| Made {
@@ -117,6 +122,7 @@ impl Built {
             .map(|it| fs::read(it).doing("read", it));
         let module = module.transpose()?;
         let record = Record {
+            format: FORMAT,
             declaration: paths.digest(declaration),
             inputs: inputs.iter().map(|it| (paths.place(&it.0), it.1)).collect(),
             module: module.as_deref().map(checksum),
