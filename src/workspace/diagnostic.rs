@@ -76,7 +76,7 @@ impl Diagnostic {
 
     /// Offers the choice nearest to a mistyped word, or else all of them.
     pub fn suggest<'a>(self, typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
-        const MOST_LISTED: usize = 30;
+        const MOST_LISTED: usize = 48;
         let choices: Vec<_> = choices.into_iter().collect();
         if let Some(nearest) = nearest(typed, choices.iter().copied()) {
             return self.help(format!("did you mean `{nearest}`?"));
