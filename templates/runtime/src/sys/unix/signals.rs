@@ -67,10 +67,10 @@ fn install() {
 
 #[inline(never)]
 fn replace_action(signal: c_int) -> sigaction {
-    // SAFETY: a zeroed `sigaction` is valid, and `handle` has the form that `SA_SIGINFO` asks.
+    // SAFETY: a zeroed `sigaction` is valid, and `enter` has the form that `SA_SIGINFO` asks.
     unsafe {
         let mut action: sigaction = zeroed();
-        action.sa_sigaction = handle as *const () as usize;
+        action.sa_sigaction = enter as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
         // One exchange, so that a second runtime that installs itself meanwhile is not lost.
         let mut replaced = zeroed();
@@ -126,6 +126,27 @@ impl Drop for AlternateStack {
         }
     }
 }
+
+/// qemu 7 calls a handler on x86-64 with a stack that is not aligned. Elsewhere the stack pointer
+/// stays as it is, so an unwinder finds its way through.
+#[cfg(target_arch = "x86_64")]
+unsafe extern "C" fn enter(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: it passes on what the system has given, and puts the stack pointer back.
+    unsafe {
+        std::arch::asm!(
+            "mov r12, rsp",
+            "and rsp, -16",
+            "call {handle}",
+            "mov rsp, r12",
+            handle = sym handle,
+            in("edi") signal, in("rsi") info, in("rdx") context, out("r12") _,
+            clobber_abi("C"),
+        );
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+use self::handle as enter;
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the system passes a valid `siginfo_t` and `ucontext_t` for this thread.
