@@ -89,7 +89,8 @@ pub fn flags_for_a_cfg_choose_the_variants() {
 
 pub fn an_included_linker_is_used() {
     let mut scratch = Scratch::building();
-    scratch.use_cross_rust();
+    // Its own Cargo may be too old for `include`.
+    scratch.set("RUSTC", crate::cross_tools::tool("rustc"));
     scratch.write_program("included");
     scratch.write(".cargo/config.toml", "include = ['cross.toml']");
     scratch.write(
