@@ -8,6 +8,7 @@ use crate::guide::blocks;
 use crate::workspace::Workspace;
 use crate::{CHECKOUT, component_guests};
 
+const PAGE: &str = include_str!("../../docs/serving.md");
 const BORROWED: [&str; 7] = [
     "bindgen/older.js",
     "bindgen/older.wat",
@@ -24,20 +25,19 @@ fn package() -> Result<Workspace, Failed> {
     for file in BORROWED.map(|it| Path::new(CHECKOUT).join("tests/projects").join(it)) {
         package.write(file.file_name().ok_or("a file")?, std::fs::read(&file)?)?;
     }
+    let declarations = blocks(PAGE, "toml");
+    let declaration = declarations.lines().last().ok_or("a declaration")?;
+    let manifest = include_str!("serving/manifest.toml");
+    package.write("Cargo.toml", format!("{manifest}{declaration}\n"))?;
+    package.write("handler.wat", blocks(PAGE, "wat"))?;
+    package.write("src/main.rs", blocks(PAGE, "rust"))?;
     Ok(package)
 }
 
 pub fn check() -> Result<(), Failed> {
     let package = package()?;
-    let page = std::fs::read_to_string(Path::new(CHECKOUT).join("docs/serving.md"))?;
-    let declarations = blocks(&page, "toml");
-    let declaration = declarations.lines().last().ok_or("a declaration")?;
-    let manifest = include_str!("serving/manifest.toml");
-    package.write("Cargo.toml", format!("{manifest}{declaration}\n"))?;
-    package.write("handler.wat", blocks(&page, "wat"))?;
-    package.write("src/main.rs", blocks(&page, "rust"))?;
     package.test()?;
-    assert_eq!(package.run(&["run"])?, blocks(&page, "text"));
+    assert_eq!(package.run(&["run"])?, blocks(PAGE, "text"));
     package.run(&[
         "clippy",
         "--workspace",
