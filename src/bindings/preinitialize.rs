@@ -1,7 +1,7 @@
 //! Turns the keys `preinitialize` and `frozen-imports` into what is run at build time.
 
 use super::from::{self, Checked, Config, ConfigError, Declared, Extent, Import, Preinitialize};
-use super::hosts::Hosting;
+use super::hosts::{self, Hosting};
 use super::model::names::quoted;
 use super::model::{Builtin, Standing};
 use crate::abi::ExternType;
@@ -12,8 +12,6 @@ use crate::wasm::component::World;
 const KEY: &str = "preinitialize";
 const FROZEN: &str = "frozen-imports";
 const STEPS: u64 = 10_000_000_000;
-const EBADF: i32 = 8;
-const ENOENT: i32 = 44;
 
 /// `whole` has all of the module's exports, and `kept` those that its binding has.
 pub fn recipe(whole: &Interface, kept: &Interface, config: &Config) -> Checked<Option<Recipe>> {
@@ -60,7 +58,7 @@ pub fn recipe(whole: &Interface, kept: &Interface, config: &Config) -> Checked<O
         let is_frozen = config.frozen_imports.iter().any(|it| is_meant(import, it));
         let is_built_in = (builtin.as_ref())
             .is_some_and(|it: &Builtin| !matches!(it.standing, Standing::Wanting(_)));
-        let harmless = is_built_in.then(|| harmless(&all, import)).flatten();
+        let harmless = is_built_in.then(|| hosts::harmless(&all, import)).flatten();
         recipe::Import {
             title: import.title(),
             key: Some(import.name.to_owned()),
@@ -106,41 +104,11 @@ fn stack_checks(module: &Declared) -> Vec<Call> {
     calls.into_iter().map_while(|it| it).collect()
 }
 
-/// For a built-in that reaches nothing outside the instance.
-fn harmless(module: &Declared, import: &Import) -> Option<Answer> {
-    Some(match import.name {
-        "emscripten_resize_heap" => Answer::ResizeHeap,
-        "emscripten_notify_memory_growth" => Answer::Constant(0),
-        name if name.contains("emscripten_memcpy") => Answer::Memcpy,
-        name if name.starts_with("invoke_") => {
-            let joiner = module.names.export(&name.replacen("invoke", "dynCall", 1));
-            let joiner = joiner.map(|it| it.wasm.name.clone());
-            Answer::Invoke { joiner }
-        }
-        _ => Answer::Constant(import.provided?.constant?),
-    })
-}
-
 fn frozen(module: &Declared, import: &Import, is_built_in: bool) -> Answer {
-    if let Some(original) = module.names.original(import) {
-        return Answer::Export(original.wasm.name.clone());
-    }
-    match import.name {
-        _ if !is_built_in => Answer::Constant(0),
-        "clock_time_get" => Answer::Time(0),
-        "clock_res_get" => Answer::Time(1),
-        "random_get" | "getentropy" => Answer::Random,
-        "args_sizes_get" | "environ_sizes_get" => Answer::NoStrings,
-        "args_get" | "environ_get" | "sched_yield" => Answer::Constant(0),
-        "fd_write" => Answer::Discard,
-        name if name.starts_with("__syscall_") => Answer::Constant(-ENOENT),
-        name if ["fd_", "path_", "sock_", "poll_"]
-            .iter()
-            .any(|it| name.starts_with(it)) =>
-        {
-            Answer::Constant(EBADF)
-        }
-        _ => Answer::Constant(0),
+    match module.names.original(import) {
+        Some(original) => Answer::Export(original.wasm.name.clone()),
+        None if is_built_in => hosts::frozen(import.name),
+        None => Answer::Constant(0),
     }
 }
 

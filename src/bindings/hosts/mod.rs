@@ -18,6 +18,7 @@ pub use self::wasi::is_wasi;
 use super::from::{ConfigError, Declared, Export, Import, Level};
 use super::model::{Builtin, Needs, Services, Standing, Support};
 use crate::abi::{ExternType, FuncType};
+use crate::options::preinitialize::Answer;
 use crate::wasm;
 
 /// The first that offers to implement an import gets it.
@@ -62,6 +63,17 @@ pub fn is_created(import: &wasm::Import) -> bool {
         ExternType::Table(ty) => ty.element.nullable,
         ExternType::Memory(_) | ExternType::Tag(_) => true,
     }
+}
+
+/// What a built-in does at build time, if it reaches nothing outside the instance.
+pub fn harmless(module: &Declared, import: &Import) -> Option<Answer> {
+    let constant = || Some(Answer::Constant(import.provided?.constant?));
+    emscripten::harmless(module, import.name).or_else(constant)
+}
+
+/// What any other does then, if `frozen-imports` lists it.
+pub fn frozen(name: &str) -> Answer {
+    (wasi::frozen(name).or_else(|| emscripten::frozen(name))).unwrap_or(Answer::Constant(0))
 }
 
 impl<'a> Hosting<'a> {

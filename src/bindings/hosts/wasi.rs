@@ -5,7 +5,8 @@ use super::{Host, Hosting, emscripten};
 use crate::abi::{ExternType, FuncType, ValType};
 use crate::bindings::from::{Declared, Import, Level};
 use crate::bindings::model::{Builtin, Command, Expr, Needs, Standing, Support};
-use crate::wasm;
+use crate::options::preinitialize::Answer;
+use crate::wasm::{self, interpreter::EBADF};
 
 #[path = "../../../templates/wasi/src/signatures.rs"]
 mod preview1;
@@ -73,6 +74,20 @@ pub fn is_wasi(import: &wasm::Import) -> bool {
         return false;
     };
     rows.iter().any(|row| row.0 == import.name && fits(row, ty))
+}
+
+/// At build time no clock runs, and there are no arguments, variables or files.
+pub fn frozen(name: &str) -> Option<Answer> {
+    const ON_FILES: [&str; 4] = ["fd_", "path_", "sock_", "poll_"];
+    Some(match name {
+        "clock_time_get" => Answer::Time(0),
+        "clock_res_get" => Answer::Time(1),
+        "random_get" => Answer::Random,
+        "args_sizes_get" | "environ_sizes_get" => Answer::NoStrings,
+        "fd_write" => Answer::Discard,
+        _ if ON_FILES.iter().any(|it| name.starts_with(it)) => Answer::Constant(EBADF),
+        _ => return None,
+    })
 }
 
 fn caller(module: &Declared) -> Expr {

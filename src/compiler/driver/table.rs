@@ -212,10 +212,7 @@ impl Pass {
     }
 
     pub fn runs_on(&self, env: &Env<'_>, symbol: Symbol) -> bool {
-        let glue = match symbol {
-            Symbol::Function(it) | Symbol::Part { parent: it, .. } => env.plan.glue.get(&it),
-            _ => None,
-        };
+        let glue = symbol.function().and_then(|it| env.plan.glue.get(&it));
         self.is_enabled(env.options) && self.skips.zip(glue).is_none_or(|(first, it)| *it < first)
     }
 

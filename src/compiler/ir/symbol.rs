@@ -5,6 +5,7 @@ use cranelift_codegen::ir::{
 };
 
 use crate::abi::TrapCode;
+use crate::wasm::Module;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Symbol {
@@ -39,6 +40,19 @@ pub enum Stub {
 }
 
 impl Symbol {
+    /// The function of the module that it is, or is a part of.
+    pub fn function(self) -> Option<u32> {
+        match self {
+            Self::Function(index) | Self::Part { parent: index, .. } => Some(index),
+            _ => None,
+        }
+    }
+
+    /// Where that function's body starts in the module, or 0.
+    pub fn body_offset(self, module: &Module<'_>) -> u32 {
+        self.function().map_or(0, |it| module.body_offset(it))
+    }
+
     pub fn name(self) -> UserExternalName {
         let (namespace, index) = match self {
             Self::Function(index) => (0, index),

@@ -1,5 +1,6 @@
 //! Lowers one function, and keeps only what the object file needs of it.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use cranelift_codegen::binemit::Reloc;
@@ -77,12 +78,6 @@ impl Code {
                 addend: reloc.addend,
             }
         });
-        let body_offset = match symbol {
-            Symbol::Function(index) | Symbol::Part { parent: index, .. } => {
-                env.module.body_offset(index)
-            }
-            _ => 0,
-        };
         // A tail call may enlarge the argument area, which lies above the frame pointer.
         let called = func.dfg.signatures.values();
         let widest_call = called.map(|ty| ty.params.len() + ty.returns.len()).max();
@@ -97,7 +92,7 @@ impl Code {
             bytes,
             alignment: (compiled.buffer.alignment).max(isa.function_alignment().preferred),
             relocations: relocations.collect(),
-            body_offset,
+            body_offset: symbol.body_offset(env.module),
             sites: sites(func, &compiled, env.uses_signals()),
             origins: match env.options.debug {
                 true => origins(&compiled),
@@ -132,7 +127,7 @@ fn sites(func: &Function, compiled: &CompiledCode, faults_trap: bool) -> Vec<Sit
     let calls = (compiled.buffer.call_sites()).map(|call| site(call.ret_addr - 1, None));
     let mut sites: Vec<Site> = faults.chain(calls).collect();
     sites.sort_by_key(|site| site.code_offset);
-    let loads = folded::loads(func);
+    let loads = LazyCell::new(|| folded::loads(func));
     for site in (sites.iter_mut()).filter(|it| it.trap == Some(TrapCode::MemoryOutOfBounds)) {
         site.wasm_offset = *loads.get(&site.wasm_offset).unwrap_or(&site.wasm_offset);
     }

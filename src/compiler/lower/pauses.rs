@@ -68,13 +68,7 @@ pub fn finish_fuel_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) {
     }
     let (context, flags) = (context_of(func), MemFlagsData::trusted());
     let field = |offset: usize| env.layout.meter + offset as i32;
-    let location = match symbol {
-        Symbol::Function(index) | Symbol::Part { parent: index, .. } => {
-            env.module.body_offset(index)
-        }
-        _ => 0,
-    };
-    let (empty, mut at) = cold_block(func, Mark::At(location));
+    let (empty, mut at) = cold_block(func, Mark::At(symbol.body_offset(env.module)));
     let overdrawn = at.ins().iconst(I64, -1);
     at.ins().store(flags, overdrawn, context, fuel::offset(env));
     at.ins().trap(OUT_OF_FUEL);

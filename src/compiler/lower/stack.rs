@@ -45,7 +45,7 @@ impl Unchecked {
 
 /// Runs after every optimisation, so that none can move or merge what it adds.
 pub fn insert_checks(env: &Env<'_>, symbol: Symbol, func: &mut Function) -> Unchecked {
-    let (Symbol::Function(index) | Symbol::Part { parent: index, .. }) = symbol else {
+    let Some(index) = symbol.function() else {
         return Unchecked::All;
     };
     let location = Mark::At(env.module.body_offset(index));

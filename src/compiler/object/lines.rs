@@ -1,6 +1,7 @@
 //! The source lines of a library's trap sites and calls: see [`crate::abi::lines`].
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::successors;
 
 use rustc_hash::FxHashMap;
 
@@ -8,7 +9,7 @@ use super::Variant;
 use crate::abi::code::Site;
 use crate::abi::lines::{Inlined, Lines, Row, Scope};
 use crate::abi::wire::Wire;
-use crate::compiler::ir::{Plan, Symbol};
+use crate::compiler::ir::Plan;
 use crate::wasm::dwarf::{self, Dwarf, Place};
 use crate::wasm::{Facts, Module};
 
@@ -23,9 +24,7 @@ impl Source<'_> {
     pub fn encode_lines(&self, variants: &[Variant], out: &mut Vec<u8>) {
         let (mut offsets, mut functions) = (Vec::new(), BTreeSet::new());
         for code in variants.iter().flat_map(|variant| &variant.code) {
-            if let Symbol::Function(index) | Symbol::Part { parent: index, .. } = code.symbol {
-                functions.insert(index);
-            }
+            functions.extend(code.symbol.function());
             let sites = code.sites.iter().map(|site| site.wasm_offset);
             offsets.extend(sites.filter(|offset| *offset > Site::CALL_OF_PART));
         }
@@ -60,22 +59,25 @@ impl Source<'_> {
     /// A site does not say which copy of an inlined function it lies in, so one with several
     /// copies is left out.
     fn inlined_into(&self, outer: u32) -> impl Iterator<Item = Inlined> {
-        let mut ways = BTreeMap::new();
-        let mut pending = vec![(outer, Vec::new())];
-        while let Some((caller, way)) = pending.pop() {
+        // Each inlined call's offset, with the position here of the call that it lies in.
+        let (mut links, mut innermost) = (Vec::new(), BTreeMap::new());
+        let mut pending = vec![(outer, None)];
+        while let Some((caller, within)) = pending.pop() {
             let calls = self.facts.functions[caller as usize].calls.iter();
             for call in calls.filter(|call| self.plan.inlined_calls.contains(&call.offset)) {
-                let way = [&[self.module.offset_in_file(call.offset)], &way[..]].concat();
-                (ways.entry(call.callee).and_modify(|it| *it = None)).or_insert(Some(way.clone()));
-                pending.push((call.callee, way));
+                let own = Some(links.len());
+                links.push((self.module.offset_in_file(call.offset), within));
+                (innermost.entry(call.callee).and_modify(|it| *it = None)).or_insert(own);
+                pending.push((call.callee, own));
             }
         }
         let origin = &self.module.origin;
-        ways.into_iter().filter_map(move |(inner, calls)| {
+        innermost.into_iter().filter_map(move |(inner, first)| {
+            let way = successors(Some(links[first?]), |link| Some(links[link.1?]));
             Some(Inlined {
                 inner: origin.index_in_file(inner),
                 outer: origin.index_in_file(outer),
-                calls: calls?,
+                calls: way.map(|link| link.0).collect(),
             })
         })
     }

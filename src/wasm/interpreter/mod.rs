@@ -26,6 +26,10 @@ const ENTRY_BYTES: usize = 64;
 const CALL_DEPTH: usize = 100_000;
 const STACK_BYTES: usize = 64 << 20;
 
+/// WASI's error numbers, for imports that find no files here.
+pub const EBADF: i32 = 8;
+pub const ENOENT: i32 = 44;
+
 /// Answers a call of the imported function with this index. The results start as zeros.
 pub type Answer<H> = fn(&mut Caller<Guest<H>>, u32, &[Val], &mut [Val]) -> Result<(), Error>;
 

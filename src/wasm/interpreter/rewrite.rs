@@ -233,7 +233,8 @@ impl Rewriter<'_> {
         })
     }
 
-    /// Replaces any NaN that `operator` has just made.
+    /// Replaces any NaN that `operator` has just made. wasmi's feature `deterministic` does so in
+    /// Rust, whose optimiser may drop the replacement, as it does after a square root.
     #[rustfmt::skip]
     fn settle_nan(&self, operator: &Operator, code: &mut InstructionSink) {
         use Operator::*;

@@ -1,9 +1,11 @@
 //! What an Emscripten module expects of its JavaScript, which `templates/emscripten` implements.
 
+mod answers;
 mod calls;
 mod imports;
 mod libc;
 
+pub use self::answers::{frozen, harmless};
 use self::calls::Found;
 use self::imports::{COMMON, HELPERS, LIFE_CYCLE, MAIN, POINTER_CALLS, STACK_CHECKS, TELLTALES};
 use super::{Host, Hosting, wasi};

@@ -8,7 +8,7 @@
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, I16X8, I32, I32X4};
-use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Type, Value};
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::compiler::ir::analysis::instructions;
@@ -43,7 +43,7 @@ pub fn run(func: &mut Function) -> u64 {
         })
         .collect();
     if !found.is_empty() {
-        round_lanes_together(func);
+        round_lanes_together(func, &found);
     }
     for &(
         selection,
@@ -74,14 +74,17 @@ pub fn run(func: &mut Function) -> u64 {
     found.len() as u64
 }
 
-fn round_lanes_together(func: &mut Function) {
+fn round_lanes_together(func: &mut Function, roundings: &[(Inst, Rounding)]) {
+    let by_result = |&(selection, it): &(Inst, _)| (func.dfg.first_result(selection), it);
+    let roundings = roundings.iter().map(by_result).collect();
     let matcher = Matcher {
         func,
         integer: I32,
         float: F32,
     };
     let joins = instructions(func).filter(|&inst| func.dfg.insts[inst].opcode() == Opcode::Bor);
-    let found = joins.filter_map(|inst| Some((inst, matcher.lane(func.dfg.first_result(inst))?)));
+    let lane = |inst| matcher.lane(func.dfg.first_result(inst), &roundings);
+    let found = joins.filter_map(|inst| Some((inst, lane(inst)?)));
     let mut rounded = FxHashMap::default();
     for (inst, Lane { vector, index, nan }) in Vec::from_iter(found) {
         let key = (func.layout.inst_block(inst), vector, nan);
@@ -144,9 +147,9 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    fn lane(&self, half: Value) -> Option<Lane> {
+    fn lane(&self, half: Value, roundings: &FxHashMap<Value, Rounding>) -> Option<Lane> {
         either_order(self.func, half, (Opcode::Bor, I32)).find_map(|[sign, unsigned]| {
-            let Rounding { input, nan, .. } = self.rounding(unsigned)?;
+            let Rounding { input, nan, .. } = *roundings.get(&source(self.func, unsigned))?;
             let shift = |value| self.shifted(value, Opcode::Ushr, 16);
             let masked_last = self.applied(sign, Opcode::Band, SIGN).and_then(shift);
             let masked_first = || self.applied(shift(sign)?, Opcode::Band, SIGN << 16);

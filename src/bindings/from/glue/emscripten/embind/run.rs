@@ -12,13 +12,11 @@ use super::registry::{self, Entry, Registry};
 use crate::bindings::from::glue::emscripten::{Names, Provided};
 use crate::bindings::model::names::quoted;
 use crate::wasm;
-use crate::wasm::interpreter::{self, Guest, emscripten};
+use crate::wasm::interpreter::{self, EBADF, ENOENT, Guest, emscripten};
 
 /// About one for each instruction.
 const FUEL: u64 = 500_000_000;
 
-const EBADF: i32 = 8;
-const ENOENT: i32 = 44;
 /// The number of every `val`. It is no constant's in any release.
 const SOME_VAL: i32 = 10;
 
