@@ -19,6 +19,12 @@ use self::roles::Roles;
 use crate::abi::{ExternType, ValType};
 use crate::wasm::Interface;
 
+/// A header or a script without a byte-order mark, and with `\n` for each kind of line end.
+fn with_plain_lines(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}');
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// A module as its declaration presents it.
 pub struct Declared<'a> {
     pub interface: &'a Interface,

@@ -6,7 +6,7 @@ use crate::abi::ValType;
 /// The bytes of a pointer.
 pub const POINTER_BYTES: u64 = 4;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum CType {
     Void,
     /// What a `const char *` parameter points to.
@@ -22,7 +22,7 @@ pub enum CType {
 }
 
 /// Each of its types is carried by one WebAssembly value.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Prototype {
     pub params: Vec<CType>,
     pub result: Option<CType>,

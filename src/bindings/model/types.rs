@@ -56,7 +56,7 @@ pub struct Status {
     pub successes: Vec<i64>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Number {
     Unsigned(u8),
     Signed(u8),

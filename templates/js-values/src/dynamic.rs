@@ -66,7 +66,7 @@ macro_rules! js_value {
             /// of objects and is null elsewhere, and a `Map` becomes an object.
             ///
             /// # Errors
-            /// If it holds a handle, or a BigInt beyond 64 bits.
+            /// If it holds a handle, a BigInt beyond 64 bits, or a `Map` in the key of another.
             pub fn to_json(&self) -> Result<serde_json::Value, Trap> {
                 match self {
                     $(Self::$variant(items) => Ok(items[..].into()),)*
@@ -179,6 +179,14 @@ impl JsValue {
         }
     }
 
+    fn holds_map(&self) -> bool {
+        match self {
+            Self::Array(items) => items.iter().any(Self::holds_map),
+            Self::Object(all) => all.iter().any(|it| it.1.holds_map()),
+            _ => matches!(self, Self::Map(_)),
+        }
+    }
+
     fn other_to_json(&self) -> Result<serde_json::Value, Trap> {
         let refusal = |what| Trap::host(format!("the module gave {what}, which is no plain data"));
         Ok(match self {
@@ -196,6 +204,8 @@ impl JsValue {
             Self::Map(entries) => (entries.iter())
                 .map(|(key, value)| match key {
                     Self::String(name) => Ok((name.clone(), value.to_json()?)),
+                    // Its keys would be escaped once more at each level, and so double in length.
+                    _ if key.holds_map() => Err(refusal("a `Map` in the key of another")),
                     _ => Ok((key.to_json()?.to_string(), value.to_json()?)),
                 })
                 .collect::<Result<_, Trap>>()?,
@@ -250,16 +260,19 @@ impl Js<'_> {
         depth: usize,
     ) -> Completion<JsValue> {
         let view = self.as_view(value);
-        let bytes = match value {
-            Value::String(text) => self.text(text).len(),
+        // Children are paid for before the first is copied, since that may lead back here.
+        let children = |count: usize| count * size_of::<JsValue>();
+        let bytes = match (value, self.cell(value)) {
+            (Value::String(text), _) => self.text(text).len(),
+            (_, Cell::Array(items) | Cell::Iterator(items)) => children(items.len()),
+            (_, Cell::Set(entries)) => children(entries.len()),
+            (_, Cell::Map(entries)) => children(2 * entries.len()),
+            (_, Cell::Object(_, all)) => all.keys().map(|name| children(1) + name.len()).sum(),
             // As plain data, each item is a value of its own.
             _ => view.map_or(0, |view| view.len * item_bytes),
         };
-        self.spend(size_of::<JsValue>() + bytes)?;
-        let child = |js: &mut Js, value, name: &str| {
-            js.spend(name.len())?;
-            js.snapshot_at(value, item_bytes, deeper(depth)?)
-        };
+        self.spend(bytes)?;
+        let child = |js: &mut Js, value| js.snapshot_at(value, item_bytes, deeper(depth)?);
         Ok(match (value, self.cell(value), view) {
             (_, _, Some(view)) => JsValue::typed(self, value, view.element)?,
             (Value::Undefined, ..) => JsValue::Undefined,
@@ -270,12 +283,12 @@ impl Js<'_> {
             (Value::String(it), ..) => self.text(it).into(),
             (_, Cell::Array(_) | Cell::Set(_) | Cell::Iterator(_), _) => {
                 let items = self.items(value)?.into_iter();
-                let items = items.map(|it| child(self, it, ""));
+                let items = items.map(|it| child(self, it));
                 JsValue::Array(items.collect::<Completion<_>>()?)
             }
             (_, Cell::Map(entries), _) => {
                 let entries = Vec::from_iter(entries.values().copied()).into_iter();
-                let pairs = entries.map(|it| Ok((child(self, it.0, "")?, child(self, it.1, "")?)));
+                let pairs = entries.map(|it| Ok((child(self, it.0)?, child(self, it.1)?)));
                 JsValue::Map(pairs.collect::<Completion<_>>()?)
             }
             (_, Cell::Object(..), _) => {
@@ -286,8 +299,8 @@ impl Js<'_> {
                         entries.insert(0, (name.into(), self.property(value, name)?));
                     }
                 }
-                let pairs = (entries.into_iter())
-                    .map(|(name, it)| child(self, it, &name).map(|it| (name, it)));
+                let pairs =
+                    (entries.into_iter()).map(|(name, it)| child(self, it).map(|it| (name, it)));
                 JsValue::Object(pairs.collect::<Completion<_>>()?)
             }
             _ => match self.take_resource(value) {

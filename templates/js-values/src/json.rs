@@ -113,6 +113,14 @@ impl Js<'_> {
     }
 }
 
+/// With its feature `arbitrary_precision`, which any crate of the program may turn on, `serde_json`
+/// gives a float as a map from this key to its text.
+const NUMBER_KEY: &str = "$serde_json::private::Number";
+
+fn has_arbitrary_precision() -> bool {
+    serde_json::Number::from_u128(u128::MAX).is_some()
+}
+
 /// Makes values as they are read, so that the realm's limit holds all along.
 struct Builder<'a, 'b> {
     js: &'a mut Js<'b>,
@@ -198,6 +206,10 @@ impl<'de> de::Visitor<'de> for Builder<'_, '_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Value, A::Error> {
         let object = self.run(|js| js.object(&[]))?;
         while let Some(name) = entries.next_key::<String>()? {
+            if name == NUMBER_KEY && has_arbitrary_precision() {
+                let number = entries.next_value::<String>()?.parse();
+                return number.map(Value::Number).map_err(de::Error::custom);
+            }
             let value = entries.next_value_seed(self.child())?;
             self.run(|js| js.set_property(object, &name, value))?;
         }

@@ -131,7 +131,7 @@ fn errors_and_panics_have_their_messages() {
 
 #[test]
 fn what_is_not_understood_keeps_its_raw_method() -> Result<(), Trap> {
-    assert_eq!(older().odd(4)?, 4);
+    assert_eq!((older().odd(4)?, older().tick()?), (4, 3));
     assert_eq!(newer().later()?, None::<newer::ExternRef>);
     Ok(())
 }

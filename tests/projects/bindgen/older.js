@@ -91,7 +91,8 @@ module.exports.fail = function(panics) {
     }
 };
 
-// Someone has edited this one.
+// Someone has edited these.
+module.exports.twice = function() { const ret = wasm.tick(); wasm.churn(1); return ret !== 0; };
 module.exports.odd = function(number) { return wasm.odd(number * 2 + 1); };
 
 module.exports.tower = function(depth, keep) { return takeObject(wasm.tower(depth, keep)); };

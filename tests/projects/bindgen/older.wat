@@ -53,6 +53,7 @@
     (global.set $__stack_pointer (i32.sub (global.get $__stack_pointer) (i32.const 64)))
     (if (local.get $panics) (then (call $console (i32.const 16) (i32.const 36)) unreachable))
     (call $throw (i32.const 34) (i32.const 4)))
+  (func (export "tick") (result i32) (i32.const 3))
   (func (export "odd") (param i32) (result i32) (local.get 0))
 
   (func (export "counter_new") (param $start i32) (result i32) (local $self i32)

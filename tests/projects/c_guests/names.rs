@@ -23,5 +23,7 @@ fn awkward_names_give_way() -> Result<(), Trap> {
     assert_eq!(guest.type_(1, 2, 3, 4, 5)?, 5);
     assert_eq!(guest.each_with(1, |_, it| Ok(10 * it), 2)?, 12);
     assert_eq!((guest.find_with()?, guest.exported()?), (1, 2));
+    let options = guest.options(1)?;
+    assert_eq!((options.size, options.default_()), (4, 1));
     Ok(())
 }

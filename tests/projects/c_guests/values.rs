@@ -136,6 +136,19 @@ fn cpp_has_its_library_and_its_constructors() -> Result<(), Trap> {
 }
 
 #[test]
+fn flags_and_attributes_shape_the_types() -> Result<(), Trap> {
+    let mut guest = words::Instance::new(words::Wasi::builder().build().unwrap()).unwrap();
+    assert_eq!((words::HIGH, guest.widened(words::HIGH, "a")?), (200, 297));
+    let mut lean = words::Lean::default();
+    lean.value += 7;
+    assert_eq!(guest.value_of(lean)?, 7);
+    let mesh = words::Mesh::default();
+    assert_eq!((size_of_val(&mesh.corners), mesh.huge), (32, [0; 16]));
+    assert_eq!((words::NONE, words::Kind_NONE), (0, words::Kind(1)));
+    Ok(())
+}
+
+#[test]
 fn without_a_header_every_function_is_exported() -> Result<(), Trap> {
     let mut bare = bare::Instance::new().unwrap();
     assert_eq!((bare.length(c"four")?, bare.next(1)?), (4, 2));

@@ -32,6 +32,7 @@ fn other_javascript_traps_unless_the_host_stands_in() -> Result {
     let mut module = Instance::new()?;
     assert!(module.ask().unwrap_err().to_string().contains("`a.d`"));
     assert!(module.ticket().unwrap_err().to_string().contains("`a.h`"));
+    assert!(module.is_late().unwrap_err().to_string().contains("`a.z`"));
 
     struct Host;
     impl Env for Host {

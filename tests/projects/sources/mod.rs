@@ -51,6 +51,7 @@ fn c_guests() -> Result<(), Failed> {
     for reason in [
         "it takes a variable number of arguments",
         "a number of more than 64 bits",
+        "`either` is opaque, and is passed by value",
         "the module does not export it",
         "it is a macro with parameters",
         "it is no constant",

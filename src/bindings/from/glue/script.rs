@@ -17,6 +17,7 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, SourceType};
 
 use super::Error;
+use crate::bindings::from::with_plain_lines;
 use crate::bindings::model::names::quoted;
 
 /// For all files together. Glue may hold its module, as base64.
@@ -101,7 +102,7 @@ fn gather(first: &str, load: &mut Load) -> Result<Vec<(String, String)>, Error> 
                     GLUE_BYTES >> 20
                 )));
             }
-            let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+            let text = with_plain_lines(&text);
             wanted.extend(neighbours(&path, &text)?);
             files.push((path, text));
             break;
@@ -340,8 +341,10 @@ mod tests {
 
     #[test]
     fn a_syntax_error_has_its_place() {
-        let error = paths(&[("x.js", "let a;\nlet é = ;")]).unwrap_err();
-        assert!(error.starts_with("`x.js` at line 2, column 9 is not JavaScript"));
+        for line_end in ["\n", "\r\n", "\r"] {
+            let error = paths(&[("x.js", &format!("let a;{line_end}let é = ;"))]).unwrap_err();
+            assert!(error.starts_with("`x.js` at line 2, column 9 is not JavaScript"));
+        }
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-/// Those of one file, in order. Neighbouring `//` lines are one.
+use crate::bindings::from::with_plain_lines;
+
+/// Those of one file that end a line, in order. Neighbouring `//` lines are one.
 pub struct Comments(Vec<Comment>);
 
 struct Comment {
@@ -16,15 +18,16 @@ struct Comment {
 
 impl Comments {
     pub fn new(source: &str) -> Self {
-        let (mut comments, mut rest) = (Vec::<Comment>::new(), source);
+        let source = with_plain_lines(source);
+        let is_blank = Vec::from_iter(source.lines().map(|it| it.trim().is_empty()));
+        let (mut comments, mut rest) = (Vec::<Comment>::new(), &*source);
         let (mut line, mut follows_code) = (1, false);
         while let Some(first) = rest.chars().next() {
             let is_block = rest.starts_with("/*");
-            let end_of_line = || rest.find('\n').unwrap_or(rest.len());
             let len = match first {
                 '/' if is_block => rest[2..].find("*/").map_or(rest.len(), |at| at + 4),
-                '/' if rest.starts_with("//") => end_of_line(),
-                '"' | '\'' => quoted_len(&rest[..end_of_line()]),
+                '/' if rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
+                '"' | '\'' => quoted_len(rest),
                 _ => first.len_utf8(),
             };
             let piece;
@@ -34,7 +37,7 @@ impl Comments {
                 let mut comment = Comment {
                     lines: line..=last,
                     follows_code,
-                    is_before_blank: rest.lines().nth(1).is_none_or(|it| it.trim().is_empty()),
+                    is_before_blank: is_blank.get(last as usize).is_none_or(|it| *it),
                     is_block,
                     text: cleaned(piece),
                 };
@@ -47,8 +50,12 @@ impl Comments {
                     comment.text = before.text + "\n" + &comment.text;
                 }
                 comments.push(comment);
+            } else if first.is_whitespace() {
+                follows_code &= first != '\n';
             } else {
-                follows_code = first != '\n' && (follows_code || !first.is_whitespace());
+                follows_code = true;
+                // One amid the code is about a part of it, such as a parameter.
+                while comments.pop_if(|it| *it.lines.end() == line).is_some() {}
             }
             line = last;
         }
@@ -73,10 +80,11 @@ impl Comments {
     }
 }
 
-/// Of the literal that `line` starts with.
-fn quoted_len(line: &str) -> usize {
-    let (quote, mut is_escaped) = (line.as_bytes()[0], false);
-    let end = line.bytes().skip(1).position(|byte| {
+/// Of the literal that `text` starts with, if it ends on its line.
+fn quoted_len(text: &str) -> usize {
+    let (quote, mut is_escaped) = (text.as_bytes()[0], false);
+    let mut line = text.bytes().skip(1).take_while(|byte| *byte != b'\n');
+    let end = line.position(|byte| {
         let ends = byte == quote && !is_escaped;
         is_escaped = byte == b'\\' && !is_escaped;
         ends
@@ -102,13 +110,20 @@ mod tests {
         let source = "/* Licence. */\n\nint none;\n\n/// One\n/// two.\nint above;\n\
             int beside; /**< Beside. */\nchar *text = \"/* no \\\" */\";\n\n\
             int below;\n/*\n * Below.\n */\n\nint plain;\n/* Next. */\nint next;\n";
-        for source in [source.to_owned(), source.replace('\n', "\r\n")] {
-            let comments = Comments::new(&source);
+        for line_end in ["\n", "\r\n", "\r"] {
+            let comments = Comments::new(&source.replace('\n', line_end));
             let found = [3, 7, 8, 9, 11, 16, 18].map(|line| comments.about(line..=line));
             assert_eq!(
                 found,
                 ["", "One\ntwo.", "Beside.", "", "Below.", "", "Next."]
             );
         }
+    }
+
+    #[test]
+    fn neither_a_byte_order_mark_nor_a_comment_amid_code_gets_in_the_way() {
+        let source = "\u{feff}/// Whole.\nint f(int /* part */);\n/* Own. */ int a;\nint b;\n";
+        let comments = Comments::new(source);
+        assert_eq!([2, 4].map(|it| comments.about(it..=it)), ["Whole.", ""]);
     }
 }

@@ -45,6 +45,8 @@ pub(super) enum Ty {
     Bool,
     /// Neither `signed` nor `unsigned`.
     Char,
+    /// The same under `-funsigned-char`.
+    UnsignedChar,
     Signed(u8),
     Unsigned(u8),
     Float(u8),
@@ -107,6 +109,10 @@ impl Function {
 }
 
 impl Ty {
+    pub fn is_char(&self) -> bool {
+        matches!(self, Self::Char | Self::UnsignedChar)
+    }
+
     fn holds_function(&self) -> bool {
         match self {
             Self::Function(_) => true,

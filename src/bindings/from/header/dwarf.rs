@@ -120,7 +120,8 @@ impl<'a, 'd> Types<'a, 'd> {
                     _ => self.ty(target(&entry), hint)?,
                 }),
             },
-            gimli::DW_TAG_array_type => {
+            // A vector states its size only if that is more than its items'.
+            gimli::DW_TAG_array_type if size == 0 => {
                 let item = self.ty(target(&entry), hint)?;
                 (self.children(entry.offset())?.iter()).rfold(item, |item, range| {
                     Ty::Array(item.into(), number(range, gimli::DW_AT_count))
@@ -143,6 +144,7 @@ impl<'a, 'd> Types<'a, 'd> {
                 }
                 Ty::Function(prototype.into())
             }
+            gimli::DW_TAG_enumeration_type if size > 8 => Ty::Foreign(size),
             gimli::DW_TAG_structure_type
             | gimli::DW_TAG_class_type
             | gimli::DW_TAG_union_type
@@ -163,8 +165,10 @@ impl<'a, 'd> Types<'a, 'd> {
             return Ty::Foreign(size);
         };
         let bits = (8 * size) as u8;
+        let is_char = self.name(entry).as_deref() == Some("char");
         match (encoding, size) {
-            _ if self.name(entry).as_deref() == Some("char") => Ty::Char,
+            (gimli::DW_ATE_unsigned_char, _) if is_char => Ty::UnsignedChar,
+            _ if is_char => Ty::Char,
             (gimli::DW_ATE_boolean, 1) => Ty::Bool,
             (gimli::DW_ATE_float, 4 | 8) => Ty::Float(bits),
             (gimli::DW_ATE_signed | gimli::DW_ATE_signed_char, 1 | 2 | 4 | 8 | 16) => {
@@ -178,10 +182,11 @@ impl<'a, 'd> Types<'a, 'd> {
         }
     }
 
-    /// All that have been met, and those that they lead to. `docs` takes a file and a line.
+    /// All that have been met, and those that they lead to. Both functions take a file and a line.
     pub fn definitions(
         mut self,
         docs: &mut dyn FnMut(&str, u32) -> String,
+        is_transparent: &dyn Fn(&str, u32) -> bool,
     ) -> Result<Vec<Named<Definition>>> {
         let mut definitions = Vec::new();
         while let Some((offset, name)) = self.met.get(definitions.len()).cloned() {
@@ -190,6 +195,13 @@ impl<'a, 'd> Types<'a, 'd> {
             let mut members = Vec::new();
             let it = if entry.tag() == gimli::DW_TAG_enumeration_type {
                 self.enumeration(&entry, size)?
+            } else if entry.tag() == gimli::DW_TAG_union_type
+                && self
+                    .line(&entry)
+                    .is_some_and(|it| is_transparent(&it.0, it.1))
+            {
+                // DWARF does not show that it is passed in another way than other unions.
+                Definition::Opaque { size }
             } else if self.add_members(&entry, &name, (0, false), docs, &mut members)? {
                 Definition::Record { size, members }
             } else {
@@ -216,7 +228,7 @@ impl<'a, 'd> Types<'a, 'd> {
             cases: cases.iter().filter_map(case).collect(),
             number: match self.read(target(entry), "")? {
                 Ty::Char => Ty::Signed(8),
-                Ty::Bool => Ty::Unsigned(8),
+                Ty::Bool | Ty::UnsignedChar => Ty::Unsigned(8),
                 Ty::Void => Ty::Unsigned(8 * size.clamp(1, 8) as u8),
                 number => number,
             },

@@ -1,5 +1,7 @@
 //! The typed functions that a header gives a module's exports and imports.
 
+use std::collections::{HashMap, HashSet};
+
 use super::description::{self, Linkage, Named, Prototype, Ty};
 use super::types::Types;
 use crate::abi::{ExternType, FuncType, ValType};
@@ -20,10 +22,6 @@ enum Side {
     Host,
 }
 
-fn exported<'a>(module: &Declared<'a>, name: &str) -> Option<Export<'a>> {
-    module.names.declared_export(&[], name).ok()
-}
-
 impl Types<'_> {
     /// Adds the functions and variables, and says why for each that it leaves out.
     pub fn add_exports(&self, module: &Declared, typed: &mut Typed) {
@@ -31,13 +29,20 @@ impl Types<'_> {
             Some(_) => Side::Guest,
             None => Side::GuestWithoutHeap,
         };
+        let all = || module.names.exports.iter().copied();
+        // As in a declaration, a new name goes before an old one.
+        let mut exports = HashMap::<_, _>::from_iter(all().map(|it| (&*it.wasm.name, it)));
+        exports.extend(all().map(|it| (it.name, it)));
+        let exported = |name: &str| exports.get(name).copied();
+        let methods = HashSet::from_iter(all().map(|it| names::snake_case(it.name)));
+        let imports = HashSet::<_>::from_iter(module.names.imports.iter().map(|it| it.name));
         let mut unbound = Vec::new();
         for function in &self.header.functions {
             let name = function.wasm_name();
-            let export = exported(module, &name).filter(|it| !module.roles.initializes(it));
+            let export = exported(&name).filter(|it| !module.roles.initializes(it));
             let Some((export, ty)) = export.and_then(|it| Some((it, it.func()?))) else {
                 let reason = match function.linkage {
-                    _ if module.names.imports.iter().any(|it| it.name == name) => continue,
+                    _ if imports.contains(&*name) => continue,
                     Linkage::Static => "it is static, and the module is not built from `sources`",
                     Linkage::External(_) => "the module does not export it",
                 };
@@ -45,12 +50,12 @@ impl Types<'_> {
                 continue;
             };
             match self.signature(function, ty, side) {
-                Ok(signature) => add_function(module, function, export, signature, typed),
+                Ok(signature) => add_function(module, &methods, function, export, signature, typed),
                 Err(reason) => _ = typed.untyped_exports.insert(export.position, reason),
             }
         }
         for variable in &self.header.variables {
-            match exported(module, &variable.name).and_then(|it| self.variable(variable, it)) {
+            match exported(&variable.name).and_then(|it| self.variable(variable, it)) {
                 Some(function) => typed.functions.push(function),
                 None => {
                     let reason = "the module does not export its address";
@@ -94,8 +99,7 @@ impl Types<'_> {
 
     /// The signature of an imported function, if it can have one, and its comment.
     pub fn import(&self, import: &Import) -> Option<(Option<Signature>, String)> {
-        let mut functions = self.header.functions.iter();
-        let function = functions.find(|it| it.wasm_name() == import.name)?;
+        let function = self.functions.get(import.name)?;
         let signature = self.signature(function, import.func()?, Side::Host);
         Some((signature.ok(), function.docs.clone()))
     }
@@ -168,12 +172,14 @@ impl Types<'_> {
 }
 
 fn is_text(ty: &Ty) -> bool {
-    matches!(ty, Ty::Pointer { to, is_const: true } if **to == Ty::Char)
+    matches!(ty, Ty::Pointer { to, is_const: true } if to.is_char())
 }
 
-/// A function that takes one function pointer comes with a twin that takes a closure.
+/// A function that takes one function pointer comes with a twin that takes a closure, unless
+/// one of the exports' `methods` has its name.
 fn add_function(
     module: &Declared,
+    methods: &HashSet<String>,
     function: &description::Function,
     export: Export,
     signature: Signature,
@@ -207,8 +213,7 @@ fn add_function(
     );
     typed.functions.push(own);
     let name = format!("{}_with", names::snake_case(name));
-    let is_rival = |it: &Export| names::snake_case(it.name) == name;
-    if pointers == 1 && module.interface.closures && !module.names.exports.iter().any(is_rival) {
+    if pointers == 1 && module.interface.closures && !methods.contains(&name) {
         let title = format!("{title} with a closure, which lasts until it returns");
         typed.functions.push(new(name, title, None, twin));
     }

@@ -1,6 +1,6 @@
 //! The types and constants that a header adds to a binding.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::description::{self, Definition, Named, Ty, Value};
 use super::types::Types;
@@ -62,8 +62,7 @@ impl Types<'_> {
 
     /// A name for each parameter's type that is a function pointer, unless a typedef gives one.
     fn callbacks(&self) -> Vec<c::Definition> {
-        let mut named = Vec::from_iter(self.aliases.iter().map(|it| self.stored(&it.1.it)));
-        named.retain(|it| matches!(it, CType::FnPtr(_)));
+        let named = HashSet::<_>::from_iter(self.aliases.iter().map(|it| self.stored(&it.1.it)));
         let mut found = Vec::new();
         for function in &self.header.functions {
             let types = &function.prototype.params;
@@ -112,7 +111,8 @@ impl Types<'_> {
             name: &member.name,
             companion: (!matches!(place, Place::Field { .. })).then_some(Companion::Setter),
         });
-        let assigned = Scope::of_functions(&[]).assign(claims);
+        // A method of this name would hide the trait's.
+        let assigned = Scope::of_functions(&["default"]).assign(claims);
         let member = |((member, place), name): ((&Named<description::Member>, _), _)| c::Member {
             name,
             key: member.name.clone(),
@@ -140,7 +140,7 @@ impl Types<'_> {
         match ty {
             Ty::Float(32) => float(32, f32::from_le_bytes(bytes.try_into().ok()?).into()),
             Ty::Float(_) => float(64, f64::from_le_bytes(bytes.try_into().ok()?)),
-            Ty::Array(item, _) if **item == Ty::Char => {
+            Ty::Array(item, _) if item.is_char() => {
                 Some(Literal::Text(bytes.strip_suffix(&[0])?.to_vec()))
             }
             _ => Some(Literal::Integer(self.value(ty), self.integer(ty, bytes)?)),
@@ -150,7 +150,7 @@ impl Types<'_> {
     fn integer(&self, ty: &Ty, bytes: &[u8]) -> Option<i128> {
         let is_signed = match ty {
             Ty::Signed(_) | Ty::Char => true,
-            Ty::Unsigned(..128) | Ty::Bool | Ty::Pointer { .. } => false,
+            Ty::Unsigned(..128) | Ty::UnsignedChar | Ty::Bool | Ty::Pointer { .. } => false,
             Ty::Defined(number) => match self.definition(*number) {
                 Definition::Enum { number, .. } => return self.integer(number, bytes),
                 _ => return None,

@@ -4,7 +4,7 @@
 //! probe: a line of C that defines a variable of its type, or with its value. The lines that do not
 //! compile are dropped, and the object file of the rest has the types in its DWARF.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::error::Error;
 
 use camino::Utf8Path;
@@ -25,6 +25,7 @@ const NO_CONSTANT: &str = "it is no constant number, text or pointer";
 pub struct Survey {
     source: Preprocessed,
     items: Vec<Item>,
+    transparent_unions: Vec<Span>,
 }
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -35,6 +36,7 @@ impl Survey {
         Self {
             source: Preprocessed::new(preprocessed),
             items: Vec::new(),
+            transparent_unions: Vec::new(),
         }
     }
 
@@ -58,6 +60,8 @@ impl Survey {
             },
         });
         let (mut items, mut seen) = (syntax::items(tree, &self.source)?, HashSet::new());
+        let unions = items.extract_if(.., |it| matches!(it.kind, Kind::Transparent));
+        self.transparent_unions = unions.map(|it| it.span).collect();
         items.extend(macros);
         // A struct may be declared long before the definition that has its comment.
         items.retain(|it| matches!(it.kind, Kind::Tag(_)) || seen.insert(it.name.clone()));
@@ -163,12 +167,18 @@ impl Survey {
                 _ => {}
             }
         }
+        let files = self.source.files.iter().map(Utf8Path::new);
+        let files = HashMap::<_, usize>::from_iter(files.zip(0..));
+        let file = |path: &str| files.get(Utf8Path::new(path)).copied();
         let mut member_docs = |path: &str, line| {
-            let file = (self.source.files.iter()).position(|it| Utf8Path::new(it) == path);
-            file.map_or(String::new(), |file| comments[file].about(line..=line))
+            file(path).map_or(String::new(), |file| comments[file].about(line..=line))
+        };
+        let is_transparent = |path: &str, line| {
+            let mut unions = self.transparent_unions.iter();
+            unions.any(|it| it.lines.contains(&line) && file(path) == Some(it.file))
         };
         if let Some(types) = types {
-            header.definitions = types.definitions(&mut member_docs)?;
+            header.definitions = types.definitions(&mut member_docs, &is_transparent)?;
         }
         for (number, docs) in type_docs {
             let own = &mut header.definitions[number].docs;
@@ -183,12 +193,19 @@ impl Survey {
 
 impl Header {
     /// To C a named enum's cases are plain integers, so the probes have found them a second time.
+    /// One whose name they have found to mean another value, as for a case inside a C++ class,
+    /// takes its enum's name too.
     fn settle_cases(&mut self, mut docs: HashMap<String, String>) {
-        let mut names = HashSet::new();
+        let values = self.constants.iter().map(|it| (&it.name, &it.it.bytes));
+        let (values, mut names) = (HashMap::<_, _>::from_iter(values), HashSet::new());
         for definition in &mut self.definitions {
             if let Definition::Enum { cases, .. } = &mut definition.it {
                 for case in cases {
                     case.docs = docs.remove(&case.name).unwrap_or_default();
+                    let value = values.get(&case.name);
+                    if value.is_some_and(|it| !case.it.to_le_bytes().starts_with(it)) {
+                        case.name = format!("{}_{}", definition.name, case.name);
+                    }
                     names.insert(case.name.clone());
                 }
             }
@@ -200,7 +217,7 @@ impl Header {
 
 /// The bytes of each variable, unless they hold an address that only the linker knows.
 fn values(object: &[u8]) -> Result<HashMap<&str, Vec<u8>>> {
-    let (mut segments, mut symbols, mut relocated) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut segments, mut symbols, mut relocated) = (Vec::new(), Vec::new(), BTreeSet::new());
     for payload in Parser::new(0).parse_all(object) {
         match payload? {
             Payload::DataSection(section) => {
@@ -221,7 +238,7 @@ fn values(object: &[u8]) -> Result<HashMap<&str, Vec<u8>>> {
                 }
                 KnownCustom::Reloc(relocations) if section.name() == "reloc.DATA" => {
                     for entry in relocations.entries() {
-                        relocated.push(u64::from(entry?.offset));
+                        relocated.insert(u64::from(entry?.offset));
                     }
                 }
                 _ => {}
@@ -236,7 +253,7 @@ fn values(object: &[u8]) -> Result<HashMap<&str, Vec<u8>>> {
         let symbol = symbol?;
         let (within, bytes) = segments.get(symbol.index as usize)?;
         let bytes = (bytes.get(symbol.offset as usize..)?).get(..symbol.size as usize)?;
-        (!relocated.iter().any(|it| within.contains(it))).then(|| (name, bytes.to_vec()))
+        (relocated.range(within.clone()).next().is_none()).then(|| (name, bytes.to_vec()))
     };
     Ok(symbols.into_iter().filter_map(value).collect())
 }

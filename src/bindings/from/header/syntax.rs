@@ -25,6 +25,8 @@ pub enum Kind {
     /// With `struct`, `union`, `class` or `enum`.
     Tag(String),
     Unbound(&'static str),
+    /// No name, but the lines of a union that is passed as its first member is.
+    Transparent,
 }
 
 /// Its depth is its type's, so that no function's body is looked into.
@@ -37,6 +39,7 @@ struct Node<Inner> {
     mangled_name: Option<String>,
     storage_class: Option<String>,
     tag_used: Option<String>,
+    scoped_enum_tag: Option<String>,
     #[serde(default)]
     is_implicit: bool,
     #[serde(default)]
@@ -108,16 +111,35 @@ impl<Inner: Tree> Tree for Node<Inner> {
             }
             _ => None,
         };
+        let mut parts = self.inner.iter().filter_map(Tree::head);
+        if parts.any(|it| it.0 == "TransparentUnionAttr") {
+            let (name, span, kind) = (String::new(), span.clone(), Kind::Transparent);
+            items.push(Item { name, span, kind });
+        }
         let has_items = matches!(kind, Some(Kind::Tag(_))) || self.kind == "LinkageSpecDecl";
         let named = self.name.clone().filter(|it| !it.is_empty()).zip(kind);
         items.extend(named.map(|(name, kind)| Item { name, span, kind }));
         if has_items {
+            let first = items.len();
             self.inner.iter().for_each(|it| it.add(source, items));
+            items[first..].iter_mut().for_each(|it| self.qualify(it));
         }
     }
 }
 
 impl<Inner: Tree> Node<Inner> {
+    /// Keeps a method, or a case of an `enum class`, from hiding what has its name outside.
+    fn qualify(&self, item: &mut Item) {
+        let separator = match item.kind {
+            Kind::Unbound(_) => "::",
+            _ if self.scoped_enum_tag.is_some() => "_",
+            _ => return,
+        };
+        if let Some(own) = &self.name {
+            item.name = format!("{own}{separator}{}", item.name);
+        }
+    }
+
     fn function(&self, is_static: bool, source: &Preprocessed) -> Kind {
         let parts = || self.inner.iter().filter_map(Tree::head);
         // The tree leaves out an attribute's argument.

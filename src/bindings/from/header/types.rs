@@ -1,15 +1,15 @@
 //! A header's types with their Rust names, their layouts, and how WebAssembly's C ABI passes them.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use heck::ToUpperCamelCase;
 
-use super::description::{Definition, Header, Member, Named, Prototype, Ty};
+use super::description::{Definition, Function, Header, Member, Named, Prototype, Ty};
 use crate::abi::ValType;
 use crate::bindings::model::Number;
 use crate::bindings::model::c::{self, CType, Carrier, POINTER_BYTES};
-use crate::bindings::model::names::Scope;
+use crate::bindings::model::names::{Scope, quoted};
 
 /// The most parameters that the runtime gives a closure.
 pub const LONGEST_CLOSURE: usize = 16;
@@ -21,6 +21,8 @@ pub struct Types<'a> {
     /// Each with its name in Rust.
     pub(super) aliases: Vec<(String, &'a Named<Ty>)>,
     pub(super) scope: Scope,
+    /// By what a module calls them.
+    pub(super) functions: HashMap<String, &'a Function>,
     /// By their names in C and in Rust.
     known: HashMap<String, Ty>,
     alignments: Vec<OnceCell<u64>>,
@@ -29,8 +31,8 @@ pub struct Types<'a> {
 /// A type that a signature has named.
 pub struct Found {
     pub ty: CType,
-    /// `None` if it cannot be passed by value.
-    pub carrier: Option<Carrier>,
+    /// What it is as a parameter or a result, unless it cannot be passed by value.
+    pub passed: Option<(CType, Carrier)>,
     /// Whether its bytes can be copied.
     pub is_plain: bool,
 }
@@ -48,8 +50,9 @@ impl<'a> Types<'a> {
         };
         let aliases = Vec::from_iter(header.aliases.iter().filter(is_new));
         // As in `typedef struct file *file`.
+        let taken = HashSet::<_>::from_iter(&names);
         let wanted = Vec::from_iter(aliases.iter().map(|alias| match alias.it {
-            Ty::Pointer { .. } if names.contains(&alias.name.to_upper_camel_case()) => {
+            Ty::Pointer { .. } if taken.contains(&alias.name.to_upper_camel_case()) => {
                 format!("{}_ptr", alias.name)
             }
             _ => alias.name.clone(),
@@ -65,6 +68,7 @@ impl<'a> Types<'a> {
         let known = aliased.chain(defined).map(|(name, ty)| (name.clone(), ty));
         Self {
             header,
+            functions: (header.functions.iter().rev().map(|it| (it.wasm_name(), it))).collect(),
             known: known.collect(),
             alignments: vec![OnceCell::new(); names.len()],
             names,
@@ -82,7 +86,7 @@ impl<'a> Types<'a> {
         let ty = self.known.get(name)?;
         Some(Found {
             ty: self.stored(ty),
-            carrier: self.carrier(ty).ok(),
+            passed: self.carrier(ty).ok().map(|it| (self.value(ty), it)),
             is_plain: self.is_complete(ty),
         })
     }
@@ -105,7 +109,7 @@ impl<'a> Types<'a> {
         let bytes = |count| CType::Array(CType::Number(Number::Unsigned(8)).into(), count);
         match ty {
             Ty::Void => CType::Void,
-            Ty::Bool | Ty::Char => CType::Number(Number::Unsigned(8)),
+            Ty::Bool | Ty::Char | Ty::UnsignedChar => CType::Number(Number::Unsigned(8)),
             Ty::Signed(bits) => CType::Number(Number::Signed(*bits)),
             Ty::Unsigned(bits) => CType::Number(Number::Unsigned(*bits)),
             Ty::Float(bits) => CType::Number(Number::Float(*bits)),
@@ -165,21 +169,22 @@ impl<'a> Types<'a> {
             Ty::Float(32) => ValType::F32,
             Ty::Float(_) => ValType::F64,
             Ty::Signed(64) | Ty::Unsigned(64) => ValType::I64,
-            Ty::Signed(..64) | Ty::Unsigned(..64) | Ty::Bool | Ty::Char => ValType::I32,
+            Ty::Signed(..64) | Ty::Unsigned(..64) => ValType::I32,
+            Ty::Bool | Ty::Char | Ty::UnsignedChar => ValType::I32,
             Ty::Pointer { .. } | Ty::Function(_) => ValType::I32,
             Ty::Defined(number) => {
-                let name = &self.header.definitions[*number].name;
+                let name = || quoted(&self.header.definitions[*number].name);
                 return match self.definition(*number) {
                     Definition::Enum { number, .. } => self.carrier(number),
                     Definition::Record { members, .. } if members.is_empty() => {
-                        Err(format!("`{name}` is empty, and is passed by value"))
+                        Err(format!("{} is empty, and is passed by value", name()))
                     }
                     Definition::Record { .. } => match self.only_scalar(ty) {
                         Some(scalar) => self.carrier(scalar),
                         None => Ok(Carrier::Address),
                     },
                     Definition::Opaque { .. } => {
-                        Err(format!("`{name}` is opaque, and is passed by value"))
+                        Err(format!("{} is opaque, and is passed by value", name()))
                     }
                 };
             }
@@ -199,18 +204,31 @@ impl<'a> Types<'a> {
             },
             _ => return Some(ty),
         };
-        let counts = |ty: &&Ty| self.size(ty) > 0 || matches!(ty, Ty::Array(_, None));
-        let mut types = members.iter().map(|it| &it.it.ty).filter(counts);
+        let counts = |it: &&Member| match &it.ty {
+            Ty::Array(_, None) => true,
+            // An empty class has a byte, unless `[[no_unique_address]]` takes that away.
+            ty if self.is_empty(ty) && !it.is_in_union => false,
+            ty => self.size(ty) > 0,
+        };
+        let members = members.iter().map(|it| &it.it);
+        let mut types = members.filter(counts).map(|it| &it.ty);
         let (Some(only), None) = (types.next(), types.next()) else {
             return None;
         };
         (self.only_scalar(only)).filter(|scalar| self.size(scalar) == self.size(ty))
     }
 
+    fn is_empty(&self, ty: &Ty) -> bool {
+        let Ty::Defined(number) = ty else {
+            return false;
+        };
+        matches!(self.definition(*number), Definition::Record { members, .. } if members.is_empty())
+    }
+
     pub(super) fn size(&self, ty: &Ty) -> u64 {
         match ty {
             Ty::Void | Ty::Function(_) => 0,
-            Ty::Bool | Ty::Char => 1,
+            Ty::Bool | Ty::Char | Ty::UnsignedChar => 1,
             Ty::Signed(bits) | Ty::Unsigned(bits) | Ty::Float(bits) => u64::from(*bits) / 8,
             Ty::Defined(number) => match self.definition(*number) {
                 Definition::Record { size, .. } | Definition::Opaque { size } => *size,

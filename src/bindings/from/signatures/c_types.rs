@@ -16,14 +16,14 @@ pub struct CTypes<'a>(pub Option<&'a Types<'a>>);
 
 impl CTypes<'_> {
     pub fn find(self, ty: &syn::Type) -> Result<Found> {
-        let scalar = |ty, wasm| Found {
+        let scalar = |ty: CType, wasm| Found {
+            passed: Some((ty.clone(), Carrier::Direct(wasm))),
             ty,
-            carrier: Some(Carrier::Direct(wasm)),
             is_plain: true,
         };
         let other = |ty, is_plain| Found {
             ty,
-            carrier: None,
+            passed: None,
             is_plain,
         };
         Ok(if let Ok(number) = number(ty) {
@@ -76,10 +76,10 @@ impl CTypes<'_> {
     }
 
     pub fn by_value(self, ty: &syn::Type) -> Result<Type> {
-        let found = self.find(ty)?;
         let help = "pass it by reference, or as a `Ptr`";
-        let carrier = (found.carrier).ok_or_else(|| unexpected("a type that C can pass", ty, help));
-        Ok(Type::C(found.ty, carrier?))
+        let passed = self.find(ty)?.passed;
+        let (ty, carrier) = passed.ok_or_else(|| unexpected("a type that C can pass", ty, help))?;
+        Ok(Type::C(ty, carrier))
     }
 
     fn scalar(self, ty: &syn::Type) -> Result<(CType, ValType)> {

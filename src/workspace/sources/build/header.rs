@@ -45,6 +45,13 @@ fn survey(clang: &Clang, paths: &Paths, steps: &Steps) -> Result<Made<Header>> {
             "-gdwarf-4",
             "-fstandalone-debug",
         ]);
+        // For gdb, older Clangs place bit-fields in another way. `cflags` may have asked for the rest.
+        compile.args([
+            "-glldb",
+            "-gno-split-dwarf",
+            "-fno-debug-types-section",
+            "-fno-color-diagnostics",
+        ]);
         // The time of day is no constant.
         compile.args([
             "-Werror=date-time",

@@ -146,6 +146,41 @@ fn no_size_gets_past_the_limit() {
     });
 }
 
+#[test]
+fn no_copy_takes_many_times_the_limit() {
+    for class in ["Array", "Object", "Set", "Map"] {
+        with_js(|js| {
+            let (all, wide) = (run(js, class, "[]")?, js.string("x".repeat(50_000))?);
+            for (place, key) in [Value::count(0), wide].into_iter().enumerate() {
+                match class {
+                    "Array" => js.set_item(all, 2_000 * place, all)?,
+                    "Object" => js.set(all, key, all)?,
+                    _ => {
+                        let add = if class == "Set" { "add" } else { "set" };
+                        for key in [all].into_iter().chain((0..500).map(Value::count)) {
+                            js.call_method(all, add, &[key, key])?;
+                        }
+                    }
+                }
+            }
+            // Each level holds a list of all the items, so 128 of them do not fit.
+            let outcome = js.plain_data(all);
+            let kind = js.uncaught(outcome).unwrap_err().kind();
+            assert_eq!(kind, runtime::TrapKind::OutOfMemory, "{class}");
+            Ok(())
+        });
+    }
+    with_js(|js| {
+        let mut key = js.parse_json(r#"["a"]"#, true)?;
+        for depth in 0..20 {
+            let map = run(js, "Map", "[]")?;
+            key = js.call_method(map, "set", &[key, Value::Null])?;
+            assert_eq!(js.plain_data(key).is_ok(), depth == 0);
+        }
+        Ok(())
+    });
+}
+
 /// A guest chooses the receiver and the arguments of every function that its glue names.
 #[test]
 fn no_arguments_make_a_function_panic() {

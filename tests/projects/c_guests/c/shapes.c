@@ -44,6 +44,7 @@ void canvas_free(canvas *canvas) {
 
 int sum_of(int count, ...) { return count; }
 long double widest(void) { return 1; }
+int first_of(either it) { return *it.number; }
 
 void sort(int *values, size_t count, int (*compare)(const void *, const void *)) {
     qsort(values, count, sizeof *values, compare);

@@ -52,7 +52,8 @@ int weigh_all(const Shape *first);
 const char *status_name(Status status);
 Status check_side(int side);
 Status check_loosely(int side);
-int parse_digit(char c);
+typedef char digit;
+int parse_digit(digit c);
 static inline int triple(int value) { return SCALE * value; }
 
 canvas *canvas_new(const char *title);
@@ -61,6 +62,11 @@ void canvas_free(canvas *canvas);
 
 int sum_of(int count, ...);
 long double widest(void);
+typedef union {
+    int *number;
+    char *text;
+} either __attribute__((transparent_union));
+int first_of(either it);
 void never_defined(void);
 
 void sort(int *values, size_t count, int (*compare)(const void *, const void *));

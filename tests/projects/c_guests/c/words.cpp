@@ -17,3 +17,5 @@ bool is_rising(Order order) { return order == Order::rising; }
 int total(const int &first, int &second) { return second += first; }
 int overloaded(int) { return 1; }
 int overloaded(double) { return 2; }
+int widened(char letter, const char *text) { return letter + text[0]; }
+int value_of(Lean lean) { return lean.value; }

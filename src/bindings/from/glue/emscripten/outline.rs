@@ -46,6 +46,8 @@ pub struct Outlines<'t, 'a> {
     reads: &'t Reads<'t, 'a>,
     /// The variables that are counted up or down.
     counters: HashSet<Place<'a>>,
+    /// Those that an operator such as `+=` changes.
+    updated: HashSet<Place<'a>>,
     written: RefCell<HashMap<Id, Rc<Outline<'a>>>>,
     words: RefCell<HashMap<Place<'a>, Option<&'static str>>>,
 }
@@ -61,11 +63,16 @@ struct Subject<'t> {
 
 impl<'t, 'a> Outlines<'t, 'a> {
     pub fn new(tree: &'t Tree<'a>, reads: &'t Reads<'t, 'a>) -> Self {
-        let counted = (tree.nodes.iter()).filter(|it| matches!(it.head, Head::Op("++" | "--")));
+        let targets = |is_meant: fn(&str) -> bool| {
+            let nodes = tree.nodes.iter();
+            let nodes = nodes.filter(|it| matches!(it.head, Head::Op(op) if is_meant(op)));
+            (nodes.filter_map(|it| tree.place(*it.children.first()?))).collect()
+        };
         Self {
             tree,
             reads,
-            counters: (counted.filter_map(|it| tree.place(*it.children.first()?))).collect(),
+            counters: targets(|op| matches!(op, "++" | "--")),
+            updated: targets(|op| op.len() > 1 && op.ends_with('=') && !COMPARES.contains(&op)),
             written: RefCell::default(),
             words: RefCell::default(),
         }
@@ -274,19 +281,14 @@ impl<'t, 'a> Outlines<'t, 'a> {
         None
     }
 
-    /// Whether anything but a plain assignment, which [`Tree::values`] lists, could change it.
+    /// Whether it may hold anything but the literal that it was declared with.
     fn may_change(&self, place: Place<'a>) -> bool {
         let tree = self.tree;
-        let updates = |node: &super::tree::Node| {
-            let is_update = |op: &str| op.len() > 1 && op.ends_with('=') && !COMPARES.contains(&op);
-            matches!(node.head, Head::Op(op) if is_update(op))
-                && node.children.first().and_then(|&it| tree.place(it)) == Some(place)
-        };
-        let is_literal = |&it: &Id| tree.place(it).is_none();
+        let is_fixed = |it: &Id| tree.place(*it).is_none() && tree.initial.contains(it);
         place.1.is_some()
             || self.counters.contains(&place)
-            || !tree.values(place).iter().all(is_literal)
-            || tree.nodes.iter().any(updates)
+            || self.updated.contains(&place)
+            || !tree.values(place).iter().all(is_fixed)
     }
 }
 

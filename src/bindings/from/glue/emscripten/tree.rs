@@ -5,7 +5,7 @@
 //! on the right of an operator, and every declaration with a value is an assignment.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use oxc_ast::AstKind;
 use oxc_ast::ast::Program;
@@ -51,6 +51,8 @@ pub struct Tree<'a> {
     pub nodes: Vec<Node<'a>>,
     /// Every value that is assigned to a place anywhere.
     values: HashMap<Place<'a>, Vec<Id>>,
+    /// The values that declarations give, which their variables have from the start.
+    pub initial: HashSet<Id>,
 }
 
 impl<'a> Tree<'a> {
@@ -62,6 +64,7 @@ impl<'a> Tree<'a> {
         };
         builder.visit_program(program);
         let mut tree = Self {
+            initial: std::mem::take(&mut builder.initial),
             nodes: builder.resolved(),
             values: HashMap::new(),
         };
@@ -158,7 +161,7 @@ impl<'a> Tree<'a> {
 struct Scope<'a> {
     parent: usize,
     is_function: bool,
-    names: std::collections::HashSet<&'a str>,
+    names: HashSet<&'a str>,
 }
 
 /// Where the names in a pattern are declared.
@@ -178,6 +181,7 @@ struct Builder<'a> {
     scope: usize,
     last_closed: usize,
     declares: Vec<Declares>,
+    initial: HashSet<Id>,
 }
 
 impl<'a> Builder<'a> {
@@ -335,7 +339,10 @@ impl<'a> Builder<'a> {
             AstKind::FormalParameters(_) => Head::Op("params"),
             AstKind::FormalParameter(_) if children.len() > 1 => Head::Op("default"),
             AstKind::VariableDeclarator(it) if it.init.is_none() => return Err(Vec::new()),
-            AstKind::VariableDeclarator(_) => Head::Op("="),
+            AstKind::VariableDeclarator(_) => {
+                self.initial.extend(children.last());
+                Head::Op("=")
+            }
             AstKind::AssignmentExpression(it) => {
                 return Ok(self.binary(it.operator.as_str(), children));
             }

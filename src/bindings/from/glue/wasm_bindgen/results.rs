@@ -111,8 +111,11 @@ impl Results<'_> {
     fn free(&self, plan: &mut Builder, call: &Call, term: &Term) -> Result<(), Reason> {
         match (call.args.first(), term) {
             (Some(Term::Word(freed)), Term::Read(_, address, _)) if freed == address => {}
-            // Null, or a parameter's copy, which the runtime frees.
-            (Some(Term::Literal(_) | Term::Param(_, Form::Copy(_))), _) => return Ok(()),
+            (Some(Term::Literal(it)), _) if it.as_number().is_none_or(|it| it == 0.0) => {
+                return self.module.free(&call.export).map(drop);
+            }
+            // The runtime frees a parameter's copy.
+            (Some(Term::Param(_, Form::Copy(_))), _) => return Ok(()),
             _ => return Err(not_understood("a second call into the module")),
         }
         let args = call.args.iter().map(|arg| match *arg {
