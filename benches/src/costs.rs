@@ -78,7 +78,7 @@ fn stripped_size(program: &Path) -> Result<u64> {
 /// runtime-only build, and one that calls `tiny`, beside the same without any module.
 pub fn sizes(
     tool: &Tool,
-    wasmtime: &Wasmtime,
+    wasmtime: Option<&Wasmtime>,
     real: (&Workload, &Path),
     tiny: (&Workload, &Path),
 ) -> Result<String> {
@@ -86,16 +86,23 @@ pub fn sizes(
         real.0,
         [real, tiny].map(|(workload, module)| Member::new(workload, module)),
     );
-    let runtime_only = Wasmtime::runtime_only()?;
-    let precompiled = wasmtime.precompile(Mode::WithoutGc, real.name, real.module)?;
-    let theirs = runtime_only.worker(Mode::WithoutGc, workload, &precompiled);
-    let (real_name, tiny_name) = (real.name, tiny.name);
+    let (real_name, real_module, tiny_name) = (real.name, real.module, tiny.name);
     let workspace = tool.workspace("size", &[], &[real, tiny])?;
     workspace.build()?;
 
     let start = |label: &str, command| Worker::start(label.into(), command, 1, Agreement::Exact);
-    let expected = start("the runtime-only Wasmtime", theirs)?.checksum;
-    start("our program", Command::new(workspace.worker(real_name)))?.run(expected)?;
+    let mut ours = start("our program", Command::new(workspace.worker(real_name)))?;
+    let mut rows = Vec::new();
+    if let Some(wasmtime) = wasmtime {
+        let runtime_only = Wasmtime::runtime_only()?;
+        let precompiled = wasmtime.precompile(Mode::WithoutGc, real_name, real_module)?;
+        let theirs = runtime_only.worker(Mode::WithoutGc, workload, &precompiled);
+        ours.run(start("the runtime-only Wasmtime", theirs)?.checksum)?;
+        rows.push((
+            format!("{real_name}, runtime-only Wasmtime and its precompiled module"),
+            stripped_size(&runtime_only.program)? + precompiled.metadata()?.len(),
+        ));
+    }
 
     let mut cargo = store::cargo(&store::source(""));
     store::run(cargo.args([
@@ -107,12 +114,7 @@ pub fn sizes(
         "no_module",
     ]))?;
     let bare = stripped_size(&store::source("target/release/examples/no_module"))?;
-    let theirs = stripped_size(&runtime_only.program)? + precompiled.metadata()?.len();
-    let rows = [
-        (
-            format!("{real_name}, runtime-only Wasmtime and its precompiled module"),
-            theirs,
-        ),
+    rows.extend([
         (
             format!("{real_name}, ours"),
             stripped_size(&workspace.worker(real_name))?,
@@ -121,8 +123,11 @@ pub fn sizes(
             "what our runtime and a one-line module add to a program".to_owned(),
             stripped_size(&workspace.worker(tiny_name))?.saturating_sub(bare),
         ),
-    ];
+    ]);
     let mut lines = vec![vec!["stripped program".to_owned(), "size".to_owned()]];
-    lines.extend(rows.map(|(title, bytes)| vec![title, format!("{} KB", bytes / 1000)]));
+    lines.extend(
+        rows.into_iter()
+            .map(|(title, bytes)| vec![title, format!("{} KB", bytes / 1000)]),
+    );
     Ok(markdown(&lines))
 }

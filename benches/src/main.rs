@@ -61,7 +61,11 @@ enum Subcommand {
         rounds: u32,
     },
     /// Compare the sizes of stripped programs
-    Size,
+    Size {
+        /// Leave out Wasmtime, which is slow to build
+        #[arg(long)]
+        no_wasmtime: bool,
+    },
 }
 
 /// The workloads with these names or in these groups, in the table's order. No name means all,
@@ -123,14 +127,12 @@ fn main() -> Result<()> {
                 costs::compile_times(&tool()?, &wasmtime, &modules, rounds)?
             );
         }
-        Some(Subcommand::Size) => {
+        Some(Subcommand::Size { no_wasmtime }) => {
             let chosen = select(&["zstd-decompress".into(), "call-in".into()])?;
             let modules = [clang.module(chosen[0])?, clang.module(chosen[1])?];
             let [real, tiny] = [0, 1].map(|i| (chosen[i], modules[i].as_path()));
-            print!(
-                "{}",
-                costs::sizes(&tool()?, &Wasmtime::with_compiler()?, real, tiny)?
-            );
+            let wasmtime = (!no_wasmtime).then(Wasmtime::with_compiler).transpose()?;
+            print!("{}", costs::sizes(&tool()?, wasmtime.as_ref(), real, tiny)?);
         }
     }
     Ok(())

@@ -21,6 +21,8 @@ pub struct Interface {
     /// Whether it defines or imports any. The binding links the runtime's code for them only then.
     pub has_tags: bool,
     pub has_shared_memory: bool,
+    pub has_lines: bool,
+    pub has_last_words: bool,
     /// The index of the global that a typed call puts back after a trap.
     pub stack_pointer: Option<u32>,
     /// If the module was made from a component.
@@ -77,6 +79,8 @@ impl Module<'_> {
             is_preinitialized: options.preinitialize.is_some(),
             has_tags: !self.tags.is_empty(),
             has_shared_memory: self.memories.iter().any(|memory| memory.shared),
+            has_lines: !super::dwarf::sections(self.file).is_empty(),
+            has_last_words: self.last_words().is_some(),
             stack_pointer: self.stack_pointer(),
             world: self.world.as_deref().cloned(),
         }

@@ -8,7 +8,9 @@ use wasmparser::{FunctionBody, ValidatorResources};
 use super::component::{Places, World};
 use super::overrides::Origin;
 use super::{Error, Facts};
-use crate::abi::info::{self, ConstOp, Element, IdentifiedType, Item, Segment};
+use crate::abi::info::{
+    self, ConstOp, Element, IdentifiedType, Item, LAST_WORDS_MARK, LastWords, Segment,
+};
 use crate::abi::{ExternType, FuncType, GlobalType, MemoryType, TableType};
 use crate::options::Options;
 
@@ -96,6 +98,19 @@ impl<'a> Module<'a> {
     pub fn body_offset(&self, function: u32) -> u32 {
         self.body(function)
             .map_or(0, |body| body.range().start as u32)
+    }
+
+    /// Found by its mark, which neither stripping nor making a component removes.
+    pub fn last_words(&self) -> Option<LastWords> {
+        self.data.iter().find_map(|segment| {
+            let place = segment.active.as_ref()?;
+            let end =
+                memchr::memmem::find(segment.contents, LAST_WORDS_MARK)? + LAST_WORDS_MARK.len();
+            Some(LastWords {
+                memory: place.target,
+                address: place.constant_offset()?.checked_add(end as u64)?,
+            })
+        })
     }
 
     pub fn offset_in_file(&self, offset: u32) -> u32 {

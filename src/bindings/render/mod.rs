@@ -66,6 +66,8 @@ pub fn binding_crate(api: &Api, name: &str, prefix: &str, source: &str) -> Files
         direct_calls => methods::direct_calls(api),
         copiers => Vec::from_iter(crates.keys().filter_map(|it| it.copier())),
         has_tags => interface.has_tags,
+        has_lines => interface.has_lines,
+        has_last_words => interface.has_last_words,
         has_shared_memory => interface.has_shared_memory,
         wasi => needs >= Needs::Wasi,
         emscripten => crates.contains_key(&Support::Emscripten),

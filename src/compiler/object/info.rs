@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use super::data::Segments;
 use crate::abi::TableType;
 use crate::abi::info::{
-    ConstOp, Counters, Element, Export, FunctionName, Global, Item, LAST_WORDS_MARK, LastWords,
-    ModuleInfo, Segment, Table,
+    ConstOp, Counters, Element, Export, FunctionName, Global, Item, ModuleInfo, Segment, Table,
 };
 use crate::abi::wire::Wire;
 use crate::compiler::ir::Plan;
@@ -123,18 +122,6 @@ pub fn describe<'a>(
             count: module.bytes.len() as u64,
         }),
         names,
-        last_words: last_words(module),
+        last_words: module.last_words(),
     }
-}
-
-/// Found by its mark, which neither stripping nor making a component removes.
-fn last_words(module: &Module<'_>) -> Option<LastWords> {
-    module.data.iter().find_map(|segment| {
-        let place = segment.active.as_ref()?;
-        let end = memchr::memmem::find(segment.contents, LAST_WORDS_MARK)? + LAST_WORDS_MARK.len();
-        Some(LastWords {
-            memory: place.target,
-            address: place.constant_offset()?.checked_add(end as u64)?,
-        })
-    })
 }

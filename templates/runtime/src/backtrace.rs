@@ -53,6 +53,8 @@ impl fmt::Display for Frame {
     }
 }
 
+pub(crate) type AddFrames = fn(&NativeFrame, Frame, &mut Option<Frame>, &mut Vec<Frame>);
+
 pub(crate) struct NativeFrame {
     pub module: &'static Loaded,
     /// A faulting instruction, or the last byte of a call.
@@ -70,19 +72,28 @@ impl NativeFrame {
         let mut outer = code.and_then(|code| self.frame_at(code.wasm_offset()));
         let mut frames = Vec::new();
         if let Some(inner) = inner {
-            let ends = (inner.function, outer.as_ref().map(|it| it.function));
-            self.add_with_places(inner, &mut frames);
-            let mut inlined = self.lines().inlined.iter();
-            let known = inlined.find(|it| (it.inner, Some(it.outer)) == ends);
-            for call in known.iter().flat_map(|it| &it.calls) {
-                if let Some(caller) = self.frame_at(*call) {
-                    self.add_with_places(caller, &mut frames);
-                }
+            let function = inner.function;
+            match self.module.services.add_frames_by_lines {
+                Some(add) => add(self, inner, &mut outer, &mut frames),
+                None => frames.push(inner),
             }
-            outer.take_if(|outer| known.is_some() || outer.function == ends.0);
+            outer.take_if(|outer| outer.function == function);
         }
         frames.extend(outer);
         frames
+    }
+
+    /// Adds `inner`, and the calls by which we inlined it if they are known. Those replace `outer`.
+    pub fn add_by_lines(&self, inner: Frame, outer: &mut Option<Frame>, frames: &mut Vec<Frame>) {
+        let ends = (inner.function, outer.as_ref().map(|it| it.function));
+        self.add_with_places(inner, frames);
+        let mut inlined = self.lines().inlined.iter();
+        if let Some(known) = inlined.find(|it| (it.inner, Some(it.outer)) == ends) {
+            *outer = None;
+            for caller in known.calls.iter().filter_map(|it| self.frame_at(*it)) {
+                self.add_with_places(caller, frames);
+            }
+        }
     }
 
     fn lines(&self) -> &'static Lines<'static> {

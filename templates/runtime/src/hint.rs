@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::last_words::LastWords;
 use crate::stack::{self, UNKNOWN_STACK_BYTES};
 use crate::store::StoreData;
 use crate::{Trap, TrapKind, sys};
@@ -39,7 +38,8 @@ pub(crate) fn explain(store: &StoreData, trap: Trap) -> Trap {
             trap.with_hint(guessed.then_some(Hint::UnknownStack))
         }
         TrapKind::Unreachable => {
-            (trap.with_last_words(LastWords::take(store))).with_hint(take_refusal(store))
+            let words = store.take_last_words.get().and_then(|take| take(store));
+            trap.with_last_words(words).with_hint(take_refusal(store))
         }
         _ => trap.with_hint(take_refusal(store)),
     }

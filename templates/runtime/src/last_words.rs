@@ -1,24 +1,24 @@
 //! The message of a guest's failed assertion or panic, for the trap that follows it.
 
-use std::fmt::{self, Write};
-
 use crate::instance::InstanceData;
 use crate::store::StoreData;
 
 /// Of a longer message only so much is kept.
 const MOST_BYTES: usize = 2048;
 
-pub(crate) struct LastWords(Vec<u8>);
+pub(crate) type Take = fn(&StoreData) -> Option<String>;
 
-impl LastWords {
-    /// Takes what a guest has left in its memory, or else has written to a standard error that
-    /// nobody may be reading.
-    pub fn take(store: &StoreData) -> Option<Self> {
-        let overheard = store.overheard.take();
-        let left = store.instances.borrow().iter().find_map(|it| left_by(it));
-        let bytes = left.unwrap_or(overheard);
-        (!bytes.trim_ascii().is_empty()).then_some(Self(bytes))
-    }
+/// Takes what a guest has left in its memory, or else has written to a standard error that nobody
+/// may be reading.
+pub(crate) fn take(store: &StoreData) -> Option<String> {
+    let overheard = store.overheard.take();
+    let left = store.instances.borrow().iter().find_map(|it| left_by(it));
+    let bytes = left.unwrap_or(overheard);
+    let chunks = bytes.trim_ascii().utf8_chunks();
+    // A module must not reach the terminal with control characters.
+    let is_shown = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
+    let shown = String::from_iter(chunks.flat_map(|it| it.valid().chars()).filter(is_shown));
+    (!shown.is_empty()).then_some(shown)
 }
 
 fn left_by(instance: &InstanceData) -> Option<Vec<u8>> {
@@ -39,21 +39,11 @@ fn left_by(instance: &InstanceData) -> Option<Vec<u8>> {
 
 /// Keeps the end of what a guest writes to its standard error, until the host's call is over.
 pub(crate) fn overhear(store: &StoreData, bytes: &[u8]) {
+    store.take_last_words.set(Some(take));
     let mut heard = store.overheard.borrow_mut();
     heard.extend(&bytes[bytes.len().saturating_sub(MOST_BYTES)..]);
     let excess = heard.len().saturating_sub(MOST_BYTES);
     heard.drain(..excess);
     // The next call then takes the slow way in, which forgets them.
     store.last_entry.forget();
-}
-
-impl fmt::Display for LastWords {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A module must not reach the terminal with control characters.
-        let is_shown = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
-        for chunk in self.0.trim_ascii().utf8_chunks() {
-            (chunk.valid().chars().filter(is_shown)).try_for_each(|c| f.write_char(c))?;
-        }
-        Ok(())
-    }
 }

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use crate::abi::FuncType;
 use crate::abi::info::Counters;
+use crate::backtrace::{AddFrames, NativeFrame};
 use crate::instantiate::{LinkItem, link_item};
 use crate::memory::LinearMemory;
 use crate::store::StoreData;
-use crate::{Error, Tag};
+use crate::{Error, Tag, last_words};
 
 /// What a module needs besides functions, globals, tables and unshared memories of its own.
 #[derive(Clone, Copy)]
@@ -20,6 +21,8 @@ pub struct Services {
     pub(crate) share_memory: Option<fn(LinearMemory) -> Arc<LinearMemory>>,
     pub(crate) link_item: Option<LinkItem>,
     pub(crate) open_counters: Option<fn(&Counters<'_>) -> Option<usize>>,
+    pub(crate) add_frames_by_lines: Option<AddFrames>,
+    pub(crate) take_last_words: Option<last_words::Take>,
 }
 
 impl Services {
@@ -29,6 +32,8 @@ impl Services {
         share_memory: None,
         link_item: None,
         open_counters: None,
+        add_frames_by_lines: None,
+        take_last_words: None,
     };
 
     /// Enough for any module.
@@ -36,6 +41,8 @@ impl Services {
         .tags()
         .shared_memory()
         .imported_items()
+        .lines()
+        .last_words()
         .counters_if(true);
 
     /// For a module that defines or imports a tag.
@@ -53,6 +60,18 @@ impl Services {
     /// For a module that imports anything but functions.
     pub const fn imported_items(mut self) -> Self {
         self.link_item = Some(link_item);
+        self
+    }
+
+    /// For a module that has DWARF.
+    pub const fn lines(mut self) -> Self {
+        self.add_frames_by_lines = Some(NativeFrame::add_by_lines);
+        self
+    }
+
+    /// For a module that leaves a message in its memory before it aborts.
+    pub const fn last_words(mut self) -> Self {
+        self.take_last_words = Some(last_words::take);
         self
     }
 

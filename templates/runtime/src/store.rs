@@ -208,6 +208,8 @@ pub struct StoreData {
     pub(crate) refused: Cell<Option<Refused>>,
     /// The end of what its guests have written to their standard error in this call.
     pub(crate) overheard: RefCell<Vec<u8>>,
+    /// Set once there can be any.
+    pub(crate) take_last_words: Cell<Option<crate::last_words::Take>>,
     /// The one that the store was last called on, which saves looking it up.
     pub(crate) stated_stack: RefCell<Option<Arc<Stated>>>,
     /// Set with the first tag.
@@ -246,6 +248,9 @@ impl StoreData {
     }
 
     fn add(&self, module: &'static Loaded) {
+        if let Some(take) = module.services.take_last_words {
+            self.take_last_words.set(Some(take));
+        }
         self.modules.borrow_mut().push(module);
         self.last_entry.forget();
         self.stack_slack

@@ -8,7 +8,6 @@ use crate::Exception;
 use crate::abi::TrapCode;
 use crate::backtrace::{Frame, NativeFrame};
 use crate::hint::Hint;
-use crate::last_words::LastWords;
 
 /// The failure of a call into a module, or of an access to its state.
 ///
@@ -34,7 +33,7 @@ struct Details {
 
 enum Cause {
     Kind,
-    LastWords(LastWords),
+    LastWords(String),
     Host(Box<dyn Error + Send + Sync>),
     Exception(Box<dyn Uncaught>),
 }
@@ -166,7 +165,7 @@ impl Trap {
     }
 
     /// A cause that it has already stays.
-    pub(crate) fn with_last_words(mut self, words: Option<LastWords>) -> Self {
+    pub(crate) fn with_last_words(mut self, words: Option<String>) -> Self {
         if let (Cause::Kind, Some(words)) = (&self.0.cause, words) {
             self.0.cause = Cause::LastWords(words);
         }
