@@ -144,7 +144,10 @@ fn what_has_no_method_or_traps_says_why() {
     let minified = wat::parse_str(include_str!("../projects/embind/minified.wat")).unwrap();
     let found = signatures(&minified, include_str!("../projects/embind/minified.js"));
     let reason = "the glue has JavaScript for it that is not a known part of Emscripten";
-    assert_eq!(found.wanting_imports, [3, 7].map(|it| (it, reason.into())));
+    assert_eq!(
+        found.wanting_imports,
+        [3, 7, 8].map(|it| (it, reason.into()))
+    );
 }
 
 /// What is known of the constant `N` of a module whose constructors have this body.

@@ -212,6 +212,8 @@ fn a_program_links_only_the_runtime_that_it_uses() {
         "flt2dec",
         "wait5Queue",
         "add_table",
+        "add_by_lines",
+        "left_by",
     ];
     succeeds(&mut cargo("build --example lean --example full"));
     let linked = |example: &str| {

@@ -16,5 +16,8 @@
     (if (i32.le_s (call $spawn (i32.const 32)) (i32.const 0)) (then unreachable))
     (drop (memory.atomic.wait32 (i32.const 32) (i32.const 0) (i64.const -1)))
     (call $exit (call $status)))
+  (func (export "give_up")
+    (drop (call $write (i32.const 2) (i32.const 0) (i32.const 1) (i32.const 8)))
+    unreachable)
   ;; `_start` is the one to call this.
   (func (export "__wasm_call_ctors") unreachable))

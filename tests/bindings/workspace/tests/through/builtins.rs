@@ -81,7 +81,11 @@ impl command::App for Both {
 fn a_command_mixes_wasi_threads_and_the_hosts_own_imports() -> Outcome {
     let output = Capture::new();
     let wasi = Wasi::builder().stdout(&output).build()?;
-    assert_eq!(command::Instance::new(Both(wasi))?.run()?.code(), 3);
+    let mut instance = command::Instance::new(Both(wasi))?;
+    assert_eq!(instance.run()?.code(), 3);
     assert_eq!(output.take(), b"hi\n");
+    // What it writes to its standard error explains the trap that follows.
+    let trap = instance.give_up().unwrap_err();
+    assert_eq!(trap.to_string(), "the module reached `unreachable`: hi");
     Ok(())
 }
