@@ -73,9 +73,9 @@ fn build_with(clang: &str) -> Result<Vec<u8>> {
 }
 
 /// Those that are too long to write out.
-fn generated() -> [(String, Vec<u8>); 5] {
+fn generated() -> [(String, Vec<u8>); 6] {
     let data = "0123456789abcdef".repeat(1 << 16);
-    let image = |pages, last| {
+    let image = |pages, data, last| {
         format!(
             r#"(module (memory (export "memory") {pages})
                 (data (i32.const 100) "{data}") (data (i32.const {last}) "end")
@@ -108,8 +108,9 @@ fn generated() -> [(String, Vec<u8>); 5] {
     );
     [
         ("giant", giant),
-        ("image", image(20, 1_200_000)),
-        ("sparse_image", image(2000, 100_000_000)),
+        ("image", image("20", &*data, 1_200_000)),
+        ("small_image", image("1 1", &data[..16], 60_000)),
+        ("sparse_image", image("2000", &data, 100_000_000)),
         // Four pages are probed one by one, and more in a loop.
         ("large_frames", frames(1024)),
         ("huge_frames", frames(1400)),

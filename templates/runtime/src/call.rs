@@ -33,6 +33,8 @@ pub(crate) struct LastEntry {
     stack_pointer: Cell<usize>,
     /// The thread's, since a later one may get the same addresses.
     stack_id: Cell<u64>,
+    /// The same for a coroutine's stack, where the system takes that for the thread's.
+    stack_end: Cell<usize>,
     activation: UnsafeCell<MaybeUninit<Activation>>,
 }
 
@@ -41,6 +43,7 @@ impl Default for LastEntry {
         Self {
             stack_pointer: Cell::new(0),
             stack_id: Cell::new(0),
+            stack_end: Cell::new(0),
             activation: UnsafeCell::new(MaybeUninit::uninit()),
         }
     }
@@ -142,6 +145,7 @@ pub(crate) unsafe fn enter_code(
     let (here, last) = (sys::stack_pointer(), &store.last_entry);
     let is_as_before = here == last.stack_pointer.get()
         && last.stack_id.get() == this_stacks_id()
+        && sys::running_stack_end().is_none_or(|end| end == last.stack_end.get())
         && (store.interrupt.get()).is_none_or(|it| !it.is_pending() && !store.is_torn.get());
     if !is_as_before {
         // SAFETY: the caller's promise.
@@ -237,7 +241,7 @@ unsafe fn enter_anew(
         };
         return return_to(store, outer, failed);
     }
-    let ((low, high), stack_id) = with_thread_stack(|stack| (stack.usable.get(), stack.id.get()));
+    let ((low, high), stack_id) = with_thread_stack(ThreadStack::usable);
     let is_plain = outer.is_none() && (low..high).contains(&here);
     let place = match is_plain {
         true => Place {
@@ -253,6 +257,7 @@ unsafe fn enter_anew(
         unsafe { (*last.activation.get()).write(Activation::at(Place { ..place })) };
         last.stack_pointer.set(here);
         last.stack_id.set(stack_id);
+        last.stack_end.set(sys::running_stack_end().unwrap_or(0));
     }
     // It lies on the stack, where a search for live exceptions finds the registers that it saves.
     let activation = Activation::at(place);
@@ -314,7 +319,7 @@ pub(crate) fn require_room(store: &StoreData, bytes: usize) -> Result<(), Trap> 
         let has_room = (here >= fiber.floor + needed).then_some(());
         return has_room.ok_or_else(|| refuse(store, TrapKind::StackOverflow));
     }
-    let (low, high) = with_thread(|thread| thread.stack.usable.get());
+    let ((low, high), _) = with_thread_stack(ThreadStack::usable);
     let is_plain = store.activation.get().is_none() && (low + needed..high).contains(&here);
     match is_plain || here >= place(store, here).floor + needed {
         true => Ok(()),

@@ -40,10 +40,12 @@ impl From<Range<usize>> for Stack {
     }
 }
 
+/// The stack that the system knows of. On Windows that may be a coroutine's, whose addresses a
+/// smaller one can get later, so there it holds only while that stack is running.
 pub(crate) struct ThreadStack {
     /// Where a call needs no more thought: the stack, less what is kept for host functions.
     /// Empty until it is known, and once `is_divided`.
-    pub usable: Cell<(usize, usize)>,
+    usable: Cell<(usize, usize)>,
     /// Names `usable` among those of all threads, past and present. It is 0 while that is empty.
     pub id: Cell<u64>,
     whole: Cell<Option<Stack>>,
@@ -66,14 +68,44 @@ impl ThreadStack {
         }
     }
 
+    #[inline]
+    fn forget_usable(&self) {
+        self.usable.set((0, 0));
+        self.id.set(0);
+    }
+
+    #[inline]
+    fn forget_if_left(&self) {
+        let has_left = |end| self.whole.get().is_some_and(|it| it.low != end);
+        if sys::running_stack_end().is_some_and(has_left) {
+            self.whole.set(None);
+            self.forget_usable();
+        }
+    }
+
+    /// With its id.
+    #[inline]
+    pub fn usable(&self) -> ((usize, usize), u64) {
+        self.forget_if_left();
+        (self.usable.get(), self.id.get())
+    }
+
     pub fn whole(&self) -> Stack {
+        #[cfg(feature = "async")]
+        if sys::running_stack_end().is_some() && self.fiber.get().is_some() {
+            // A call on a fiber must not pass for a plain one.
+            return Stack::from(0..0);
+        }
+        self.forget_if_left();
         self.whole.get().unwrap_or_else(|| {
             // Without `/proc`, glibc cannot tell for the main thread. Then every stack is unknown.
             let stack = Stack::from(sys::thread_stack().unwrap_or(0..0));
             self.whole.set(Some(stack));
-            self.usable.set((stack.guests_low(), stack.high));
-            static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-            self.id.set(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+            if !self.is_divided.get() {
+                self.usable.set((stack.guests_low(), stack.high));
+                static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+                self.id.set(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+            }
             stack
         })
     }
@@ -162,10 +194,10 @@ impl Statement {
     pub fn new(bounds: Range<usize>) -> Option<Self> {
         let stack = Stack::from(Some(bounds).filter(|bounds| !bounds.is_empty())?);
         with_thread_stack(|own| {
-            if own.whole().contains(stack.low) {
+            // Where the system's stack can change, this may be a part of one that is not running.
+            if own.whole().contains(stack.low) || sys::running_stack_end().is_some() {
                 own.is_divided.set(true);
-                own.usable.set((0, 0));
-                own.id.set(0);
+                own.forget_usable();
             }
         });
         let lock = &ProcessLock::take();

@@ -72,10 +72,16 @@ pub fn a_second_runtime_coexists() {
 }
 
 fn overflow(depth: i32) -> i32 {
-    match black_box(depth) {
-        i32::MAX => 0,
-        _ => black_box(overflow(depth + 1)),
+    fn descend(depth: i32) -> i32 {
+        match black_box(depth) {
+            i32::MAX => 0,
+            _ => black_box(descend(depth + 1)),
+        }
     }
+    // Only then does Wine keep the room that Rust has asked for to print its message.
+    #[cfg(windows)]
+    process::decommit_the_unused_stack();
+    descend(depth)
 }
 
 pub fn rust_reports_its_own_overflow() {

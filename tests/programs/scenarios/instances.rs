@@ -108,7 +108,13 @@ pub fn reset_starts_over() {
 }
 
 pub fn ten_thousand_live_at_once() {
-    let mut instances: Vec<_> = (0..10_000).map(|_| guest::new("image")).collect();
+    // Windows copies the data into each.
+    let name = if cfg!(windows) {
+        "small_image"
+    } else {
+        "image"
+    };
+    let mut instances: Vec<_> = (0..10_000).map(|_| guest::new(name)).collect();
     for (instance, address) in instances.iter_mut().zip(100..) {
         instance.invoke("mark", address).unwrap();
     }
@@ -143,6 +149,8 @@ pub fn soak() {
         let mappings = process::mappings().lines().count();
         (process::bytes("VmRSS"), mappings, process::descriptors())
     };
+    // Wine keeps a byte for each page that was ever reserved, so the peak must not be left to chance.
+    drop([(); 32].map(|()| guest::new("faults")));
     let first = round();
     let last = (0..ROUNDS).fold(first, |_, _| round());
     // The allocator may still add an arena for each thread, which is two mappings.

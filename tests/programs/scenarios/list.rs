@@ -78,6 +78,7 @@ macro_rules! scenarios {
             windows::the_hosts_registers_survive: Both, Windows, Succeeds;
             windows::the_stack_is_touched_page_by_page: Both, Windows, Succeeds;
             windows::guests_run_on_fibers: Both, Windows, Succeeds;
+            windows::a_coroutine_is_not_taken_for_its_thread: Both, Windows, Succeeds;
             windows::the_system_unwinds_through_guests: Both, Windows, Succeeds;
         }
     };

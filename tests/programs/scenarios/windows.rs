@@ -2,8 +2,9 @@
 
 use std::arch::asm;
 use std::ffi::c_void;
-use std::hint::black_box;
+use std::ops::Range;
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use runtime::TrapKind;
@@ -11,20 +12,17 @@ use windows_sys::Win32::System::Diagnostics::Debug::{
     AddVectoredExceptionHandler, EXCEPTION_CONTINUE_EXECUTION, EXCEPTION_CONTINUE_SEARCH,
     EXCEPTION_POINTERS, RaiseException, RtlCaptureStackBackTrace,
 };
-use windows_sys::Win32::System::Memory::{
-    MEM_COMMIT, MEM_DECOMMIT, MEM_RESERVE, PAGE_GUARD, PAGE_READWRITE, VirtualAlloc, VirtualFree,
-};
+use windows_sys::Win32::System::Memory::{MEM_COMMIT, MEM_RESERVE, PAGE_READWRITE, VirtualAlloc};
 use windows_sys::Win32::System::Threading::{
-    ConvertThreadToFiber, CreateFiberEx, DeleteFiber, GetCurrentThreadStackLimits, SwitchToFiber,
+    ConvertThreadToFiber, CreateFiberEx, DeleteFiber, SwitchToFiber,
 };
 
 use crate::faults::{every_trap_leaves_the_instance_usable, touch};
-use crate::guest::{self, FAULTS, Guest, Host};
-use crate::process::{on_stack_of, region};
+use crate::guest::{self, FAULTS, Guest, Host, Instance};
+use crate::process::{decommit_the_unused_stack, on_stack_of, region};
 use crate::stack::{OVERFLOW, depth};
 use crate::unloading::work;
 
-const PAGE: usize = 4096;
 const OWN_CODE: u32 = 0x2000_0001;
 static CAUGHT: AtomicUsize = AtomicUsize::new(0);
 
@@ -113,22 +111,6 @@ pub fn the_hosts_registers_survive() {
     assert_eq!((words, floats), before);
 }
 
-/// Wine commits a whole stack at once. This leaves it as Windows would: only reserved, below one
-/// guard page that moves down as it is touched. Returns that page.
-fn decommit_the_unused_stack() -> usize {
-    let (mut low, mut high) = (0, 0);
-    let guard = (black_box(&raw const low).addr() & !(PAGE - 1)) - 4 * PAGE;
-    // SAFETY: these calls need less than the pages that are left above the guard.
-    unsafe {
-        GetCurrentThreadStackLimits(&mut low, &mut high);
-        assert_ne!(VirtualFree(low as _, guard + PAGE - low, MEM_DECOMMIT), 0);
-        VirtualAlloc(guard as _, PAGE, MEM_COMMIT, PAGE_READWRITE | PAGE_GUARD);
-        // The thread's `StackLimit`, from which Rust's own probes start.
-        asm!("mov gs:[0x10], {}", in(reg) guard + PAGE);
-    }
-    guard
-}
-
 pub fn the_stack_is_touched_page_by_page() {
     for name in ["faults", "large_frames", "huge_frames"] {
         let mut guest = guest::new(name);
@@ -164,6 +146,42 @@ pub fn guests_run_on_fibers() {
         }
     }
     assert_eq!(CAUGHT.load(Ordering::Relaxed), 2);
+}
+
+/// Runs `coroutine` on `stack` and tells the system, as libraries for coroutines do without making
+/// the thread a fiber. Returns how many bytes of it were used.
+fn on_coroutine(stack: &mut [u8], coroutine: extern "C" fn()) -> usize {
+    const UNTOUCHED: u8 = 0xa5;
+    stack.fill(UNTOUCHED);
+    let Range { start, end } = stack.as_mut_ptr_range();
+    // SAFETY: the stack outlives the call, which preserves the registers that describe our own.
+    unsafe {
+        asm!(
+            "xchg gs:[0x8], r12", "xchg gs:[0x10], r13", "xchg gs:[0x1478], r14", "xchg rsp, r15",
+            "call {}",
+            "mov rsp, r15", "mov gs:[0x8], r12", "mov gs:[0x10], r13", "mov gs:[0x1478], r14",
+            in(reg) coroutine, inout("r12") end => _, inout("r13") start => _,
+            inout("r14") start => _, inout("r15") (end.addr() & !15) - 32 => _, clobber_abi("C"),
+        );
+    }
+    stack.iter().skip_while(|byte| **byte == UNTOUCHED).count()
+}
+
+/// The thread's first call is on one, and each later one starts at the same address.
+pub fn a_coroutine_is_not_taken_for_its_thread() {
+    static KEPT: Mutex<Option<Instance>> = Mutex::new(None);
+    extern "C" fn recurse() {
+        let mut kept = KEPT.lock().unwrap();
+        for _ in 0..3 {
+            depth(kept.get_or_insert_with(|| guest::new("faults")));
+        }
+    }
+    let stack = &mut vec![0; 4 << 20][..];
+    for kibibytes in [4096, 1024, 2048] {
+        let used = on_coroutine(&mut stack[(4096 - kibibytes) << 10..], recurse) >> 10;
+        assert!(used.abs_diff(kibibytes - 256) < 32, "{used} of {kibibytes}");
+    }
+    assert!(depth(&mut guest::new("faults")) > 10_000);
 }
 
 pub fn the_system_unwinds_through_guests() {

@@ -116,14 +116,6 @@ fn a_client_sends_more_than_the_system_holds() {
         it.tcp_socket_set_send_buffer_size(&socket, 0).unwrap(),
         Err(Error::InvalidArgument)
     );
-    match it.tcp_socket_set_keep_alive_idle_time(&socket, 1).unwrap() {
-        // Wine 8 lacks the option.
-        Err(Error::NotSupported) if cfg!(windows) => {}
-        set => assert_eq!(
-            set.and(it.tcp_socket_keep_alive_idle_time(&socket).unwrap()),
-            Ok(1_000_000_000)
-        ),
-    }
     assert_eq!(it.input_stream_read(&input, 9).unwrap(), Ok(Vec::new()));
     let (sent, room) = (
         Vec::from_iter((0..8_000_000).map(|it| (it % 251) as u8)),
@@ -146,6 +138,17 @@ fn a_client_sends_more_than_the_system_holds() {
         it.input_stream_blocking_read(&input, 9).unwrap(),
         Err(StreamError::Closed)
     );
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "Wine 8 lacks `TCP_KEEPIDLE`")]
+fn the_time_before_a_keep_alive_is_rounded_up() {
+    let (_listener, port) = listener();
+    let mut it = guest(|it| it.allow_connect(loopback(port)));
+    let (socket, _streams) = connect(&mut it, port).unwrap();
+    let set = it.tcp_socket_set_keep_alive_idle_time(&socket, 1).unwrap();
+    let time = it.tcp_socket_keep_alive_idle_time(&socket).unwrap();
+    assert_eq!((set, time), (Ok(()), Ok(1_000_000_000)));
 }
 
 #[test]

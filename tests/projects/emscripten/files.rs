@@ -344,24 +344,26 @@ fn the_parents_of_a_grant_cannot_be_changed() -> Result {
     Ok(())
 }
 
-#[cfg(unix)]
 #[test]
 fn dot_dot_passes_from_one_grant_to_another() -> Result {
     let (mut guest, root) = nested_guest("dot-dot");
     fs::create_dir_all(root.join("rw/sub/deep"))?;
-    symlink("sub/deep", root.join("rw/link"))?;
     for (path, expected) in [
         (c"/home/data/../user/docs/a.txt", 8),
         (c"/home/data/sub/../../../../home/data/a.txt", 8),
         (c"/home/data/..", 4),
-        (c"/home/data/link/../deep", 4),
-        (c"/home/data/link/../a.txt", NOENT),
         (c"/home/data/a.txt/..", NOTDIR),
         (c"/home/data/none/../a.txt", NOENT),
         (c"/home/none/../data", NOENT),
         (c"/home/data/../secret", NOENT),
     ] {
         assert_eq!(type_of(&mut guest, path), expected, "{path:?}");
+    }
+    #[cfg(unix)]
+    {
+        symlink("sub/deep", root.join("rw/link"))?;
+        assert_eq!(type_of(&mut guest, c"/home/data/link/../deep"), 4);
+        assert_eq!(type_of(&mut guest, c"/home/data/link/../a.txt"), NOENT);
     }
     let sub = guest.openat(CWD, c"/home/data/sub", DIRECTORY, 0)?;
     assert_eq!(guest.dup3(sub, 20, 0)?, 20);

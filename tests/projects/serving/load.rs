@@ -77,12 +77,20 @@ async fn serve(snapshot: Snapshot, seed: u64, calls: u64) {
 }
 
 /// Kibibytes in use, and mappings, where the system tells.
+#[cfg(unix)]
 fn footprint() -> Option<(usize, usize)> {
     let read = |file| std::fs::read_to_string(format!("/proc/self/{file}")).ok();
     let status = read("status")?;
     let resident = status.lines().find_map(|it| it.strip_prefix("VmRSS:"))?;
     let resident = resident.trim().strip_suffix(" kB")?.parse().ok()?;
     Some((resident, read("maps")?.lines().count()))
+}
+
+#[cfg(windows)]
+fn footprint() -> Option<(usize, usize)> {
+    let resident = memory_stats::memory_stats().unwrap().physical_mem >> 10;
+    let regions = region::query_range(std::ptr::null::<u8>(), usize::MAX).unwrap();
+    Some((resident, regions.map_while(Result::ok).count()))
 }
 
 async fn join(tasks: impl Iterator<Item = impl Future<Output = ()> + Send + 'static>) {

@@ -2,15 +2,17 @@
 
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpListener};
+#[cfg(unix)]
+use std::os::fd::OwnedFd as Owned;
+#[cfg(windows)]
+use std::os::windows::io::OwnedHandle as Owned;
 use std::time::{Duration, Instant};
 
 use probe::{IpAddressFamily, IpSocketAddress, Ipv4SocketAddress};
 use waiter::Wasi;
 
 use crate::Result;
-#[cfg(unix)]
-use crate::polling::interleaved;
-use crate::polling::{counting, hopping, poll_once, run};
+use crate::polling::{counting, hopping, interleaved, poll_once, run};
 
 const AN_HOUR: Duration = Duration::from_secs(3600);
 
@@ -39,15 +41,12 @@ fn a_sleep_is_a_suspension() -> Result {
     Ok(())
 }
 
-#[cfg(unix)]
 #[test]
 fn one_guest_reads_what_another_on_its_thread_has_yet_to_write() -> Result {
-    use std::os::fd::OwnedFd;
-
-    let (near, far) = std::os::unix::net::UnixStream::pair()?;
+    let (near, far) = std::io::pipe()?;
     let mut rest = near.try_clone()?;
-    let reading = Wasi::builder().stdin(OwnedFd::from(near)).build()?;
-    let writing = Wasi::builder().stdout(OwnedFd::from(far)).build()?;
+    let reading = Wasi::builder().stdin(Owned::from(near)).build()?;
+    let writing = Wasi::builder().stdout(Owned::from(far)).build()?;
     let mut reader = run(waiter::Instance::new(reading))?;
     let mut writer = run(waiter::Instance::new(writing))?;
     writer.memory_mut().write(1024, b"x")?;
@@ -59,8 +58,12 @@ fn one_guest_reads_what_another_on_its_thread_has_yet_to_write() -> Result {
     let mut call = Box::pin(writer.write(1 << 20));
     assert!(poll_once(call.as_mut()).is_pending());
     let drain = std::thread::spawn(move || rest.read_exact(&mut vec![0; 1 << 20]));
-    run(call)?;
-    Ok(drain.join().unwrap()?)
+    hopping(call).0?;
+    drain.join().unwrap()?;
+
+    // Nobody reads this, and dropping the call ends it.
+    waits(writer.write(1 << 20));
+    Ok(())
 }
 
 /// The address is one on the loopback interface that the test itself has opened.

@@ -95,10 +95,9 @@ fn every_attempt_works_inside_a_writable_directory() {
             let path = format!("sub/../{name}");
             attempt(&mut Guest::new(&scratch.builder()), WRITABLE, &path).is_ok()
         });
-        assert!(
-            works || (cfg!(windows) && what.ends_with(" a link")),
-            "{what}"
-        );
+        // Windows has these in `no_link_or_junction_leads_out`.
+        let needs_links = cfg!(windows) && ["read a link", "make a link"].contains(what);
+        assert!(works || needs_links, "{what}");
     }
 }
 
@@ -274,6 +273,55 @@ fn no_windows_path_leads_out() {
         guest.open(WRITABLE, name, CREATE, WRITE).unwrap();
     }
     std::env::set_current_dir(std::env::temp_dir()).unwrap();
+}
+
+#[cfg(windows)]
+#[test]
+#[ignore = "Wine makes no links, and Windows only in Developer Mode"]
+fn no_link_or_junction_leads_out() {
+    let scratch = scratch_with_links();
+    let mut junction = std::process::Command::new("cmd");
+    junction.args(["/c", "mklink", "/j", "junction", r"..\outside"]);
+    let made = junction.current_dir(scratch.path("writable")).status();
+    assert!(made.unwrap().success());
+    let mut guest = Guest::new(&scratch.builder());
+    call!(guest, path_symlink("sub/file", WRITABLE, "inside")).unwrap();
+    call!(guest, path_readlink(WRITABLE, "inside", 64, 64, OUT)).unwrap();
+    guest.open(WRITABLE, "inside", 0, READ).unwrap();
+    call!(guest, path_symlink("../outside/file", WRITABLE, "way")).unwrap();
+    call!(guest, path_symlink("..", WRITABLE, "sub/up")).unwrap();
+    call!(guest, path_rename(WRITABLE, "sub/up", WRITABLE, "moved")).unwrap();
+
+    let before = scratch.state("outside");
+    for way in ["junction", "moved/outside"] {
+        for path in NAMES.map(|name| format!("{way}/{name}")) {
+            for (what, attempt) in LOOKS.iter().chain(&CHANGES) {
+                let result = attempt(&mut guest, WRITABLE, &path);
+                assert_eq!(result, Err(Errno::PERM), "{what} {path}");
+            }
+        }
+    }
+    assert_eq!(guest.open(WRITABLE, "way", 0, WRITE), Err(Errno::PERM));
+    let link = call!(guest, path_link(WRITABLE, 0, "way", WRITABLE, "hard"));
+    assert_eq!(link, Err(Errno::PERM));
+    call!(guest, path_unlink_file(WRITABLE, "junction")).unwrap();
+    assert_eq!(scratch.state("outside"), before);
+}
+
+/// Changes to it would be made to `outside`.
+#[cfg(windows)]
+#[test]
+fn a_folder_that_only_a_verbatim_path_names_is_not_granted() {
+    let scratch = Scratch::new();
+    let root = fs::canonicalize(scratch.path("")).unwrap();
+    let odd = root.join("outside.");
+    fs::create_dir(&odd).unwrap();
+    let refusal = Wasi::builder().writable_dir(&odd, "/").build().unwrap_err();
+    assert!(refusal.to_string().contains("local drive"), "{refusal}");
+    fs::remove_dir(odd).unwrap();
+    for usual in [&root, root.ancestors().last().unwrap()] {
+        Wasi::builder().dir(usual, "/").build().unwrap();
+    }
 }
 
 /// Windows does not let it move.

@@ -2,6 +2,8 @@
 
 mod behaviour;
 mod confinement;
+#[cfg(windows)]
+mod console;
 mod guest;
 mod pointers;
 mod waiting;

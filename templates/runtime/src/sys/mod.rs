@@ -48,7 +48,7 @@ pub(crate) use lock::{Guarded, ProcessLock, lock};
 pub(crate) use mapping::Mapping;
 pub(crate) use os::{
     builtins, handle_signals_on_this_thread, host_function, host_import, in_each_child, map_shared,
-    page_size, reinstall_handlers, start_thread, stay_loaded, thread_stack,
+    page_size, reinstall_handlers, running_stack_end, start_thread, stay_loaded, thread_stack,
 };
 pub(crate) use page_file::PageFile;
 #[cfg(feature = "async")]

@@ -19,6 +19,7 @@ pub use self::paths::Open;
 #[cfg(unix)]
 pub(crate) use self::paths::following;
 use self::rights::Rights;
+pub(crate) use self::stream::Transferred;
 use crate::errno::Errno;
 use crate::lock;
 

@@ -183,7 +183,7 @@ impl Files {
         let (old_path, new_path) = (os::path(old_path)?, os::path(new_path)?);
         self.change(old_dir, rights::PATH_LINK_SOURCE, |old_dir| {
             self.change(new_dir, rights::PATH_LINK_TARGET, |new_dir| {
-                Ok(cap::hard_link(old_dir, old_path, new_dir, new_path)?)
+                os::link(old_dir, old_path, new_dir, new_path)
             })
         })
     }

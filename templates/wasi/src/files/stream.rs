@@ -17,6 +17,9 @@ use crate::os::{self, Host};
 use crate::stdio::Stream;
 use crate::wait::{self, Direction, Waiter};
 
+/// The system's answer, unless the wait for it has been ended.
+pub(crate) type Transferred<T = usize> = Outcome<io::Result<T>>;
+
 impl Descriptor {
     pub fn read(&self, buffer: &mut [u8], watch: Watch<'_>) -> Outcome<usize> {
         if let Backing::Stream(Stream::Reader(reader)) = &self.object.backing {
@@ -27,7 +30,10 @@ impl Descriptor {
             return Ok(handle.read(buffer, At::Position)?);
         }
         let host = self.host().ok_or(Errno::BADF)?;
-        self.when_ready(host, Direction::In, watch, || os::read(host, buffer))
+        self.when_ready(host, Direction::In, watch, |has_polled| match has_polled {
+            true => os::read_once_ready(self, buffer, watch),
+            false => Ok(self.read_host(buffer)),
+        })
     }
 
     /// Writes at least one of `bytes`, which must not be empty.
@@ -54,14 +60,22 @@ impl Descriptor {
             true => &bytes[..bytes.len().min(os::SURE_ROOM)],
             false => bytes,
         };
+        let write = |has_polled| match has_polled {
+            true => os::write_once_ready(self, bytes, watch),
+            false => Ok(self.write_host(bytes)),
+        };
+        let count = self.when_ready(host, Direction::Out, watch, write)?;
+        Ok(some(count)?)
+    }
+
+    /// One call of the system's.
+    pub fn read_host(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        os::read(self.host().ok_or(ErrorKind::Unsupported)?, buffer)
+    }
+
+    pub fn write_host(&self, bytes: &[u8]) -> io::Result<usize> {
         let appends = self.as_node().is_ok() && self.flags() & flags::APPEND != 0;
-        let write = || os::write(host, bytes, appends);
-        Ok(some(self.when_ready(
-            host,
-            Direction::Out,
-            watch,
-            write,
-        )?)?)
+        os::write(self.host().ok_or(ErrorKind::Unsupported)?, bytes, appends)
     }
 
     fn blocks(&self) -> bool {
@@ -77,7 +91,7 @@ impl Descriptor {
         host: Host<'_>,
         direction: Direction,
         watch: Watch<'_>,
-        mut transfer: impl FnMut() -> io::Result<usize> + Send,
+        mut transfer: impl FnMut(bool) -> Transferred,
     ) -> Outcome<usize> {
         let _position = self.hold_position();
         let mut polls = self.polls_first(watch);
@@ -86,11 +100,7 @@ impl Descriptor {
             if polls && !wait::any(&mut [Waiter::new(host, direction)], deadline, watch)? {
                 return Err(Errno::AGAIN.into());
             }
-            let outcome = match polls {
-                true => os::once_ready(watch, &mut transfer)?,
-                false => transfer(),
-            };
-            match outcome {
+            match transfer(polls)? {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == ErrorKind::WouldBlock && self.blocks() => {
                     polls = true

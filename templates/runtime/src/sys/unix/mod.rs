@@ -16,6 +16,12 @@ pub(crate) use stack::thread_stack;
 
 use crate::abi::context::{Builtins, HostFn, ImportedFunc};
 
+/// [`thread_stack`] is the thread's own here, whichever is running.
+#[inline(always)]
+pub(crate) fn running_stack_end() -> Option<usize> {
+    None
+}
+
 /// Compiled code calls C functions as this system does, so it takes them as they are.
 pub(crate) fn builtins() -> &'static Builtins {
     &crate::builtins::TABLE.0

@@ -77,7 +77,6 @@ unsafe extern "system" {
         length: usize,
     ) -> *mut u8;
     pub fn GetModuleHandleExW(flags: u32, name: *const u16, module: *mut Handle) -> i32;
-    pub fn IsThreadAFiber() -> i32;
     pub fn GetCurrentThreadStackLimits(low: *mut usize, high: *mut usize);
     pub fn AddVectoredExceptionHandler(
         is_first: u32,

@@ -5,6 +5,7 @@ mod convention;
 mod exceptions;
 pub(super) mod pages;
 
+use std::arch::asm;
 use std::io;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -39,13 +40,20 @@ pub(crate) fn start_thread(thread: &'static Background) -> io::Result<()> {
     builder.spawn::<_, ()>(|| (thread.body)()).map(drop)
 }
 
-/// All that is reserved for it. The system commits each page as the one above it is touched.
+/// Where [`thread_stack`] would start. Fibers and coroutines change that, since exceptions need it.
+#[inline(always)]
+pub(crate) fn running_stack_end() -> Option<usize> {
+    let end;
+    // SAFETY: it only reads `DeallocationStack` in the thread's environment block.
+    unsafe {
+        asm!("mov {}, gs:[0x1478]", out(reg) end, options(readonly, nostack, preserves_flags))
+    };
+    Some(end)
+}
+
+/// All that is reserved for the running stack. The system commits each page as the one above it is
+/// touched.
 pub(crate) fn thread_stack() -> io::Result<Range<usize>> {
-    // SAFETY: it has no preconditions.
-    if unsafe { api::IsThreadAFiber() } != 0 {
-        // The limits would be a fiber's, whose addresses a smaller stack may get later.
-        return Err(io::ErrorKind::Unsupported.into());
-    }
     let (mut low, mut high) = (0, 0);
     // SAFETY: both are writable.
     unsafe { api::GetCurrentThreadStackLimits(&mut low, &mut high) };

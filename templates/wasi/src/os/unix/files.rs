@@ -77,6 +77,10 @@ pub fn rename(old_dir: &File, old_path: &Path, new_dir: &File, new_path: &Path) 
     Ok(cap::rename(old_dir, old_path, new_dir, new_path)?)
 }
 
+pub fn link(old_dir: &File, old_path: &Path, new_dir: &File, new_path: &Path) -> Result {
+    Ok(cap::hard_link(old_dir, old_path, new_dir, new_path)?)
+}
+
 pub fn symlink(target: &Path, dir: &File, path: &Path) -> Result {
     Ok(cap::symlink(target, dir, path)?)
 }

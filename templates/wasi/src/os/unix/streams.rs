@@ -8,7 +8,7 @@ use std::time::Duration;
 use runtime::raw::Watch;
 use rustix::fs::FileType;
 
-use crate::errno::Outcome;
+use crate::files::{Descriptor, Transferred};
 use crate::wait::{self, Waiter};
 
 /// What can be waited for.
@@ -50,9 +50,13 @@ pub fn write(host: Host<'_>, bytes: &[u8], _appends: bool) -> io::Result<usize> 
     Ok(rustix::io::write(host, bytes)?)
 }
 
-/// Runs a transfer for which [`poll`] has found the way clear.
-pub fn once_ready<T>(_: Watch<'_>, transfer: impl FnOnce() -> T) -> Outcome<T> {
-    Ok(transfer())
+/// Reads once [`poll`] has found the way clear.
+pub fn read_once_ready(from: &Descriptor, buffer: &mut [u8], _: Watch<'_>) -> Transferred {
+    Ok(from.read_host(buffer))
+}
+
+pub fn write_once_ready(to: &Descriptor, bytes: &[u8], _: Watch<'_>) -> Transferred {
+    Ok(to.write_host(bytes))
 }
 
 pub fn readable_bytes(host: Host<'_>, is_regular: bool) -> io::Result<u64> {

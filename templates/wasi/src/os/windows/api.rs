@@ -5,8 +5,7 @@ use std::fs::File;
 use std::io;
 use std::mem::ManuallyDrop;
 use std::os::windows::io::{
-    AsHandle, AsRawHandle, BorrowedHandle, FromRawHandle, HandleOrInvalid, HandleOrNull,
-    OwnedHandle, RawHandle,
+    AsHandle, AsRawHandle, BorrowedHandle, FromRawHandle, HandleOrInvalid, OwnedHandle, RawHandle,
 };
 use std::ptr::null_mut;
 use std::time::Duration;
@@ -63,8 +62,7 @@ unsafe extern "system" {
     ) -> HandleOrInvalid;
     safe fn GetCurrentProcess() -> RawHandle;
     safe fn GetCurrentThread() -> RawHandle;
-    safe fn GetCurrentThreadId() -> u32;
-    safe fn OpenThread(access: u32, is_inherited: i32, id: u32) -> HandleOrNull;
+    safe fn WaitForSingleObject(object: BorrowedHandle<'_>, milliseconds: u32) -> u32;
     safe fn CancelSynchronousIo(thread: BorrowedHandle<'_>) -> i32;
     fn GetFileInformationByHandleEx(
         file: BorrowedHandle<'_>,
@@ -144,16 +142,14 @@ pub fn bytes_in_pipe(pipe: BorrowedHandle<'_>) -> io::Result<u64> {
     Ok(total.into())
 }
 
-/// For [`cancel_transfer`].
-pub fn this_thread() -> io::Result<OwnedHandle> {
-    const THREAD_TERMINATE: u32 = 1;
-    let thread = OpenThread(THREAD_TERMINATE, 0, GetCurrentThreadId());
-    thread.try_into().map_err(|_| io::Error::last_os_error())
+pub fn ends_within(thread: BorrowedHandle<'_>, time: Duration) -> bool {
+    const WAIT_TIMEOUT: u32 = 258;
+    WaitForSingleObject(thread, time.as_millis() as u32) != WAIT_TIMEOUT
 }
 
 /// Does nothing unless the thread is blocked in one.
-pub fn cancel_transfer(thread: &OwnedHandle) {
-    CancelSynchronousIo(thread.as_handle());
+pub fn cancel_transfer(thread: BorrowedHandle<'_>) {
+    CancelSynchronousIo(thread);
 }
 
 /// That of this thread, or else of this process.

@@ -4,6 +4,7 @@ use std::fs::{File, FileTimes};
 use std::io::{self, Seek, SeekFrom};
 use std::os::windows::fs::FileExt;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use cap_fs_ext::{OpenOptionsFollowExt, OpenOptionsMaybeDirExt};
@@ -12,15 +13,34 @@ use cap_primitives::fs::{self as cap, DirOptions, FollowSymlinks, OpenOptions, O
 use super::api;
 use crate::errno::Errno;
 use crate::files::{Entry, Open, Stat, Time, filetype};
+use crate::lock;
 
 type Result<T = ()> = std::result::Result<T, Errno>;
 
+/// Held by whatever can put a symbolic link at a path, so that [`link`] can rule one out.
+static NAMING: Mutex<()> = Mutex::new(());
+
+/// To list or change a directory, cap-std drops the `\\?\` from its final path. What is left must
+/// lead to the same place, which `UNC\server\share` and `C:\name.` do not.
 pub fn open_grant(path: &Path) -> io::Result<File> {
-    cap::open_ambient_dir(path, cap_primitives::ambient_authority())
+    let open = |path| cap::open_ambient_dir(path, cap_primitives::ambient_authority());
+    let identity = |dir: &File| stat(dir).ok().map(|it| (it.device, it.inode));
+    let (dir, exact) = (open(path)?, std::fs::canonicalize(path)?);
+    let exact = exact.to_string_lossy();
+    let plain = Path::new(exact.strip_prefix(r"\\?\").unwrap_or(&exact));
+    if !plain.is_absolute() || !open(plain).is_ok_and(|it| identity(&it) == identity(&dir)) {
+        let message = "it must be on a local drive, with no name that ends in a dot or a space";
+        return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+    }
+    Ok(dir)
 }
 
 fn is_directory(dir: &File, path: &Path, follow: bool) -> Result<bool> {
     stat_at(dir, path, follow).map(|it| it.filetype == filetype::DIRECTORY)
+}
+
+fn is_link(dir: &File, path: &Path) -> Result<bool> {
+    stat_at(dir, path, false).map(|it| it.filetype == filetype::SYMBOLIC_LINK)
 }
 
 /// cap-std needs an open directory to stay where it is, so nobody can delete one. A file is first
@@ -77,17 +97,16 @@ pub fn allocate(file: &File, offset: u64, len: u64) -> Result {
 }
 
 pub fn remove_file(dir: &File, path: &Path) -> Result {
-    let is_link =
-        || stat_at(dir, path, false).is_ok_and(|it| it.filetype == filetype::SYMBOLIC_LINK);
     Ok(match cap::remove_file(dir, path) {
         // A link to a directory is itself a kind of directory.
-        Err(_) if is_link() => cap::remove_dir(dir, path),
+        Err(_) if is_link(dir, path) == Ok(true) => cap::remove_dir(dir, path),
         other => other,
     }?)
 }
 
 /// Windows would put a directory in a file's place, and may not put one in an empty one's.
 pub fn rename(old_dir: &File, old_path: &Path, new_dir: &File, new_path: &Path) -> Result {
+    let _naming = lock(&NAMING);
     let rename = || cap::rename(old_dir, old_path, new_dir, new_path);
     let new_name = new_path.components().as_path();
     match (
@@ -104,8 +123,18 @@ pub fn rename(old_dir: &File, old_path: &Path, new_dir: &File, new_path: &Path) 
     }
 }
 
+/// Microsoft documents that `CreateHardLinkW` follows a symbolic link, wherever that leads.
+pub fn link(old_dir: &File, old_path: &Path, new_dir: &File, new_path: &Path) -> Result {
+    let _naming = lock(&NAMING);
+    match is_link(old_dir, old_path)? {
+        true => Err(Errno::PERM),
+        false => Ok(cap::hard_link(old_dir, old_path, new_dir, new_path)?),
+    }
+}
+
 /// A link says for good whether it leads to a directory, and needs backslashes.
 pub fn symlink(target: &Path, dir: &File, path: &Path) -> Result {
+    let _naming = lock(&NAMING);
     let beside = path.parent().unwrap_or(path).join(target);
     let link = match is_directory(dir, &beside, true) {
         Ok(true) => cap::symlink_dir,

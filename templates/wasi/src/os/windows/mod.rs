@@ -2,6 +2,7 @@
 
 #[allow(unsafe_code)]
 mod api;
+mod console;
 mod files;
 mod names;
 mod streams;

@@ -7,15 +7,15 @@ pub use std::os::windows::io::{
     AsHandle as AsHost, BorrowedHandle as Host, OwnedHandle as OwnedHost,
 };
 use std::os::windows::io::{AsRawHandle, BorrowedSocket};
-use std::sync::OnceLock;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
+use std::panic::resume_unwind;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use runtime::raw::Watch;
 
-use super::api;
-use crate::errno::Outcome;
+use super::{api, console};
+use crate::errno::Failure;
+use crate::files::{Descriptor, Transferred};
 use crate::wait::{self, Direction, Waiter};
 
 /// What can be waited for.
@@ -37,9 +37,9 @@ impl<'a> From<BorrowedSocket<'a>> for Subject<'a> {
     }
 }
 
-/// No amount is sure to fit, and any may be cancelled.
-pub const SURE_ROOM: usize = usize::MAX;
-/// How late bytes in a pipe may be noticed.
+/// No amount is sure to fit, and any may be cancelled. This bounds the copy that is made for that.
+pub const SURE_ROOM: usize = 1 << 20;
+/// How late bytes in a pipe, or the end of a transfer, may be noticed.
 const BETWEEN_PEEKS: Duration = Duration::from_millis(2);
 
 pub fn borrow(host: &impl AsHost) -> Host<'_> {
@@ -69,53 +69,65 @@ pub fn read(host: Host<'_>, buffer: &mut [u8]) -> io::Result<usize> {
 pub fn write(host: Host<'_>, bytes: &[u8], appends: bool) -> io::Result<usize> {
     /// To `WriteFile`, this offset is wherever the file ends.
     const END: u64 = u64::MAX;
-    let flushed = |stream: &mut dyn Write| {
-        stream
-            .write(bytes)
-            .and_then(|it| stream.flush().map(|()| it))
-    };
     if appends {
         api::as_file(host, |file| file.seek_write(bytes, END))
     } else if is_console(host, &io::stdout()) {
-        flushed(&mut io::stdout())
+        console::OUTPUT.write(io::stdout(), bytes)
     } else if is_console(host, &io::stderr()) {
-        flushed(&mut io::stderr())
+        console::ERRORS.write(io::stderr(), bytes)
     } else {
         api::as_file(host, |mut file| file.write(bytes))
     }
 }
 
-/// Runs a transfer that may block all the same. If the guest can be interrupted, that is on a thread
-/// of its own, since a thread cannot cancel its own transfer.
-pub fn once_ready(
-    watch: Watch<'_>,
-    transfer: impl FnOnce() -> io::Result<usize> + Send,
-) -> Outcome<io::Result<usize>> {
+/// Reads once [`poll`] has found the way clear, which may block all the same.
+pub fn read_once_ready(from: &Descriptor, buffer: &mut [u8], watch: Watch<'_>) -> Transferred {
     if !watch.is_armed() {
-        return Ok(transfer());
+        return Ok(from.read_host(buffer));
     }
-    let (worker, (sender, receiver)) = (&OnceLock::new(), mpsc::channel());
-    thread::scope(|scope| {
-        thread::Builder::new().spawn_scoped(scope, move || {
-            _ = sender.send(api::this_thread().and_then(|thread| {
-                worker.get_or_init(|| thread);
-                transfer()
-            }));
-        })?;
-        let mut stop = Ok(());
-        loop {
-            match receiver.recv_timeout(wait::GLANCE) {
-                Ok(Ok(count)) => return Ok(Ok(count)),
-                Ok(failure) => return stop.map(|()| failure),
-                // The scope resumes its panic.
-                Err(RecvTimeoutError::Disconnected) => return Ok(Ok(0)),
-                Err(RecvTimeoutError::Timeout) => stop = stop.and_then(|()| wait::check(watch)),
-            }
-            if let (Err(_), Some(worker)) = (&stop, worker.get()) {
-                api::cancel_transfer(worker);
-            }
+    let (from, mut room) = (from.clone(), vec![0; buffer.len().min(SURE_ROOM)]);
+    let read = aside(watch, move || Ok((from.read_host(&mut room)?, room)))?;
+    Ok(read.map(|(count, room)| {
+        buffer[..count].copy_from_slice(&room[..count]);
+        count
+    }))
+}
+
+pub fn write_once_ready(to: &Descriptor, bytes: &[u8], watch: Watch<'_>) -> Transferred {
+    if !watch.is_armed() {
+        return Ok(to.write_host(bytes));
+    }
+    let (to, bytes) = (to.clone(), bytes.to_vec());
+    aside(watch, move || to.write_host(&bytes))
+}
+
+/// Runs `transfer` on a thread of its own, since a thread cannot cancel its own. It may borrow
+/// nothing, because an `async` call can be forgotten meanwhile.
+fn aside<T: Send + 'static>(
+    watch: Watch<'_>,
+    transfer: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Transferred<T> {
+    let (worker, mut stop) = (start(transfer)?, Ok(()));
+    while !api::ends_within(worker.as_handle(), BETWEEN_PEEKS) {
+        stop = stop.and_then(|()| watch.check());
+        #[cfg(feature = "async")]
+        while stop.is_ok() && watch.can_suspend() && !worker.is_finished() {
+            stop = watch.sleep(std::time::Instant::now() + BETWEEN_PEEKS);
         }
-    })
+        if stop.is_err() {
+            api::cancel_transfer(worker.as_handle());
+        }
+    }
+    stop.map_err(Failure::Trap)?;
+    Ok(worker.join().unwrap_or_else(|panic| resume_unwind(panic)))
+}
+
+/// It touches thread-locals, and its caller may change threads.
+#[inline(never)]
+fn start<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
+    thread::Builder::new().spawn(work)
 }
 
 pub fn readable_bytes(host: Host<'_>, is_regular: bool) -> io::Result<u64> {
