@@ -72,12 +72,15 @@ impl Builder {
         self
     }
 
-    /// Sets environment variables. [`std::env::vars_os`] gives all of this process's.
+    /// Sets environment variables. [`std::env::vars_os`] gives all of this process's. On Windows
+    /// those whose names start with `=` are left out: `cmd` keeps its own state in them.
     pub fn envs(
         &mut self,
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> &mut Self {
-        (variables.into_iter()).fold(self, |builder, (name, value)| builder.env(name, value))
+        let is_hidden = |name: &OsStr| cfg!(windows) && name.as_encoded_bytes().starts_with(b"=");
+        let variables = (variables.into_iter()).filter(|(name, _)| !is_hidden(name.as_ref()));
+        variables.fold(self, |builder, (name, value)| builder.env(name, value))
     }
 
     /// Sets the standard input, which is otherwise empty.

@@ -108,6 +108,9 @@ async fn many_calls() {
         .unwrap()
         .take_snapshot()
         .unwrap();
+    // Wine keeps a byte for each page that was ever reserved, so the peak must not be left to chance.
+    let crowd = (0..4 * TASKS).map(|_| builder(Host(None)).build_from(&snapshot).unwrap());
+    drop(Vec::from_iter(crowd));
     let mut footprints = Vec::new();
     for round in 0..10 {
         let task = |task| serve(snapshot.clone(), round * TASKS + task, calls / 10 / TASKS);

@@ -15,7 +15,8 @@ fn arguments_and_variables_arrive_as_c_strings() {
         .arg("tool")
         .args(["", "é"])
         .env("A", "old")
-        .envs([("B", "x=y"), ("A", "new")]);
+        .envs([("B", "x=y"), ("A", "new")])
+        .envs(cfg!(windows).then_some(("=C:", r"C:\")));
     let mut guest = Guest::new(&builder);
     for (kind, expected) in [
         ("args", &["tool", "", "é"][..]),
