@@ -15,6 +15,9 @@ use crate::bindings::model::{
     Standing, Trait, Type, Typed, TypedImport, c,
 };
 
+/// Starts the exports that the tool links into a guest for its own use.
+const OUR_EXPORTS: &str = "__wasm_native_";
+
 /// `builtins` has an entry for each import.
 pub fn api<'a>(
     module: &Declared<'a>,
@@ -85,6 +88,10 @@ fn methods(
     reserved: &'static str,
 ) -> Vec<Method> {
     let Declared { names, roles, .. } = module;
+    // A header's function may have another symbol, such as a mangled one.
+    let in_header = typed.functions.iter().filter(|_| module.header.is_some());
+    let in_header: HashMap<_, _> =
+        (in_header.filter_map(|it| Some((it.export?, it.name.clone())))).collect();
     // The declaration's word goes before the package's.
     let is_overridden = |it: &Function| {
         it.owner == Owner::Instance && it.export.is_some_and(|it| signatures.contains_key(&it))
@@ -99,14 +106,16 @@ fn methods(
 
     let exports = Vec::from_iter(names.exports.iter().filter(|export| {
         !roles.initializes(export)
+            && !export.name.starts_with(OUR_EXPORTS)
             && !typed.initializers.contains(&export.position)
             && !roles.has_fixed_methods(export.wasm.index, &export.wasm.ty)
     }));
     let wanted = Vec::from_iter(exports.iter().map(|export| {
-        let snake = names::snake_case(export.name);
+        let name = in_header.get(&export.position).map_or(export.name, |it| it);
+        let snake = names::snake_case(name);
         match taken.contains(&snake) {
             true => Companion::Raw.of(&snake),
-            false => export.name.to_owned(),
+            false => name.to_owned(),
         }
     }));
     let assigned = scope.assign(exports.iter().zip(&wanted).map(|(export, name)| Claim {

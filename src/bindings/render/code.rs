@@ -50,7 +50,7 @@ impl Function {
     pub fn on_fiber(mut self, owner: &str) -> Self {
         self.head = self.head.replacen("fn ", "async fn ", 1);
         let inside = self.body.iter().map(|line| format!("    {line}"));
-        let opening = format!("runtime::on_fiber! {{ {owner} =>");
+        let opening = format!("runtime::__on_fiber! {{ {owner} =>");
         self.body = [opening]
             .into_iter()
             .chain(inside)

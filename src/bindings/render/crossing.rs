@@ -249,7 +249,7 @@ impl<'a> Scene<'a> {
                     return host + "?";
                 }
                 before.push(LEND.into());
-                format!("runtime::wait_for!(__store, {host})?")
+                format!("runtime::__wait_for!(__store, {host})?")
             }
             Step::Address(handle) => format!(
                 "{HANDLE}::resource({}).address(runtime::raw::Keeper::of({instance}))? as {}",

@@ -10,7 +10,7 @@ use crate::abi::ExternType;
 use crate::bindings::model::names::{literal, quoted};
 use crate::bindings::model::{Api, Import, Needs, Signature, Standing, Trait};
 
-/// Names the store for `wait_for!`. A parameter of an adapter never has this name.
+/// Names the store for `__wait_for!`. A parameter of an adapter never has this name.
 pub const LEND: &str = "let __store = runtime::raw::Lent::of(cx);";
 
 /// What the templates know as `imports`.
@@ -150,9 +150,9 @@ fn awaiting_adapter(import: &Import, path: &str) -> String {
     let (index, host) = (import.index, format!("{path}(cx{args})"));
     function.body = vec![LEND.into()];
     function.body.extend(match import.builtin {
-        None => vec![format!("runtime::wait_for!(__store, {host})")],
+        None => vec![format!("runtime::__wait_for!(__store, {host})")],
         Some(_) => vec![
-            format!("runtime::wait_for!(__store, {host}, unless_default {index})?"),
+            format!("runtime::__wait_for!(__store, {host}, unless_default {index})?"),
             format!(
                 "    .map_or_else(|| {}(cx{args}), Ok)",
                 adapter_path(import)

@@ -94,7 +94,7 @@ pub fn adapter(api: &Api, import: &Import, lifted: &Lifted) -> String {
     let mut call = format!("<H as {}>::{}(host{args})", lifted.owner, lifted.method);
     if api.interface.is_async {
         function.body.push(LEND.into());
-        call = format!("runtime::wait_for!(__store, {call})");
+        call = format!("runtime::__wait_for!(__store, {call})");
     }
     function.body.extend([
         format!("component_abi::raw::import(&mut cx.raw, &[{words}], |host, {params}| {{"),

@@ -1,4 +1,6 @@
 //! What generated crates are built from. No promise is made about anything here.
+//!
+//! A glob import of a binding brings the macros in too, so a new one starts with two underscores.
 
 mod allocator;
 pub mod c;

@@ -1,5 +1,9 @@
 //! Waiting for streams, sockets and time.
 
+#[cfg(unix)]
+use std::os::fd::AsFd as Pollee;
+#[cfg(windows)]
+use std::os::windows::io::AsSocket as Pollee;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -56,7 +60,7 @@ impl Pollable {
 
     /// One that is ready whenever `source` can be read. Another thread can make it so through a pipe.
     /// On Windows it must be a socket.
-    pub fn readable(source: impl AsFd + Send + Sync + 'static) -> Self {
+    pub fn readable(source: impl Pollee + Send + Sync + 'static) -> Self {
         Self::of(Arc::new((source, Direction::In)))
     }
 

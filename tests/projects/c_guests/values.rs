@@ -130,6 +130,7 @@ fn cpp_has_its_library_and_its_constructors() -> Result<(), Trap> {
     assert_eq!(guest.words_add(words, "a")?, 2);
     guest.words_free(words)?;
     assert!(guest.is_rising(words::Order_rising)?);
+    assert_eq!(guest.is_rising_raw(-1)?, 1);
     let mut total = words::MOST_WORDS;
     assert_eq!((guest.total(&1, &mut total)?, total), (43, 43));
     Ok(())

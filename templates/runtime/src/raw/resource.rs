@@ -212,7 +212,7 @@ pub trait Handle: Sized {
 /// Implements [`Handle`] for a struct that wraps a [`Resource`], or the handle of its base class.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! handle {
+macro_rules! __handle {
     ($name:ident, $classes:expr $(, $base:ident)?) => {
         impl $crate::raw::Handle for $name {
             const CLASSES: &[u32] = &$classes;

@@ -111,7 +111,7 @@ pub fn job<R, F: FnOnce() -> Result<R, Trap>>(job: F) -> F {
 /// Whoever uses it vouches for the block as [`Lent::run`] asks.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! on_fiber {
+macro_rules! __on_fiber {
     ($instance:expr => $($body:tt)*) => {{
         let store = $crate::raw::Lent::of(&*$instance);
         let job = $crate::raw::job(move || { $($body)* });
@@ -123,7 +123,7 @@ macro_rules! on_fiber {
 /// Awaits a call of the host's method. Whoever uses it vouches that it is in an import of `$store`'s.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! wait_for {
+macro_rules! __wait_for {
     ($store:ident, $call:expr) => {
         // SAFETY: the user's promise.
         unsafe { $store.wait_for(|| $call) }
@@ -167,7 +167,7 @@ impl Func {
         params: Params,
     ) -> Result<Results, Trap> {
         match store.as_store().fibers.is_async.get() {
-            true => crate::on_fiber!(store => self.call(store, params)),
+            true => crate::__on_fiber!(store => self.call(store, params)),
             false => self.call(store, params),
         }
     }

@@ -12,3 +12,6 @@ pub use self::record::{Integer, get, get_bits, reinterpret, set, set_bits, zeroe
 pub use self::scalar::{Scalar, Scalars};
 pub use crate::closures::{Scope, exclusive, keep, release};
 pub use crate::memory::Sealed;
+
+/// Only the runtime and generated code implement the traits that have this bound, so those may grow.
+pub trait Closed {}

@@ -4,11 +4,11 @@ use std::ffi::CString;
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::{Scalar, Scalars, Sealed};
+use super::{Closed, Scalar, Scalars, Sealed};
 use crate::{Address, Buffer, MemoryMut, MemoryRef, Plain, Shared, Trap, TrapKind};
 
 /// An instance of a module that has a header, or a borrow of one.
-pub trait Guest {
+pub trait Guest: Closed {
     #[doc(hidden)]
     fn guest_memory(&self) -> MemoryRef<'_, Shared>;
 
@@ -98,6 +98,8 @@ macro_rules! pointer {
                 self.0.into()
             }
         }
+
+        impl<$($generic),*> Closed for $name<$($generic),*> {}
 
         impl<$($generic),*> Scalar for $name<$($generic),*> {
             type Wasm = i32;
@@ -235,7 +237,7 @@ impl<P, R> FnPtr<P, R> {
 }
 
 /// An [`FnPtr`] that a closure can stand behind.
-pub trait FunctionPointer {
+pub trait FunctionPointer: Closed {
     /// What the closure takes after its context.
     type Params: Scalars;
     /// What it gives inside its `Ok`.

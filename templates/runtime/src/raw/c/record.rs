@@ -90,7 +90,7 @@ pub fn set_bits(record: &mut impl Plain, first: usize, width: usize, value: impl
 /// and `PartialEq` look at. It does not compile unless the struct has that very layout.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! c_record {
+macro_rules! __c_record {
     (
         $name:ident, $size:literal, { $($field:ident: $ty:ty = $offset:literal),* },
         [$($shown:ident $(($($call:tt)*))?),*]
@@ -132,8 +132,10 @@ macro_rules! c_record {
 /// Lets a struct of one member be passed as the WebAssembly number that carries that member.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! c_scalar {
+macro_rules! __c_scalar {
     ($name:ident, $wasm:ty) => {
+        impl $crate::raw::c::Closed for $name {}
+
         impl $crate::raw::c::Scalar for $name {
             type Wasm = $wasm;
 
@@ -151,7 +153,7 @@ macro_rules! c_scalar {
 /// Completes a struct that wraps an enum's number, given the constants that name its values.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! c_enum {
+macro_rules! __c_enum {
     ($name:ident($ty:ty), [$($case:ident),*]) => {
         const _: () = assert!(size_of::<$name>() == size_of::<$ty>());
 
@@ -159,6 +161,8 @@ macro_rules! c_enum {
         unsafe impl $crate::raw::c::Sealed for $name {}
 
         impl $crate::Plain for $name {}
+
+        impl $crate::raw::c::Closed for $name {}
 
         impl $crate::raw::c::Scalar for $name {
             type Wasm = <$ty as $crate::raw::c::Scalar>::Wasm;

@@ -1,10 +1,11 @@
 //! The values that C passes as one WebAssembly number.
 
+use super::Closed;
 use crate::{Value, Values};
 
 /// What C passes as one number: an integer, a float, a `bool`, a pointer, an enum, or a struct
 /// that holds just one of these.
-pub trait Scalar: Copy {
+pub trait Scalar: Copy + Closed {
     #[doc(hidden)]
     type Wasm: Value;
 
@@ -17,6 +18,8 @@ pub trait Scalar: Copy {
 
 macro_rules! numbers {
     ($($ty:ty: $wasm:ty),*) => {$(
+        impl Closed for $ty {}
+
         impl Scalar for $ty {
             type Wasm = $wasm;
 
@@ -35,6 +38,8 @@ macro_rules! numbers {
 numbers!(u8: i32, i8: i32, u16: i32, i16: i32, u32: i32, i32: i32);
 numbers!(u64: i64, i64: i64, f32: f32, f64: f64);
 
+impl Closed for bool {}
+
 impl Scalar for bool {
     type Wasm = i32;
 
@@ -50,7 +55,7 @@ impl Scalar for bool {
 }
 
 /// The parameters or the result of a closure: `()`, one [`Scalar`], or a tuple of up to 16.
-pub trait Scalars {
+pub trait Scalars: Closed {
     #[doc(hidden)]
     type Wasm: Values;
 
@@ -73,6 +78,8 @@ impl<T: Scalar> Scalars for T {
     }
 }
 
+impl Closed for () {}
+
 impl Scalars for () {
     type Wasm = ();
 
@@ -85,6 +92,8 @@ impl Scalars for () {
 macro_rules! tuples {
     () => {};
     ($first:ident $($rest:ident)*) => {
+        impl<$first, $($rest),*> Closed for ($first, $($rest),*) {}
+
         #[allow(non_snake_case)]
         impl<$first: Scalar, $($rest: Scalar),*> Scalars for ($first, $($rest),*) {
             type Wasm = ($first::Wasm, $($rest::Wasm),*);
