@@ -1,7 +1,9 @@
 //! How often a module's branches and calls ran, as saved by `cargo wasm-native profile`.
 //!
 //! Counters are numbered by offsets in the module, so that the instrumented code and its reader
-//! need no table between them. `docs/profiles.md` says which counters each instruction owns.
+//! need no table between them. `docs/profiles.md` says which counters each instruction owns. A
+//! saved profile has the offsets of the user's own file, since another release may make another
+//! module of a component or of overrides.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -23,6 +25,14 @@ pub struct Profile {
     counts: BTreeMap<u32, u64>,
 }
 
+/// A module as it is compiled, and the binary that the user has.
+pub struct Subject<'a> {
+    pub compiled: &'a [u8],
+    pub file: &'a [u8],
+    /// From an offset in the first to one in the second. `None` if they are the same binary.
+    pub in_file: Option<&'a dyn Fn(u32) -> u32>,
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("it is not a profile: {0}")]
@@ -41,24 +51,40 @@ pub fn fingerprint(module: &[u8]) -> String {
 
 impl Profile {
     /// Reads what instrumented programs have left in `folder`, if any ran the module.
-    pub fn collect(folder: &Path, module: &[u8]) -> io::Result<Option<Self>> {
-        let sha256 = fingerprint(module);
-        let mut file = match std::fs::File::open(folder.join(&sha256)) {
+    pub fn collect(folder: &Path, subject: &Subject) -> io::Result<Option<Self>> {
+        let mut file = match std::fs::File::open(folder.join(fingerprint(subject.compiled))) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => io::BufReader::new(file?),
         };
         let (mut counts, mut counter) = (BTreeMap::new(), [0; 8]);
-        for offset in 0..module.len() as u32 {
+        for offset in 0..subject.compiled.len() as u32 {
             file.read_exact(&mut counter)?;
-            counts.extend(
-                Some((offset, u64::from_le_bytes(counter))).filter(|(_, count)| *count != 0),
-            );
+            if let count @ 1.. = u64::from_le_bytes(counter) {
+                // A component may hold copies of one module. Some counters are indices, and have no sum.
+                let place = subject.in_file.map_or(offset, |in_file| in_file(offset));
+                let kept = counts.entry(place).or_insert(count);
+                *kept = count.max(*kept);
+            }
         }
         Ok(Some(Self {
             version: VERSION,
-            sha256,
+            sha256: fingerprint(subject.file),
             counts,
         }))
+    }
+
+    /// A saved profile with the offsets that the compiler goes by, if it is of this module.
+    pub fn as_compiled(mut self, subject: &Subject) -> Option<Self> {
+        if !self.is_for(subject.file) {
+            return None;
+        }
+        if let Some(in_file) = subject.in_file {
+            let counted = |offset| Some((offset, *self.counts.get(&in_file(offset))?));
+            self.counts = (0..subject.compiled.len() as u32)
+                .filter_map(counted)
+                .collect();
+        }
+        Some(self)
     }
 
     pub fn from_json(text: &str) -> Result<Self, Error> {

@@ -1,5 +1,6 @@
 //! Components under the commands that take modules.
 
+use cargo_wasm_native::profile::fingerprint;
 use cargo_wasm_native::wasm::component::wit;
 
 use crate::scratch::Scratch;
@@ -51,7 +52,16 @@ pub fn one_is_profiled_and_vendored() {
     );
     let profile = scratch.read("parity.wat.profile");
     let profile: serde_json::Value = serde_json::from_str(&profile).unwrap();
-    assert!(!profile["counts"].as_object().unwrap().is_empty());
+    // It speaks of the user's file, where the `if` has run twice and been taken once.
+    let file = wat::parse_str(PARITY).unwrap();
+    assert_eq!(profile["sha256"], fingerprint(&file));
+    let the_if = file
+        .windows(3)
+        .position(|it| it == [0x71, 0x04, 0x40])
+        .unwrap()
+        + 1;
+    let counts = [the_if, the_if + 1].map(|it| profile["counts"][it.to_string()].as_u64());
+    assert_eq!(counts, [Some(2), Some(1)]);
     let vendored = scratch.succeeds("cargo wasm-native vendor");
     assert!(!vendored.stderr.contains("warning"), "{}", vendored.stderr);
     assert_eq!(scratch.succeeds("cargo run").stdout, "even odd\n");

@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::options::Options;
+use crate::profile::Subject;
 use crate::spelling::nearest;
 use crate::wasm::component;
 use crate::wasm::overrides::Override;
@@ -169,21 +170,53 @@ impl ModuleFile {
         })
     }
 
+    fn is_compiled_as_it_is(&self) -> bool {
+        self.overrides.is_empty() && self.facts.interface.world.is_none()
+    }
+
     pub fn with_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-        match self.overrides.is_empty() && self.facts.interface.world.is_none() {
+        match self.is_compiled_as_it_is() {
             true => self.with_own_binary(work),
             false => self.with_parsed(|module| work(module.bytes)),
         }
     }
 
+    /// For `work` on its profile.
+    pub fn with_subject<T>(&self, work: impl FnOnce(&Subject) -> Result<T>) -> Result<T> {
+        self.with_file_as_binary(|file| {
+            if self.is_compiled_as_it_is() {
+                return work(&Subject {
+                    compiled: file,
+                    file,
+                    in_file: None,
+                });
+            }
+            self.with_parsed(|module| {
+                let unwrap =
+                    (self.is_wrapped).then(|| component::wit::unwrapping(file, module.file));
+                let in_file = |offset| {
+                    let offset = module.offset_in_file(offset);
+                    unwrap.as_ref().map_or(offset, |unwrap| unwrap(offset))
+                };
+                work(&Subject {
+                    compiled: module.bytes,
+                    file,
+                    in_file: Some(&in_file),
+                })
+            })
+        })
+    }
+
     fn with_own_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        self.with_file_as_binary(|binary| match self.is_wrapped {
+            true => work(&component::wit::wrap(binary).map_err(|it| refusal(&self.label, &it))?),
+            false => work(binary),
+        })
+    }
+
+    fn with_file_as_binary<T>(&self, work: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let file = read_unchanged(&self.path, &self.digest)?;
-        let refused = |error| refusal(&self.label, &error);
-        let binary = wasm::to_binary(&file).map_err(refused)?;
-        match self.is_wrapped {
-            true => work(&component::wit::wrap(&binary).map_err(refused)?),
-            false => work(&binary),
-        }
+        work(&wasm::to_binary(&file).map_err(|error| refusal(&self.label, &error))?)
     }
 }
 

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::module_file::ModuleFile;
-use crate::profile::{self, Profile};
+use crate::profile::{self, Profile, Subject};
 use crate::workspace::cache::{Cache, Digest};
 use crate::workspace::diagnostic::{Diagnostic, INSTALL, IoContext, Result, shown};
 use crate::workspace::files;
@@ -25,15 +25,16 @@ pub fn load(path: &Utf8Path, module: &mut ModuleFile, cache: &Cache) -> Result<O
     let mut help = "run `cargo wasm-native profile` again, or delete the file".to_owned();
     let why = match Profile::from_json(&String::from_utf8_lossy(&bytes)) {
         Ok(profile) => {
+            let facts = &module.facts;
             let question = (
-                "profile fits",
-                &module.facts.binary,
+                "profile",
+                &facts.sha256,
+                &facts.binary,
                 Digest::of_bytes(&bytes),
             );
-            if cache.memoize(&question, || {
-                module.with_binary(|binary| Ok(profile.is_for(binary)))
-            })? {
-                module.options.profile = Some(profile);
+            let fit = || module.with_subject(|subject| Ok(profile.as_compiled(subject)));
+            module.options.profile = cache.memoize(&question, fit)?;
+            if module.options.profile.is_some() {
                 return Ok(None);
             }
             "it was made from other bytes of the module".to_owned()
@@ -69,8 +70,8 @@ pub fn check_replaceable(path: &Utf8Path) -> Result<()> {
 /// Saves what instrumented programs have counted in `counts`. False if none ran the module.
 pub fn save(path: &Utf8Path, module: &ModuleFile, counts: &Utf8Path) -> Result<bool> {
     let collect =
-        |binary: &[u8]| Profile::collect(counts.as_std_path(), binary).doing("read", counts);
-    let Some(profile) = module.with_binary(collect)? else {
+        |subject: &Subject| Profile::collect(counts.as_std_path(), subject).doing("read", counts);
+    let Some(profile) = module.with_subject(collect)? else {
         return Ok(false);
     };
     files::write_atomically(path, profile.to_json().as_bytes()).doing("write", path)?;
