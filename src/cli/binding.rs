@@ -1,11 +1,13 @@
 //! What `inspect` says about a module's crate: names, typed functions, and what is missing and why.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
 use crate::abi::ExternType;
 use crate::bindings::{self, Config, KnownNames, Signatures};
+use crate::wasm::component::World;
+use crate::wasm::component::convention::INTRINSICS;
 use crate::wasm::{Import, Interface};
 
 type Typing = Result<String, String>;
@@ -53,6 +55,9 @@ impl<'a> Binding<'a> {
             entry
         });
         message["described"] = others.collect();
+        if let Some(world) = &self.interface.world {
+            leave_out_plumbing(message, world);
+        }
     }
 
     /// The title and the rows of each that has any.
@@ -96,6 +101,19 @@ impl<'a> Binding<'a> {
     fn why_it_traps(&self, import: &Import) -> Option<&str> {
         let reason = self.wanting.get(&import.index).map(String::as_str);
         reason.filter(|_| matches!(import.ty, ExternType::Func(_)))
+    }
+}
+
+/// What fusing a component adds may differ in another release, so no program may come to rely on it.
+fn leave_out_plumbing(message: &mut Value, world: &World) {
+    let functions = world.exports.iter().flat_map(|it| &it.functions);
+    let entries = functions.filter_map(|it| Some(it.body.as_ref()?.export.as_str()));
+    let entries: HashSet<_> = entries.collect();
+    if let Some(exports) = message["exports"].as_array_mut() {
+        exports.retain(|it| it["name"].as_str().is_some_and(|it| entries.contains(it)));
+    }
+    if let Some(imports) = message["imports"].as_array_mut() {
+        imports.retain(|it| it["module"] != INTRINSICS);
     }
 }
 

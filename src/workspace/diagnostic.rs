@@ -43,6 +43,14 @@ impl Place {
 }
 
 impl Diagnostic {
+    /// For a file of a vendored crate.
+    pub fn later_format(path: &Utf8Path) -> Self {
+        let name = shown(path);
+        Self::new(format!("`{name}` has a format that this version does not know")).help(format!(
+            "for a later release, {INSTALL}; or run `cargo wasm-native vendor --target TARGET` again"
+        ))
+    }
+
     pub fn new(message: impl Display) -> Self {
         Self {
             message: message.to_string(),

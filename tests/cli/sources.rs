@@ -93,7 +93,7 @@ pub fn a_vendored_guest_needs_no_clang() {
     scratch.prints("cargo wasm-native run", "11");
     let record = "wasm-native/guest/guest/built.txt";
     scratch.replace(record, "\"format\":1", "\"format\":2");
-    scratch.fails("cargo wasm-native build", "which is no Clang");
+    scratch.fails("cargo wasm-native build", "built.txt` has a format that");
     scratch.replace(record, "\"format\":2", "\"format\":1");
     scratch.use_programs(&[]);
     scratch.prints("cargo run", "11");

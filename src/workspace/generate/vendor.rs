@@ -10,7 +10,7 @@ use super::index::{FORMAT, Index, Library, ModuleFile};
 use crate::target::{Cpu, Target};
 use crate::workspace::cache::Digest;
 use crate::workspace::cargo::toolchain;
-use crate::workspace::diagnostic::{Diagnostic, INSTALL, IoContext, Result, shown};
+use crate::workspace::diagnostic::{Diagnostic, IoContext, Result};
 use crate::workspace::files;
 use crate::workspace::library::Compiler;
 use crate::workspace::manifest::declaration::Declaration;
@@ -53,14 +53,7 @@ impl Vendoring {
                     let text = fs::read_to_string(&path).doing("read", &path)?;
                     let index = Index::parse(&text);
                     if index.format != FORMAT {
-                        return Err(Diagnostic::new(format!(
-                            "`{}` has a format that this version does not know",
-                            shown(&path)
-                        ))
-                        .help(format!(
-                            "for a later release, {INSTALL}; or run `cargo wasm-native vendor --target TARGET` again"
-                        ))
-                        .into());
+                        return Err(Diagnostic::later_format(&path).into());
                     }
                     triples.extend(index.libraries.into_iter().map(|library| library.triple));
                 }
@@ -101,8 +94,7 @@ pub fn stands_for_download(folder: &Utf8Path, declaration: &Declaration) -> bool
 }
 
 fn download_digest(declaration: &Declaration) -> Option<String> {
-    // Git may change the line ends of a declaration that has several lines.
-    let digest = Digest::of_value(&declaration.text().replace('\r', ""));
+    let digest = Digest::of_value(&declaration.text());
     matches!(declaration.source, Source::Remote(_)).then(|| digest.short().to_owned())
 }
 

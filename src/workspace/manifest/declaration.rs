@@ -109,6 +109,7 @@ pub struct Declaration {
     /// The variants asked for, of any architecture.
     pub cpus: Vec<Cpu>,
     pub config: bindings::Config,
+    text: String,
 }
 
 /// The declarations of a workspace that `counts` accepts by their manifest and name, in order of name.
@@ -167,6 +168,15 @@ fn located(manifest: &Manifest, error: &toml::de::Error) -> Diagnostic {
     Diagnostic::new(error.message()).at(manifest.place(error.span().unwrap_or_default()))
 }
 
+fn canonical(value: &Spanned<DeValue>) -> String {
+    // What JSON cannot hold is no key's value either, and is refused.
+    let mut json =
+        serde_json::Value::deserialize(value.clone().into_deserializer()).unwrap_or_default();
+    json.sort_all_objects();
+    // Git may change the line ends in a string of several lines.
+    json.to_string().replace("\\r\\n", "\\n")
+}
+
 fn example(key: &str) -> Option<&'static str> {
     Some(KEYS.iter().find(|(known, _)| *known == key)?.1)
 }
@@ -183,13 +193,10 @@ fn config<'a>(
 }
 
 impl Declaration {
-    /// All its keys and values, in one line.
-    pub fn text(&self) -> String {
-        let item = self
-            .manifest
-            .get(&self.level.keys(&["dependencies", &self.name]));
-        let value = item.and_then(|item| item.clone().into_value().ok());
-        value.map(|value| value.to_string()).unwrap_or_default()
+    /// All its keys and values, the same however they are laid out. Vendored crates store its
+    /// digest, so it may never be spelled otherwise: JSON without spaces, with its keys in order.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     fn parse(
@@ -213,6 +220,7 @@ impl Declaration {
             options: Options::default(),
             cpus: Vec::new(),
             config: bindings::Config::default(),
+            text: canonical(value),
         };
         let mut mistakes = Mistakes::default();
         mistakes.keep(names::check(name).map_err(|error| error.or_at(&this.place(&[]))));
@@ -538,6 +546,18 @@ impl<'a> Field<'a> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_declarations_text_ignores_its_layout() {
+        let text = |toml| super::canonical(&super::DeValue::parse(toml).unwrap());
+        let expected = r#"{"async":true,"define":{"N":16},"sources":["b","a\n"]}"#;
+        for toml in [
+            r#"{async=true,define={N=16},sources=["b","a\n"]}"#,
+            "{ sources = [\r\n'b', # first\r\n'''a\r\n'''], define.N = 0x10, async = true }",
+        ] {
+            assert_eq!(text(toml), expected);
+        }
+    }
+
     #[test]
     fn every_key_of_the_bindings_is_known() {
         for key in crate::bindings::Config::KEYS {

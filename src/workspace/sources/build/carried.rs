@@ -16,7 +16,7 @@ use super::{Built, Products};
 use crate::bindings::Header;
 use crate::workspace::cache::Digest;
 use crate::workspace::cargo::lockfile::LOCKFILE;
-use crate::workspace::diagnostic::{IoContext, Result};
+use crate::workspace::diagnostic::{Diagnostic, IoContext, Result};
 use crate::workspace::files;
 use crate::workspace::manifest::MANIFEST;
 use crate::workspace::manifest::declaration::Declaration;
@@ -80,8 +80,7 @@ impl Paths {
 
     fn digest(&self, declaration: &Declaration) -> Digest {
         let sources = Vec::from_iter(self.sources.iter().map(|it| self.place(it)));
-        // Git may change the line ends of a declaration that has several lines.
-        Digest::of_value(&(declaration.text().replace('\r', ""), sources))
+        Digest::of_value(&(declaration.text(), sources))
     }
 }
 
@@ -90,23 +89,34 @@ fn checksum_at(path: &Utf8Path) -> Option<u64> {
 }
 
 /// The copy, if there is one and nothing that it was made from has changed.
-pub(super) fn load(declaration: &Declaration, paths: &Paths) -> Option<Made<Products>> {
-    let [record, module] = paths.of_copy(declaration);
-    let text = fs::read_to_string(record).ok()?;
-    let record: Record<Header> = serde_json::from_str(text.split_once('\n')?.1).ok()?;
+pub(super) fn load(declaration: &Declaration, paths: &Paths) -> Result<Option<Made<Products>>> {
+    #[derive(Deserialize)]
+    struct Head {
+        format: u32,
+    }
+    let [path, module] = paths.of_copy(declaration);
+    let text = fs::read_to_string(&path).unwrap_or_default();
+    let json = text.split_once('\n').unwrap_or_default().1;
+    if serde_json::from_str(json).is_ok_and(|it: Head| it.format > FORMAT) {
+        return Err(Diagnostic::later_format(&path).into());
+    }
+    // A damaged record is as good as none.
+    let Ok(record) = serde_json::from_str::<Record<Header>>(json) else {
+        return Ok(None);
+    };
     let inputs = Vec::from_iter(record.inputs.iter().map(|it| paths.resolve(&it.0)));
     let is_current = record.format == FORMAT
         && record.declaration == paths.digest(declaration)
         && (inputs.iter().zip(&record.inputs)).all(|(path, it)| checksum_at(path) == Some(it.1))
         && (record.module.is_none() || record.module == checksum_at(&module));
-    is_current.then(|| Made {
+    Ok(is_current.then(|| Made {
         inputs,
         outputs: Vec::new(),
         value: Products {
             module: record.module.map(|_| module),
             header: record.header,
         },
-    })
+    }))
 }
 
 impl Built {

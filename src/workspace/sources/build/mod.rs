@@ -85,7 +85,7 @@ impl Builder<'_> {
             _scratch: scratch,
         };
         if copies == Copies::Used
-            && let Some(made) = carried::load(declaration, &paths)
+            && let Some(made) = carried::load(declaration, &paths)?
         {
             return Ok(done(paths, made, Vec::new(), None));
         }
