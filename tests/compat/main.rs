@@ -4,7 +4,8 @@
 //!
 //! | path | holds |
 //! | --- | --- |
-//! | `workspace/` | declarations, modules and profiles, and in `tests/api` a program on the whole API |
+//! | `workspace/` | declarations, modules and profiles, a `guest` if any are built from source, and in `tests/api` a program on the API that was new |
+//! | `registry/` | the npm packages that it declares, as `NAME-VERSION.tgz` |
 //! | `vendored.tar.gz` | that workspace's vendored crates and its lock file |
 //! | `commands.txt` | command lines, with their exit statuses and JSON messages |
 //!
@@ -15,12 +16,16 @@
 mod cross_tools;
 mod record;
 mod release;
-// The command line's tests use the rest of it.
+// The command line's tests use the rest of these two.
 #[allow(dead_code)]
 #[path = "../cli/scratch.rs"]
 mod scratch;
+#[allow(dead_code)]
+#[path = "../cli/downloads/server.rs"]
+mod server;
 mod transcript;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
@@ -28,42 +33,86 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 
-use release::{Release, TEST_THE_API};
-use scratch::{HOST, Scratch, TOOL};
+use release::{FETCH, Release, TEST_THE_API};
+use scratch::{HOST, Scratch};
 use transcript::Transcript;
 
-fn the_program_passes_on_new_crates(release: &Release) {
-    let scratch = release.workspace();
-    scratch.succeeds("cargo wasm-native").omits("warning");
-    passes_its_tests(&scratch);
+/// The program has passed on the stored crates, and today's tool has a part only in their build
+/// scripts. So it is enough that each still links its own library, for every target.
+fn stored_crates_link_their_own_libraries(release: &Release) {
+    let scratch = release.vendored();
+    let stored = contents(&scratch);
+    for (path, index) in &stored {
+        let Some(name) = path.strip_suffix("/lib/index.txt") else {
+            continue;
+        };
+        let enter =
+            format!(r#"cd wasm-native/{name}; export CARGO_MANIFEST_DIR="$PWD" OUT_DIR=../..;"#);
+        scratch.succeeds(&format!(
+            "{enter} rustc --edition 2024 -Ccodegen-units=1 build.rs -o ../../script"
+        ));
+        let libraries = str::from_utf8(index)
+            .unwrap()
+            .lines()
+            .filter_map(|it| it.strip_prefix("library "));
+        for library in libraries {
+            let [target, symbol, ..] = Vec::from_iter(library.split(' '))[..] else {
+                panic!("{path} has `{library}`");
+            };
+            let said = scratch
+                .succeeds(&format!("{enter} TARGET={target} ../../script"))
+                .stdout;
+            let was_asked = !said.contains("WASM_NATIVE_TOOL");
+            assert!(
+                was_asked && said.contains(&format!("WASM_NATIVE_SYMBOL={symbol}\n")),
+                "{name}:\n{said}"
+            );
+        }
+    }
+    assert!(
+        contents(&scratch) == stored,
+        "a build script changed a crate"
+    );
 }
 
-fn vendored_crates_work_and_are_upgraded(release: &Release) {
+fn the_program_passes_on_upgraded_crates(release: &Release) {
     let mut scratch = release.vendored();
     let stored = contents(&scratch);
-    scratch.use_programs(&[]);
-    passes_its_tests(&scratch);
-
-    // Cargo would not run the build scripts again just because the tool has appeared.
-    scratch.use_programs(&[Path::new(TOOL).parent().unwrap()]);
-    scratch.succeeds("touch wasm-native/*/build.rs");
-    passes_its_tests(&scratch);
-    assert!(contents(&scratch) == stored, "plain Cargo changed a crate");
-
-    scratch.succeeds("cargo wasm-native").omits("warning");
+    upgrade(&scratch);
     scratch.succeeds("cargo wasm-native --check");
     let upgraded = contents(&scratch);
-    for (path, _) in &stored {
-        let now = upgraded.iter().find(|(other, _)| other == path);
+    for path in stored.keys() {
         if path.ends_with("lib/index.txt") {
-            let index = String::from_utf8_lossy(&now.expect(path).1);
+            let index = String::from_utf8_lossy(&upgraded[path]);
             let tool = concat!("tool ", env!("CARGO_PKG_VERSION"));
             assert!(index.lines().any(|line| line == tool), "{path}:\n{index}");
         }
-        assert!(now.is_some() || !path.ends_with(".a"), "{path} is gone");
+        assert!(
+            upgraded.contains_key(path) || !path.ends_with(".a"),
+            "{path} is gone"
+        );
     }
     scratch.use_programs(&[]);
-    passes_its_tests(&scratch);
+    let report = scratch.succeeds(TEST_THE_API).stdout;
+    assert!(report.contains("... ok\n"), "{report}");
+}
+
+/// So the program passes on these too.
+fn new_crates_are_like_upgraded_ones(release: &Release) {
+    let (mut new, upgraded) = (release.workspace(), release.vendored());
+    release.use_compilers(&mut new);
+    upgrade(&new);
+    upgrade(&upgraded);
+    let (new, upgraded) = (contents(&new), contents(&upgraded));
+    for (path, text) in &upgraded {
+        let Some((name, _)) = path.split_once("/src/") else {
+            continue;
+        };
+        // Other compilers may number a guest's exports otherwise.
+        let is_built = upgraded.contains_key(&format!("{name}/guest/{name}.wasm"));
+        let is_alike = |new: &Vec<u8>| new == text || is_built && api(new) == api(text);
+        assert!(new.get(path).is_some_and(is_alike), "{path} differs");
+    }
 }
 
 fn profiles_are_used(release: &Release) {
@@ -92,14 +141,21 @@ fn commands_and_messages_stay(release: &Release) {
 }
 
 #[track_caller]
-fn passes_its_tests(scratch: &Scratch) {
-    let report = scratch.succeeds(TEST_THE_API).stdout;
-    assert!(report.contains("... ok\n"), "{report}");
+fn upgrade(scratch: &Scratch) {
+    scratch.succeeds(FETCH);
+    scratch.succeeds("cargo wasm-native").omits("warning");
 }
 
-fn contents(scratch: &Scratch) -> Vec<(String, Vec<u8>)> {
+fn contents(scratch: &Scratch) -> BTreeMap<String, Vec<u8>> {
     let files = scratch.files("wasm-native").into_iter();
-    Vec::from_iter(files.map(|(path, (bytes, _))| (path.display().to_string(), bytes)))
+    BTreeMap::from_iter(files.map(|(path, (bytes, _))| (path.display().to_string(), bytes)))
+}
+
+fn api(code: &[u8]) -> BTreeSet<&str> {
+    let lines = str::from_utf8(code).unwrap().lines().map(str::trim);
+    lines
+        .filter(|it| it.starts_with("pub ") || it.starts_with("fn "))
+        .collect()
 }
 
 macro_rules! named {
@@ -117,19 +173,24 @@ fn main() -> ExitCode {
     })];
     for version in Release::versions() {
         for (name, check) in named![
-            the_program_passes_on_new_crates,
-            vendored_crates_work_and_are_upgraded,
+            stored_crates_link_their_own_libraries,
+            the_program_passes_on_upgraded_crates,
+            new_crates_are_like_upgraded_ones,
             profiles_are_used,
             commands_and_messages_stay
         ] {
             let release = Release::of(&version);
-            let has_no_library =
-                name.starts_with("vendored") && !record::TARGETS.contains(&&**HOST);
+            let has_no_library = name.starts_with("the_program") && !release.has_library_for(&HOST);
+            let lacks_compilers = name.starts_with("new")
+                && release.has_guests()
+                && ["C_GUESTS", "CROSS_RUST"]
+                    .iter()
+                    .any(|it| std::env::var_os(it).is_none());
             let trial = Trial::test(format!("{version}::{name}"), move || {
                 check(&release);
                 Ok(())
             });
-            trials.push(trial.with_ignored_flag(has_no_library));
+            trials.push(trial.with_ignored_flag(has_no_library || lacks_compilers));
         }
     }
     if cfg!(windows) {

@@ -11,8 +11,10 @@ use serde_json::{Value, json};
 use crate::scratch::Scratch;
 
 /// Programs match on the values of these. Those of other keys may change, but not their types.
-const FIXED: &str = "reason format_version name package from module function target cpu cpus \
-    features state level line library sha256 bytes kept";
+const FIXED: &str = "format_version name package from module function target cpu cpus features \
+    state level line library sha256 bytes kept known_as";
+/// The names inside these are each release's own. Only the type of their values stays.
+const OPEN: [&str; 3] = ["baseline", "fallbacks", "timings"];
 
 pub struct Transcript(Vec<Step>);
 
@@ -82,7 +84,9 @@ impl Transcript {
                 lost.push(format!("`{command}` ended with {statuses}:\n{stderr}"));
             }
             for message in &old.messages {
-                if !new.messages.iter().any(|it| covers(it, message, false)) {
+                let mut alike =
+                    (new.messages.iter()).filter(|it| it["reason"] == message["reason"]);
+                if !alike.any(|it| covers(it, message, false)) {
                     let printed = json!(new.messages);
                     lost.push(format!(
                         "`{command}` printed {printed}\nand nothing like {message}"
@@ -99,7 +103,13 @@ fn covers(new: &Value, old: &Value, is_fixed: bool) -> bool {
     match (new, old) {
         (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, old)| {
             let is_fixed = FIXED.split_whitespace().any(|fixed| fixed == key);
-            new.get(key).is_some_and(|new| covers(new, old, is_fixed))
+            match (new.get(key), old) {
+                (Some(Value::Object(new)), Value::Object(old)) if OPEN.contains(&&**key) => {
+                    (old.values().take(1))
+                        .all(|old| new.values().all(|new| covers(new, old, false)))
+                }
+                (new, _) => new.is_some_and(|new| covers(new, old, is_fixed)),
+            }
         }),
         (Value::Array(new), Value::Array(old)) => {
             (old.iter()).all(|old| new.iter().any(|new| covers(new, old, is_fixed)))
@@ -126,13 +136,14 @@ impl fmt::Display for Transcript {
 }
 
 pub fn a_lost_key_is_noticed() {
-    let old = json!({"name": "a", "count": 1, "items": [{"kept": true, "type": "x"}]});
+    let old = json!({"name": "a", "count": 1, "items": [{"kept": true, "type": "x"}], "timings": {"a": 0.5}});
     let changed = |pointer: &str, value: Value| {
         let mut new = old.clone();
         *new.pointer_mut(pointer).unwrap() = value;
         covers(&new, &old, false)
     };
     assert!(changed("/count", json!(2)));
+    assert!(changed("/timings", json!({"b": 1.5})));
     assert!(changed(
         "/items/0",
         json!({"kept": true, "type": "y", "more": 0})
@@ -143,6 +154,8 @@ pub fn a_lost_key_is_noticed() {
         ("/count", json!(1.5)),
         ("/count", Value::Null),
         ("/items", json!([])),
+        ("/timings", json!({"a": "0.5"})),
+        ("/timings", Value::Null),
         ("/items/0", json!({"kept": true})),
     ] {
         assert!(!changed(pointer, value), "{pointer}");

@@ -1,0 +1,1 @@
+#error "`sources` takes this file out"

@@ -1,0 +1,12 @@
+(module
+  (import "env" "lookup" (func $lookup (param i32) (result i32)))
+  (import "clock" "tick" (func $tick (param i64) (result i64)))
+  (memory (export "memory") 1)
+  (table (export "table") funcref (elem $tock $handle))
+  (func (export "malloc") (param i32) (result i32) (i32.const 64))
+  (func (export "free") (param i32))
+  (func $handle (export "handle") (param i32) (result i32) (i32.add (call $lookup (local.get 0)) (i32.const 1)))
+  (func $tock (export "tock") (result i64) (call $tick (i64.const 1)))
+  (func (export "apply") (param i32 i32) (result i32) (call_indirect (param i32) (result i32) (local.get 1) (local.get 0)))
+  (func (export "first") (param i32) (result i32) (i32.load8_u (local.get 0)))
+  (func (export "spin") (loop (br 0))))
