@@ -63,11 +63,16 @@ impl JsError {
 
 impl fmt::Display for JsError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&printable(&self.message))
     }
 }
 
 impl std::error::Error for JsError {}
+
+/// A module must not reach the terminal with control characters.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
+}
 
 /// For what JavaScript would do and this crate cannot. Glue cannot catch it and go another way.
 pub(crate) fn unsupported<T>(what: impl fmt::Display) -> Completion<T> {

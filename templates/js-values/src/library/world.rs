@@ -8,7 +8,7 @@ use runtime::Trap;
 
 use super::arrays::view_of;
 use super::{Args, Native, class, function, namespace, wrong_receiver};
-use crate::error::{Completion, unsupported};
+use crate::error::{Completion, printable, unsupported};
 use crate::realm::Js;
 use crate::value::{Cell, Value};
 
@@ -99,7 +99,7 @@ fn log(js: &mut Js, _: Value, args: Args) -> Completion {
         js.realm.panic = Some(message.to_owned());
     } else {
         // As in Node, a console that cannot be written to fails nothing.
-        _ = writeln!(std::io::stderr(), "{line}");
+        _ = writeln!(std::io::stderr(), "{}", printable(&line));
     }
     Ok(Value::Undefined)
 }

@@ -129,6 +129,15 @@ fn views_share_their_buffer_and_stay_inside_it() {
 }
 
 #[test]
+fn an_error_prints_no_control_characters() {
+    with_js(|js| {
+        let trap = js.thrown(Value::literal("a\u{1b}c\r\nb"));
+        assert_eq!(trap.to_string(), "ac\nb");
+        Ok(())
+    });
+}
+
+#[test]
 fn no_size_gets_past_the_limit() {
     with_js(|js| {
         for path in ["Array", "ArrayBuffer", "Float64Array"] {
