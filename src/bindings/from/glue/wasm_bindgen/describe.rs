@@ -19,7 +19,7 @@ impl Module<'_> {
             let Ok(export) = self.export(wrapper.export()) else {
                 continue;
             };
-            let function = (self.check_conventions())
+            let function = (self.conventions.clone())
                 .and_then(|()| wrappers::function(&self, class, wrapper, &mut frees));
             match function {
                 Ok(function) => typed.functions.push(function),

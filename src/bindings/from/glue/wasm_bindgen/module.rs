@@ -1,11 +1,11 @@
 //! Glue together with its module: the exports that it relies on, and the types that it declares.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::shims::{self, Translated};
 use super::trace::{self, Form, Term};
-use super::{Class, Described, Enum, REFERENCE, Reason, START, collect, not_understood};
+use super::{Class, Described, Enum, REFERENCE, Reason, Role, START, collect, not_understood};
 use crate::abi::{ExternType, FuncType, RefType, ValType};
 use crate::bindings::from::{Declared, Export, Import};
 use crate::bindings::model::names::{Scope, quoted};
@@ -30,12 +30,18 @@ pub struct Module<'a> {
     /// The table of `externref`s.
     pub(super) references: Option<u32>,
     pub(super) malloc: RefCell<Option<usize>>,
+    /// An error if values cannot cross at all.
+    pub(super) conventions: Result<(), Reason>,
+    /// Each by its class and its name.
+    pub(super) methods: HashSet<(&'a str, &'a str)>,
 }
 
 impl<'a> Module<'a> {
     pub fn new(described: &'a Described, declared: &'a Declared<'a>) -> Self {
         let exports = declared.names.exports.iter();
         let holds_references = |it: &&Export| matches!(&it.wasm.ty, ExternType::Table(ty) if ty.element == RefType::EXTERN);
+        let wrappers = described.wrappers();
+        let methods = wrappers.filter(|it| matches!(it.1.role, Role::Method));
         let mut this = Self {
             described,
             declared,
@@ -48,7 +54,10 @@ impl<'a> Module<'a> {
             places: HashMap::new(),
             handles: HashMap::new(),
             malloc: RefCell::new(None),
+            conventions: Ok(()),
+            methods: methods.map(|(class, it)| (class, &*it.name)).collect(),
         };
+        this.conventions = this.check_conventions();
         this.declare_types();
         this
     }
@@ -169,8 +178,7 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Fails if values cannot cross at all.
-    pub(super) fn check_conventions(&self) -> Result<(), Reason> {
+    fn check_conventions(&self) -> Result<(), Reason> {
         let interface = self.declared.interface;
         let types = (interface.imports.iter().map(|it| &it.ty))
             .chain(interface.exports.iter().map(|it| &it.ty));
@@ -201,7 +209,7 @@ impl<'a> Module<'a> {
             .get(&import.wasm.name)
             .zip(import.func());
         let (shim, ty) = shim.ok_or("the glue does not define it")?;
-        self.check_conventions()?;
+        self.conventions.clone()?;
         shims::translate(self, &collect::shim_function(shim, ty.params.len()), ty)
     }
 

@@ -101,16 +101,13 @@ pub fn function(
         None => return Err(not_understood("how its class frees an object")),
     };
     let given = Vec::from_iter(member.params.iter().map(|it| Some(it.name.clone())));
-    let is_twin = |(owner, it): (&str, &Wrapper)| {
-        matches!(it.role, Role::Method) && owner == class && it.name == wrapper.name
-    };
     let types = params.iter().map(Param::rust_type);
     Ok(Function {
         name: match wrapper.role {
             _ if owner == Owner::Instance && export.is_renamed() => export.name.into(),
             Role::Constructor => "new".into(),
             Role::Setter | Role::StaticSetter => format!("set_{}", wrapper.name),
-            Role::Static if module.described.wrappers().any(is_twin) => {
+            Role::Static if module.methods.contains(&(class, &*wrapper.name)) => {
                 format!("{}_static", wrapper.name)
             }
             Role::Method | Role::Static => wrapper.name.clone(),
