@@ -6,6 +6,8 @@
 #![deny(missing_docs, unsafe_op_in_unsafe_fn)]
 // The manifest has the features `async` and `fuel` only in a workspace that uses them.
 #![allow(unexpected_cfgs)]
+// Clippy overlooks the `const` where thread-locals are the system's, as with MinGW.
+#![allow(clippy::missing_const_for_thread_local)]
 
 mod abi;
 mod backtrace;

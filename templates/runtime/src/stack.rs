@@ -74,9 +74,19 @@ impl ThreadStack {
         self.id.set(0);
     }
 
+    /// Whether the system takes a fiber for the thread. A call there must not pass for a plain one.
+    #[inline]
+    fn is_hidden(&self) -> bool {
+        #[cfg(feature = "async")]
+        if self.fiber.get().is_some() {
+            return sys::running_stack_end().is_some();
+        }
+        false
+    }
+
     #[inline]
     fn forget_if_left(&self) {
-        let has_left = |end| self.whole.get().is_some_and(|it| it.low != end);
+        let has_left = |end| self.is_hidden() || self.whole.get().is_some_and(|it| it.low != end);
         if sys::running_stack_end().is_some_and(has_left) {
             self.whole.set(None);
             self.forget_usable();
@@ -91,9 +101,7 @@ impl ThreadStack {
     }
 
     pub fn whole(&self) -> Stack {
-        #[cfg(feature = "async")]
-        if sys::running_stack_end().is_some() && self.fiber.get().is_some() {
-            // A call on a fiber must not pass for a plain one.
+        if self.is_hidden() {
             return Stack::from(0..0);
         }
         self.forget_if_left();
