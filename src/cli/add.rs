@@ -9,7 +9,6 @@ use super::session::{Environment, Session};
 use super::update::Update;
 use crate::workspace::cache::Access;
 use crate::workspace::diagnostic::{Diagnostic, Result};
-use crate::workspace::files;
 use crate::workspace::generate::vendor::Vendoring;
 use crate::workspace::manifest::Manifest;
 use crate::workspace::manifest::declaration::{Declaration, Level};
@@ -18,6 +17,7 @@ use crate::workspace::manifest::members::Workspace;
 use crate::workspace::manifest::names;
 use crate::workspace::manifest::source::{Remote, Source};
 use crate::workspace::project::Project;
+use crate::workspace::{files, system};
 
 #[derive(clap::Args)]
 pub struct Add {
@@ -81,7 +81,10 @@ impl New {
         let file = Utf8Path::new(&args.module);
         let (source, path) = match (&args.from, Argument::parse(&args.module)?) {
             (Some(_), Some(_)) => refuse("`--from` goes only with a file"),
-            (Some(package), None) => (Source::Package(package.clone()), file.to_owned()),
+            (Some(package), None) => {
+                let path = system::with_slashes(file.to_owned());
+                (Source::Package(package.clone()), path)
+            }
             (None, None) => {
                 let path = way_to(&session.environment.absolute(file), folder);
                 (Source::Manifest, path)

@@ -156,7 +156,8 @@ pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
     let (cache, toolchain) = (&compiler.cache, &environment.toolchain);
     let host = toolchain::parse_target(&toolchain.host(cache)?)?;
     let target = args.target(environment, cache, &host)?;
-    args.check_paths()?;
+    let output = args.output(&target);
+    args.check_paths(output.as_deref())?;
 
     let path = environment.absolute(&args.file);
     let mut file = compiler.open(&path)?;
@@ -181,7 +182,7 @@ pub fn run(environment: &Environment, args: &Exec) -> Result<()> {
         status: &|verb, message| environment.shell.status(verb, message),
     };
     let settings = args.settings(&command);
-    if let Some(output) = &args.output {
+    if let Some(output) = &output {
         let program = linker.link(&job, &command, &settings)?;
         files::write_executable(&environment.absolute(output), &program).doing("write", output)?;
         environment.shell.status("Finished", output);
@@ -237,9 +238,18 @@ impl Exec {
         }
     }
 
+    /// Windows runs only a file that has an extension.
+    fn output(&self, target: &Target) -> Option<Utf8PathBuf> {
+        let typed = self.output.clone()?;
+        Some(match typed.extension().is_some() || typed.is_dir() {
+            true => typed,
+            false => target.executable(typed.as_str()).into(),
+        })
+    }
+
     /// Finds these mistakes before a compilation that may take minutes.
-    fn check_paths(&self) -> Result<()> {
-        let Some(output) = &self.output else {
+    fn check_paths(&self, output: Option<&Utf8Path>) -> Result<()> {
+        let Some(output) = output else {
             let mut grants = self.dir.iter().chain(&self.read_only_dir);
             return grants
                 .try_for_each(|it| fs::read_dir(&it.host).map(drop).doing("grant", &it.host));

@@ -54,9 +54,8 @@ pub fn run(environment: &Environment, forwarded: &Forwarded) -> Result<ExitCode>
         shell.note(&Diagnostic::new(
             "the command failed, so no profile was saved",
         ));
-        return Ok(ExitCode::from(
-            status.code().map_or(FAILURE, |code| code as u8),
-        ));
+        let code = status.code().and_then(|code| u8::try_from(code).ok());
+        return Ok(ExitCode::from(code.unwrap_or(FAILURE)));
     }
     for module in &update.plans[0].modules {
         match profile_file::save(&module.profile, &module.file, &counts)? {

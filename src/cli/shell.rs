@@ -179,7 +179,7 @@ fn render(level: Level, diagnostic: &Diagnostic, renderer: Renderer) -> String {
         return Vec::from_iter(lines).join("\n");
     };
     let snippet = Snippet::source(&*place.text)
-        .path(shown(&place.path).as_str())
+        .path(shown(&place.path).into_string())
         .annotation(AnnotationKind::Primary.span(place.span.clone()));
     let remarks = remarks.map(|(level, text)| level.message(text));
     renderer.render(&[title.element(snippet).elements(remarks)]) + "\n"

@@ -99,7 +99,7 @@ fn print_difference(shell: &Shell, path: &Utf8Path, new: &[u8]) {
         return;
     };
     let [old, new] = [&*old, new].map(|text| text.replace("\r\n", "\n"));
-    let name = shown(path).as_str();
+    let name = &shown(path).into_string();
     let difference = similar::TextDiff::from_lines(&old, &new)
         .unified_diff()
         .header(name, name)

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::system;
 use crate::spelling::nearest;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -105,18 +106,22 @@ impl Diagnostic {
             io::ErrorKind::StorageFull
             | io::ErrorKind::QuotaExceeded
             | io::ErrorKind::FileTooLarge => failure.help("make room on the disk and try again"),
+            _ if system::is_held(error) => {
+                failure.help("close the program that has it open, or check its permissions")
+            }
             _ => failure,
         }
     }
 }
 
-/// A path as messages give it: relative when it lies under the current folder.
-pub fn shown(path: &Utf8Path) -> &Utf8Path {
+/// A path as messages give it: relative when it lies under the current folder, and with `/`, as
+/// in a manifest.
+pub fn shown(path: &Utf8Path) -> Utf8PathBuf {
     let relative = std::env::current_dir().map(|current| path.strip_prefix(current));
-    match relative {
-        Ok(Ok(relative)) if relative != "" => relative,
-        _ => path,
-    }
+    system::with_slashes(match relative {
+        Ok(Ok(relative)) if relative != "" => relative.to_owned(),
+        _ => path.to_owned(),
+    })
 }
 
 impl Error {

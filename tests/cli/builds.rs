@@ -1,8 +1,6 @@
 //! Building with the tool and with plain Cargo.
 
-use std::path::Path;
-
-use crate::scratch::{Scratch, TOOL, answering, package, printing};
+use crate::scratch::{Scratch, answering, package, printing, tool_folder};
 
 pub fn the_readme_reaches_a_first_call() {
     let readme = include_str!("../../README.md");
@@ -113,7 +111,7 @@ pub fn cargo_checks_without_the_tool() {
     scratch.use_programs(&[]);
     scratch.succeeds("cargo check");
     scratch.fails("cargo build", "cargo install --path");
-    scratch.use_programs(&[Path::new(TOOL).parent().unwrap()]);
+    scratch.use_programs(&[&tool_folder()]);
     scratch.prints("cargo run", "1");
 }
 

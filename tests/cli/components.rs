@@ -78,7 +78,8 @@ pub fn a_command_runs_with_its_grants() {
     );
     assert!(!scratch.path("new").exists());
     scratch.succeeds("cargo wasm-native exec --dir . --allow-lookup localhost create.wasm -- new");
-    scratch.succeeds("cargo wasm-native exec --dir . -o create create.wasm && ./create other");
+    scratch
+        .succeeds("cargo wasm-native exec --dir . -o create create.wasm; $RUN ./create$EXE other");
     assert!(scratch.path("new").exists() && scratch.path("other").exists());
 }
 

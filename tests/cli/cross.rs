@@ -1,11 +1,10 @@
 //! Building for other machines, and running the result under qemu or Wine.
 
 use std::fs;
-use std::path::Path;
 use std::sync::Once;
 
 use crate::cross_tools;
-use crate::scratch::{Scratch, TOOL, answering, package, printing, shared_target_dir};
+use crate::scratch::{Scratch, answering, package, printing, shared_target_dir, tool_folder};
 
 const AARCH64_RUNNER: &str = "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER";
 
@@ -185,7 +184,7 @@ pub fn a_missing_linker_is_reported() {
     scratch.write_program("unlinkable");
     let bare_path = format!(
         "PATH='{}:{}'",
-        Path::new(TOOL).parent().unwrap().display(),
+        tool_folder().display(),
         cross_tools::tool("").display()
     );
     scratch

@@ -54,11 +54,16 @@ pub fn a_command_stays_inside_its_directories() {
     const READ_ONLY: i32 = 69;
     let scratch = scratch();
     scratch.succeeds("mkdir box; ln -s .. box/up");
+    // Wine shows a link as the folder that it leads to.
+    let through_up = match crate::cross_tools::windows_host() {
+        Some(_) => r"--dir box -- '..\new'",
+        None => "--dir box -- up/new",
+    };
     for (flags, status) in [
         ("-- new", NO_DIRECTORY),
         ("--read-only-dir box -- new", READ_ONLY),
         ("--dir box -- ../new", OUTSIDE),
-        ("--dir box -- up/new", OUTSIDE),
+        (through_up, OUTSIDE),
         ("--dir box -- \"$PWD/new\"", OUTSIDE),
         ("--dir box -- new", 0),
     ] {
@@ -118,13 +123,16 @@ pub fn an_executable_stands_alone() {
         "cargo wasm-native exec echo.wat -o app --dir data::/d --env A=1 --env B -- first",
     );
     scratch.succeeds("cargo wasm-native exec echo.wat -o plain; rm echo.wat");
-    scratch.fails("./app", "cannot grant `data`");
-    let run = "mkdir data; env -i B=2 C=3 ./app dir . .";
+    scratch.fails("$RUN ./app$EXE", "cannot grant `data`");
+    let run = "mkdir data; B=2 C=3 $RUN ./app$EXE dir . .";
     assert_eq!(
         outcome(&scratch, run),
         (5, "echo.wat|first|dir|.|.|A=1|B=2|/d|".into())
     );
-    assert_eq!(outcome(&scratch, "./plain"), (1, "echo.wat|".into()));
+    assert_eq!(
+        outcome(&scratch, "$RUN ./plain$EXE"),
+        (1, "echo.wat|".into())
+    );
 }
 
 pub fn a_link_that_an_older_release_left_is_not_written_through() {
@@ -211,8 +219,7 @@ pub fn a_flag_that_may_be_the_guests_is_refused() {
     assert_eq!(scratch.read("out.txt"), "my notes");
     let plain = "cargo wasm-native exec echo.wat --env A=1 - b";
     assert_eq!(outcome(&scratch, plain), (3, "echo.wat|-|b|A=1|".into()));
-    let twice =
-        "cargo wasm-native exec -o app echo.wat a; cargo wasm-native exec echo.wat -o app; ./app";
+    let twice = "cargo wasm-native exec -o app echo.wat a; cargo wasm-native exec echo.wat -o app; $RUN ./app$EXE";
     assert_eq!(outcome(&scratch, twice), (1, "echo.wat|".into()));
 }
 
@@ -238,7 +245,7 @@ pub fn the_guests_own_project_does_not_get_in_the_way() {
         "[build]\ntarget = 'wasm32-wasip1'\nrustflags = ['-C', 'link-arg=--max-memory=65536']\n\
          [source]\ncrates-io.replace-with = 'here'\nhere.directory = 'vendor'\n",
     );
-    let written = "mkdir vendor; cargo wasm-native exec echo.wat -o app; ./app";
+    let written = "mkdir vendor; cargo wasm-native exec echo.wat -o app; $RUN ./app$EXE";
     assert_eq!(outcome(&scratch, written), (1, "echo.wat|".into()));
     scratch.succeeds("cargo wasm-native inspect echo.wat");
 
@@ -270,7 +277,7 @@ pub fn an_emscripten_command_runs_too() {
     let growth = r#"(module (import "env" "emscripten_notify_memory_growth" (func (param i32)))"#;
     scratch.replace("echo.wat", "(module", growth);
     scratch.replace("echo.wat", r#"(memory (export "other") 0)"#, "");
-    let written = "cargo wasm-native exec --emscripten 3.1.50 -o app echo.wat a; ./app b";
+    let written = "cargo wasm-native exec --emscripten 3.1.50 -o app echo.wat a; $RUN ./app$EXE b";
     assert_eq!(outcome(&scratch, written), (3, "echo.wat|a|b|".into()));
     assert_eq!(
         outcome(&scratch, "cargo wasm-native exec threads.wat").0,

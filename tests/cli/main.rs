@@ -7,6 +7,7 @@
 //! - `INSTALL=1` adds installing the tool from its package and from Git.
 //! - `CORPUS=DIR`, the downloaded modules, adds running one of them with `exec`.
 //! - `WASI_TESTSUITE=DIR`, a checkout of that suite with its built programs, adds all of those.
+//! - `WINDOWS_HOST=DIR`, with `CROSS_RUST`, tests the tool for Windows instead, under Wine.
 //! - `SNAPSHOTS=overwrite` updates the files in `cases/`.
 
 mod builds;
@@ -28,6 +29,7 @@ mod snapshots;
 mod sources;
 mod vendor;
 mod wasi_testsuite;
+mod windows;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -136,12 +138,25 @@ fn main() {
         vendor::crates_of_another_release_build_as_they_are,
         vendor::a_published_wrapper_can_be_patched_and_names_its_targets,
         vendor::vendored_crates_build_and_package_without_the_tool,
+        windows::ctrl_c_is_left_to_the_command["WINDOWS_HOST"],
+        windows::a_file_that_is_held_open_changes_nothing["WINDOWS_HOST"],
+        windows::any_spelling_of_a_path_will_do["WINDOWS_HOST"],
+        windows::a_module_may_lie_on_another_drive["WINDOWS_HOST"],
+        windows::a_module_is_not_named_after_a_device["WINDOWS_HOST"],
+        windows::both_systems_generate_the_same["WINDOWS_HOST"],
     ]);
     #[cfg(target_os = "linux")]
     trials.extend(trials![cache::an_unchanged_module_is_not_read]);
-    if cfg!(windows) {
+    let is_out_of_reach = |name: &str| match cross_tools::windows_host() {
+        Some(_) => windows::OUT_OF_REACH.iter().any(|it| name.contains(it)),
         // They are written for a POSIX shell and its tools.
-        trials = Vec::from_iter(trials.into_iter().map(|it| it.with_ignored_flag(true)));
-    }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+        None => cfg!(windows),
+    };
+    let trials = trials
+        .into_iter()
+        .map(|it| match is_out_of_reach(it.name()) {
+            true => it.with_ignored_flag(true),
+            false => it,
+        });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

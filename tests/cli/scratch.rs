@@ -15,8 +15,20 @@ use crate::cross_tools;
 pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-wasm-native");
 pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// The folder of the tool that is tested.
+pub fn tool_folder() -> PathBuf {
+    let own = || Path::new(TOOL).with_file_name("");
+    cross_tools::windows_host().map_or_else(own, |host| host.join("tool"))
+}
+
+/// The folder of the Cargo and the rustc that it is tested with.
+fn toolchain() -> PathBuf {
+    let own = || Path::new(env!("CARGO")).with_file_name("");
+    cross_tools::windows_host().map_or_else(own, |host| host.join("rust/Library/bin"))
+}
+
 pub static HOST: LazyLock<String> = LazyLock::new(|| {
-    let output = Command::new("rustc")
+    let output = Command::new(toolchain().join("rustc"))
         .args(["--print", "host-tuple"])
         .output();
     String::from_utf8(output.unwrap().stdout)
@@ -71,7 +83,12 @@ impl Scratch {
         scratch.set("CARGO_NET_OFFLINE", "true");
         scratch.set("CARGO_PROFILE_DEV_DEBUG", "false");
         scratch.set("CARGO_INCREMENTAL", "0");
-        scratch.use_programs(&[Path::new(TOOL).parent().unwrap()]);
+        scratch.use_programs(&[&tool_folder()]);
+        if cross_tools::windows_host().is_some() {
+            // For starting a program that a test has built.
+            scratch.set("RUN", cross_tools::tool("run-windows"));
+            scratch.set("EXE", ".exe");
+        }
         scratch
     }
 
@@ -103,14 +120,13 @@ impl Scratch {
         let inherited = env::var_os("PATH").unwrap();
         let rest = env::split_paths(&inherited)
             .filter(|folder| !folder.join("cargo-wasm-native").exists());
-        let toolchain = Path::new(env!("CARGO")).parent().unwrap();
-        let first = folders.iter().chain([&toolchain]).map(PathBuf::from);
+        let first = folders.iter().map(PathBuf::from).chain([toolchain()]);
         self.set("PATH", env::join_paths(first.chain(rest)).unwrap());
     }
 
     /// Uses the Rust that has the libraries for other targets.
     pub fn use_cross_rust(&mut self) {
-        self.use_programs(&[Path::new(TOOL).parent().unwrap(), &cross_tools::tool("")]);
+        self.use_programs(&[&tool_folder(), &cross_tools::tool("")]);
     }
 
     /// The same, with the linker and the runner for `triple`.
@@ -261,6 +277,7 @@ impl Scratch {
 
     /// The `file:` URL of a folder.
     pub fn url(&self, relative: &str) -> String {
+        let drive = cross_tools::windows_host().map_or("", |_| "/Z:");
         let path = self.path(relative).into_os_string().into_encoded_bytes();
         let encoded = path.into_iter().map(|byte| {
             match byte.is_ascii_alphanumeric() || b"/.-_".contains(&byte) {
@@ -268,12 +285,13 @@ impl Scratch {
                 false => format!("%{byte:02X}"),
             }
         });
-        format!("file://{}", String::from_iter(encoded))
+        format!("file://{drive}{}", String::from_iter(encoded))
     }
 }
 
 pub fn shared_target_dir() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cli target é")
+    let home = cross_tools::windows_host().unwrap_or(env!("CARGO_TARGET_TMPDIR").into());
+    home.join("cli target é")
 }
 
 impl Outcome {

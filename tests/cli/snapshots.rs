@@ -9,6 +9,7 @@ use std::path::Path;
 use libtest_mimic::Trial;
 use snapbox::{Data, assert_data_eq};
 
+use crate::cross_tools;
 use crate::scratch::{CHECKOUT, HOST, Scratch};
 
 pub fn trials() -> Vec<Trial> {
@@ -64,8 +65,23 @@ fn transcript(scratch: &Scratch, command: &str) -> String {
         0 => {}
         status => writeln!(transcript, "[status {status}]").unwrap(),
     }
+    if cross_tools::windows_host().is_some() {
+        transcript = transcript
+            .split_inclusive('\n')
+            .map(without_drive)
+            .collect();
+    }
     transcript
         .replace(scratch.root.to_str().unwrap(), "[ROOT]")
         .replace(&*HOST, "[HOST]")
         + "\n"
+}
+
+/// With its absolute paths as they are outside Wine.
+fn without_drive(line: &str) -> String {
+    let separator = if line.starts_with("> {") { r"\\" } else { r"\" };
+    match line.contains("Z:") {
+        true => line.replace(separator, "/").replace("Z:/", "/"),
+        false => line.to_owned(),
+    }
 }

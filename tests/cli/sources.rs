@@ -1,9 +1,8 @@
 //! Guests that are built from source code, as their authors and their users meet them.
 
-use std::path::Path;
 use std::process::Command;
 
-use crate::scratch::{Scratch, TOOL, package};
+use crate::scratch::{Scratch, package, tool_folder};
 
 /// A package `name` that prints the `answer` of its C guest, which is 11.
 fn c_program(name: &str, more_keys: &str) -> Scratch {
@@ -100,7 +99,7 @@ pub fn a_vendored_guest_needs_no_clang() {
 
     scratch.replace("c/inner é.h", "TENS 1", "TENS 2");
     scratch.fails("cargo build", "has changed since it was vendored");
-    scratch.use_programs(&[Path::new(TOOL).parent().unwrap()]);
+    scratch.use_programs(&[&tool_folder()]);
     (scratch.fails("cargo wasm-native build", "which is no Clang")).says("wasi-sdk");
     scratch.prints("unset WASI_SDK_PATH; cargo wasm-native run", "21");
     scratch.succeeds("unset WASI_SDK_PATH; cargo wasm-native vendor --undo");
@@ -163,7 +162,9 @@ pub fn a_debugger_stops_at_a_line_of_c() {
 
 pub fn the_example_follows_its_rust_guest() {
     let mut scratch = Scratch::building();
-    scratch.use_cross_rust();
+    if crate::cross_tools::windows_host().is_none() {
+        scratch.use_cross_rust();
+    }
     scratch.copy_from_checkout("example-workspace/from-source", "");
     scratch.prints(
         "cargo wasm-native run --locked",

@@ -1,12 +1,10 @@
 //! Vendored crates, on a machine without the tool.
 
-use std::path::Path;
-
-use crate::scratch::{HOST, Scratch, TOOL, answering, package, printing};
+use crate::scratch::{HOST, Scratch, answering, package, printing, tool_folder};
 
 pub fn vendored_crates_build_and_package_without_the_tool() {
     let mut scratch = Scratch::building();
-    let with_tool = [Path::new(TOOL).parent().unwrap()];
+    let with_tool = [&*tool_folder()];
     scratch.write_program("vendored");
     scratch.succeeds(&format!(
         "cargo wasm-native vendor --target {} --target aarch64-apple-darwin",

@@ -11,6 +11,11 @@ pub fn chosen_target() -> Option<String> {
     env::var("WAST_TARGET").ok().filter(|it| !it.is_empty())
 }
 
+/// Where `windows-host` has put the programs that the command line's tests are to run under Wine.
+pub fn windows_host() -> Option<PathBuf> {
+    env::var_os("WINDOWS_HOST").map(PathBuf::from)
+}
+
 pub fn tool(name: &str) -> PathBuf {
     let rust = env::var_os("CROSS_RUST").expect("this target needs CROSS_RUST");
     Path::new(&rust).join("bin").join(name)

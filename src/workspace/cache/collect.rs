@@ -121,9 +121,7 @@ fn remove_entry(entry: &Utf8Path, name: &str, removed: &mut Removed) -> io::Resu
             removed.bytes += remove(&path)?;
         }
     }
-    remove(&entry.join(LOCK))?;
-    _ = fs::remove_dir(entry);
-    Ok(())
+    remove_lock(entry, lock)
 }
 
 fn remove_whole(folder: &Utf8Path, removed: &mut Removed) -> io::Result<()> {
@@ -134,7 +132,23 @@ fn remove_whole(folder: &Utf8Path, removed: &mut Removed) -> io::Result<()> {
     for path in files::walk(folder, |_| true) {
         removed.bytes += fs::metadata(path)?.len();
     }
-    fs::remove_dir_all(folder)
+    for path in files::children(folder) {
+        if path.is_dir() {
+            fs::remove_dir_all(path)?;
+        } else if file_name(&path) != LOCK {
+            remove(&path)?;
+        }
+    }
+    remove_lock(folder, lock)
+}
+
+/// Also deletes the folder, if nothing else is in it.
+fn remove_lock(folder: &Utf8Path, lock: fs::File) -> io::Result<()> {
+    remove(&folder.join(LOCK))?;
+    // On some of Windows's file systems, a deleted file stays until it is closed.
+    drop(lock);
+    _ = fs::remove_dir(folder);
+    Ok(())
 }
 
 /// Deletes a file and gives its size.

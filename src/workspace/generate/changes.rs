@@ -1,5 +1,6 @@
 //! The changes that would bring a workspace's files up to date. They are worked out in full
-//! before any is made, so a mistake or a full disk leaves every file as it was.
+//! before any is made, so a mistake, a full disk or a file that is held open leaves every file as
+//! it was.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -158,11 +159,15 @@ impl Changes {
                 Change::Replace(bytes) => {
                     // A manifest may be a link, and a crash must not leave it empty.
                     let real = path.canonicalize_utf8().doing("write", path)?;
+                    system::check_removable(real.as_ref()).doing("write", path)?;
                     let file = files::stage(&real, bytes).doing("write", path)?;
                     system::open_for_upkeep(&file)
                         .and_then(|file| file.sync_all())
                         .doing("write", path)?;
                     staged.push((real, file));
+                }
+                Change::Delete if path.exists() => {
+                    system::check_removable(path.as_ref()).doing("delete", path)?;
                 }
                 Change::Delete => {}
             }

@@ -8,6 +8,7 @@ use heck::ToKebabCase;
 use super::declaration::Declaration;
 use crate::bindings::Support;
 use crate::workspace::diagnostic::{Diagnostic, Mistakes, Result, shown};
+use crate::workspace::system;
 
 const LONGEST: usize = 64;
 
@@ -53,6 +54,8 @@ pub fn check(name: &str) -> Result<()> {
         "one of Rust's own crates"
     } else if support_names().any(|support| folded(support) == folded(name)) {
         "the name of a crate that is generated beside the modules"
+    } else if !system::is_plain_name(name) {
+        "a device on Windows"
     } else {
         return Ok(());
     };

@@ -281,7 +281,7 @@ fn missing(path: &Utf8Path) -> Diagnostic {
     let siblings = siblings.iter().filter_map(|sibling| sibling.file_name());
     let help = match nearest(path.file_name().unwrap_or_default(), siblings) {
         Some(similar) => format!("a file with a similar name exists: `{similar}`"),
-        None if path.as_str().contains('\\') => "write `/` between folders".to_owned(),
+        None if shown(path).as_str().contains('\\') => "write `/` between folders".to_owned(),
         None => "correct the path, or build or download the module first".to_owned(),
     };
     Diagnostic::new(format!("the module `{}` does not exist", shown(path))).help(help)

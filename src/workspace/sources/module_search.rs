@@ -9,7 +9,7 @@ use wasmparser::{Parser, Payload};
 use super::download::{Download, Kind};
 use crate::workspace::cache::{Cache, Digest};
 use crate::workspace::diagnostic::{Diagnostic, IoContext, Result};
-use crate::workspace::files;
+use crate::workspace::{files, system};
 
 const MOST_LISTED: usize = 30;
 
@@ -21,7 +21,7 @@ pub fn find(download: &Download, named: Option<&Utf8Path>, cache: &Cache) -> Res
         modules.partition(|it| download.script_of(it).is_some());
     let named = named.map(|path| {
         let parts = path.components().filter(|it| *it != Utf8Component::CurDir);
-        Utf8PathBuf::from_iter(parts)
+        system::with_slashes(parts.collect())
     });
     let (holder, choices) = match named {
         Some(_) if download.kind() == Kind::Module => {

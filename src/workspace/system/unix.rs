@@ -37,6 +37,15 @@ pub fn open_folder_lock(folder: &Path) -> io::Result<File> {
     File::open(folder)
 }
 
+pub fn is_held(_error: &io::Error) -> bool {
+    false
+}
+
+/// Fails if another program keeps the file from being replaced or deleted.
+pub fn check_removable(_path: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }

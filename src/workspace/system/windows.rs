@@ -1,5 +1,6 @@
 use std::fs::{self, File};
 use std::io;
+use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 use std::process::Command;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Storage::FileSystem::{
-    BY_HANDLE_FILE_INFORMATION, FILE_BASIC_INFO, FileBasicInfo, GetFileInformationByHandle,
+    BY_HANDLE_FILE_INFORMATION, DELETE, FILE_BASIC_INFO, FileBasicInfo, GetFileInformationByHandle,
     GetFileInformationByHandleEx,
 };
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
@@ -59,19 +60,29 @@ pub fn open_folder_lock(folder: &Path) -> io::Result<File> {
     options.open(std::env::temp_dir().join(name))
 }
 
-/// Virus scanners and indexers hold a new file for a moment, in a way that forbids this.
-pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    let is_held = |error: &io::Error| {
-        let code = error.raw_os_error().map(i32::cast_unsigned);
-        matches!(code, Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION))
-    };
+/// Whether this is what comes of a file that another program has open.
+pub fn is_held(error: &io::Error) -> bool {
+    let code = error.raw_os_error().map(i32::cast_unsigned);
+    matches!(code, Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION))
+}
+
+/// Virus scanners and indexers hold a new file for a moment.
+fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     for millis in [1, 10, 50, 200, 700] {
-        match fs::rename(from, to) {
+        match attempt() {
             Err(error) if is_held(&error) => std::thread::sleep(Duration::from_millis(millis)),
             other => return other,
         }
     }
-    fs::rename(from, to)
+    attempt()
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    patiently(|| fs::rename(from, to))
+}
+
+pub fn check_removable(path: &Path) -> io::Result<()> {
+    patiently(|| File::options().access_mode(DELETE).open(path)).map(drop)
 }
 
 pub fn with_slashes(path: Utf8PathBuf) -> Utf8PathBuf {

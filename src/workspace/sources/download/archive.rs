@@ -18,6 +18,8 @@ use crate::workspace::system;
 /// Files and folders, with those that a path only implies.
 const ENTRIES: usize = 100_000;
 const DEPTH: usize = 64;
+const NAME_BYTES: usize = 255;
+const TOO_LONG: &str = "has too long a name";
 /// For all that stands between two files' contents. The reader holds that in memory.
 const HEADER_BYTES: u64 = 1 << 20;
 
@@ -111,7 +113,7 @@ fn extract(bytes: &[u8], folder: &Utf8Path) -> std::result::Result<(), Fault> {
             ErrorKind::AlreadyExists | ErrorKind::IsADirectory | ErrorKind::NotADirectory => {
                 refuse("needs one name for both a file and a folder")
             }
-            ErrorKind::InvalidFilename => refuse("has too long a name"),
+            ErrorKind::InvalidFilename => refuse(TOO_LONG),
             _ => Fault::Disk(path, error),
         })?;
     }
@@ -131,7 +133,11 @@ fn inside(folder: &Utf8Path, name: &str) -> std::result::Result<Utf8PathBuf, &'s
         match component {
             _ if depth == DEPTH => return Err("lies too deep"),
             Utf8Component::CurDir => {}
-            Utf8Component::Normal(part) if system::is_plain_name(part) => path.push(part),
+            Utf8Component::Normal(part) if part.len() > NAME_BYTES => return Err(TOO_LONG),
+            Utf8Component::Normal(part) if !system::is_plain_name(part) => {
+                return Err("has a name that Windows gives to a device or a stream");
+            }
+            Utf8Component::Normal(part) => path.push(part),
             _ => return Err("leads out of the package"),
         }
     }
