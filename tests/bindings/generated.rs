@@ -124,7 +124,7 @@ fn names_that_the_templates_use() -> String {
 }
 
 fn cargo(args: &str) -> Command {
-    let mut command = Command::new(env!("CARGO"));
+    let mut command = Command::new(crate::cross_tools::own_cargo());
     command.args(args.split(' ')).current_dir(&*WORKSPACE);
     command
         .env("WASM_NATIVE_TOOL", TOOL)

@@ -1,6 +1,8 @@
 //! Tests of the generated crates, and of the declarations that shape them.
 
 mod builtins;
+#[path = "../cross/mod.rs"]
+mod cross_tools;
 mod declarations;
 mod emscripten_glue;
 mod generated;

@@ -1,6 +1,7 @@
 //! Modules that a dependency declares in its own workspace.
 
 use crate::scratch::{Scratch, answering, package, printing};
+use crate::windows::without_drive;
 
 /// A library in `library/` that re-exports its module `inner`, and a program in `app/` that prints
 /// the answer of that module and of its own, which has the same name.
@@ -56,7 +57,8 @@ pub fn a_git_dependency_brings_its_modules() {
         .packages
         .iter()
         .find(|package| *package.name == "by-git-library");
-    let checkout = library.unwrap().manifest_path.parent().unwrap();
+    let manifest = without_drive(library.unwrap().manifest_path.as_str());
+    let checkout = manifest.strip_suffix("Cargo.toml").unwrap();
     scratch.prints(
         &format!("git -C '{checkout}' status --porcelain"),
         "?? .cargo-ok",

@@ -11,6 +11,7 @@ use snapbox::{Data, assert_data_eq};
 
 use crate::cross_tools;
 use crate::scratch::{CHECKOUT, HOST, Scratch};
+use crate::windows::without_drive;
 
 pub fn trials() -> Vec<Trial> {
     let cases = fs::read_dir(Path::new(CHECKOUT).join("tests/cli/cases")).unwrap();
@@ -75,13 +76,4 @@ fn transcript(scratch: &Scratch, command: &str) -> String {
         .replace(scratch.root.to_str().unwrap(), "[ROOT]")
         .replace(&*HOST, "[HOST]")
         + "\n"
-}
-
-/// With its absolute paths as they are outside Wine.
-fn without_drive(line: &str) -> String {
-    let separator = if line.starts_with("> {") { r"\\" } else { r"\" };
-    match line.contains("Z:") {
-        true => line.replace(separator, "/").replace("Z:/", "/"),
-        false => line.to_owned(),
-    }
 }

@@ -16,6 +16,11 @@ pub fn windows_host() -> Option<PathBuf> {
     env::var_os("WINDOWS_HOST").map(PathBuf::from)
 }
 
+/// The Cargo that runs the tests, which under Wine is not the one that built them.
+pub fn own_cargo() -> PathBuf {
+    env::var_os("CARGO").unwrap_or(env!("CARGO").into()).into()
+}
+
 pub fn tool(name: &str) -> PathBuf {
     let rust = env::var_os("CROSS_RUST").expect("this target needs CROSS_RUST");
     Path::new(&rust).join("bin").join(name)

@@ -30,6 +30,15 @@ pub enum Means {
     Wine,
 }
 
+impl Means {
+    fn c_compiler(self) -> PathBuf {
+        match self {
+            Self::Qemu(arch) => format!("{arch}-linux-gnu-gcc").into(),
+            _ => "cc".into(),
+        }
+    }
+}
+
 impl Platform {
     pub fn from_env() -> Result<Self> {
         let host = Target::host()?;
@@ -53,13 +62,33 @@ impl Platform {
         })
     }
 
-    /// The C compiler that links compiled libraries, which need no C library, into a shared one.
-    pub fn linker(&self) -> String {
-        match self.means {
-            _ if self.target.is_windows() => "x86_64-w64-mingw32-gcc".into(),
-            Means::Qemu(arch) => format!("{arch}-linux-gnu-gcc"),
-            _ => "cc".into(),
-        }
+    /// What links compiled libraries, which need no C library, into a shared one. They need no
+    /// other symbol, no relocation in their code and no executable stack.
+    pub fn shared_linker(&self) -> Result<Command> {
+        const FOR_WINDOWS: &str = "--export-all-symbols --fatal-warnings --whole-archive";
+        let (program, flags) = match self.means {
+            // Rust brings this one, and Microsoft's cannot export every symbol.
+            Means::Native if self.target.is_windows() => {
+                let rustc = Command::new("rustc")
+                    .args(["--print", "target-libdir"])
+                    .output()?;
+                let libraries = PathBuf::from(String::from_utf8(rustc.stdout)?.trim_end());
+                let flags = format!("-flavor gnu -m i386pep -Xlink=-noentry {FOR_WINDOWS}");
+                (libraries.with_file_name("bin").join("rust-lld"), flags)
+            }
+            Means::Wine => (
+                "x86_64-w64-mingw32-ld".into(),
+                format!("--entry=0 {FOR_WINDOWS}"),
+            ),
+            _ if self.target.is_apple() => ("cc".into(), "-Wl,-all_load".into()),
+            means => (
+                means.c_compiler(),
+                "-nostdlib -Wl,-z,defs,-z,text,--fatal-warnings,--whole-archive".into(),
+            ),
+        };
+        let mut linker = Command::new(program);
+        linker.args(flags.split(' ')).arg("-shared");
+        Ok(linker)
     }
 
     /// A command that starts one of the target's programs.
@@ -100,7 +129,7 @@ impl Platform {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
             .join("programs")
             .join(&triple);
-        let mut cargo = Command::new(env!("CARGO"));
+        let mut cargo = Command::new(cross_tools::own_cargo());
         if self.means != Means::Native && env::var_os("CROSS_RUST").is_some() {
             cargo = Command::new(cross_tools::tool("cargo"));
             cargo.env("RUSTC", cross_tools::tool("rustc"));
@@ -108,7 +137,7 @@ impl Platform {
         let linker = match self.means {
             Means::Native => None,
             Means::Musl | Means::Wine => Some(cross_tools::tool(&format!("link-{triple}"))),
-            Means::Qemu(_) => Some(self.linker().into()),
+            Means::Qemu(_) => Some(self.means.c_compiler()),
         };
         cargo.args(linker.map(|it| format!("--config=target.{triple}.linker='{}'", it.display())));
         if self.means == Means::Musl {

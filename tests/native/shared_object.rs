@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
@@ -27,21 +26,9 @@ impl<'a> SharedObject<'a> {
             .disable_cleanup(std::env::var_os("WAST_KEEP").is_some())
             .tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
         let linked = Self { platform, folder };
-        let mut linker = process::Command::new(platform.linker());
+        let mut linker = platform.shared_linker()?;
         linker.current_dir(linked.folder.path());
-        linker.args(["-shared", "-o"]).arg(linked.path());
-        // A library needs no other symbol, no relocation in its code and no executable stack.
-        linker.args(match &platform.target {
-            target if target.is_apple() => &["-Wl,-all_load"][..],
-            target if target.is_windows() => &[
-                "-nostdlib",
-                "-Wl,--entry=0,--export-all-symbols,--fatal-warnings,--whole-archive",
-            ],
-            _ => &[
-                "-nostdlib",
-                "-Wl,-z,defs,-z,text,--fatal-warnings,--whole-archive",
-            ],
-        });
+        linker.arg("-o").arg(linked.path());
         for (index, archive) in archives.into_iter().enumerate() {
             let name = format!("lib{index}.a");
             fs::write(linked.folder.path().join(&name), archive)?;

@@ -26,7 +26,7 @@ impl Workspace {
         fs::create_dir_all(&root)?;
         let toolchain = match cross_tools::chosen_target() {
             Some(_) => cross_tools::tool(""),
-            None => Path::new(env!("CARGO")).with_file_name(""),
+            None => cross_tools::own_cargo().with_file_name(""),
         };
         Ok(Self { root, toolchain })
     }

@@ -105,7 +105,7 @@ pub fn the_likeliest_script_is_taken_for_the_glue() {
             &[("a/m.js", holds), ("a/m_bg.js", other)],
             "a/m.js",
         ),
-        (&module, &[("A/m.js", holds), ("a/z.cjs", holds)], "a/z.cjs"),
+        (&module, &[("0/m.js", holds), ("a/z.cjs", holds)], "a/z.cjs"),
         (
             &plain,
             &[("a/index.js", other), ("es/x.js", names)],

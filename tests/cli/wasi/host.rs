@@ -1,7 +1,9 @@
 //! Uses the modules beside this file through their generated crates.
 
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+#[cfg(unix)]
+use std::os::fd::OwnedFd as Owned;
+#[cfg(windows)]
+use std::os::windows::io::OwnedHandle as Owned;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -40,8 +42,8 @@ fn a_reactor_is_initialised_once_and_may_exit() {
 }
 
 fn a_deadline_ends_a_read() {
-    let (_silent, input) = UnixStream::pair().unwrap();
-    let wasi = Wasi::builder().stdin(OwnedFd::from(input)).build().unwrap();
+    let (input, _silent) = std::io::pipe().unwrap();
+    let wasi = Wasi::builder().stdin(Owned::from(input)).build().unwrap();
     let mut reactor = wasi_reactor::Instance::new(wasi).unwrap();
     let soon = Instant::now() + Duration::from_millis(30);
     reactor.interrupt_handle().set_deadline(Some(soon)).unwrap();

@@ -18,6 +18,15 @@ pub const OUT_OF_REACH: &[&str] = &[
     "a_full_disk",
 ];
 
+/// A line with its absolute paths as they are outside Wine.
+pub fn without_drive(line: &str) -> String {
+    let separator = if line.starts_with("> {") { r"\\" } else { r"\" };
+    match line.contains("Z:") {
+        true => line.replace(separator, "/").replace("Z:/", "/"),
+        false => line.to_owned(),
+    }
+}
+
 /// With the program `../around`.
 fn scratch(name: &str) -> Scratch {
     let scratch = Scratch::building();
