@@ -8,6 +8,7 @@ use super::session::Environment;
 use crate::workspace::cache::Access;
 use crate::workspace::cargo::toolchain;
 use crate::workspace::diagnostic::{Diagnostic, Result};
+use crate::workspace::files;
 use crate::workspace::generate::build_script::{self, CACHE_VARIABLE, Request};
 use crate::workspace::generate::vendor;
 use crate::workspace::manifest::members::Workspace;
@@ -31,8 +32,12 @@ fn from_cargo(name: &str) -> Result<String> {
     env::var(name).map_err(misused)
 }
 
+fn folder_from_cargo(name: &str) -> Result<Utf8PathBuf> {
+    Ok(files::normalize(Utf8Path::new(&from_cargo(name)?)))
+}
+
 pub fn run(environment: &Environment, args: &Link) -> Result<()> {
-    let folder = Utf8PathBuf::from(from_cargo("CARGO_MANIFEST_DIR")?);
+    let folder = folder_from_cargo("CARGO_MANIFEST_DIR")?;
     let carried = args
         .carried
         .as_ref()
@@ -44,7 +49,7 @@ pub fn run(environment: &Environment, args: &Link) -> Result<()> {
 }
 
 fn answer(environment: &Environment, args: &Link, folder: &Utf8Path) -> Result<Vec<String>> {
-    let out_dir = Utf8PathBuf::from(from_cargo("OUT_DIR")?);
+    let out_dir = folder_from_cargo("OUT_DIR")?;
     let features = from_cargo("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
     let (project, name) = match GeneratedCrate::at(folder) {
         Some(generated) => (

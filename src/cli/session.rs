@@ -49,6 +49,7 @@ impl<'a> Environment<'a> {
         let current_folder = std::env::current_dir()
             .and_then(|folder| Utf8PathBuf::try_from(folder).map_err(|error| error.into_io_error()))
             .map_err(|error| Diagnostic::new(format!("cannot use the current folder: {error}")))?;
+        let current_folder = files::normalize(&current_folder);
         let toolchain = Toolchain::load(&current_folder, &flags.config, flags.is_offline())?;
         shell.configure(flags, &toolchain.config);
         Ok(Self {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf, Utf8Prefix};
 use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use super::diagnostic::{Diagnostic, IoContext, Result};
@@ -115,6 +115,12 @@ pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
         match component {
             Utf8Component::CurDir => {}
             Utf8Component::ParentDir => _ = normal.pop(),
+            // After `\\?\`, Windows takes no `/` and patterns match nothing.
+            Utf8Component::Prefix(prefix) => normal.push(match prefix.kind() {
+                Utf8Prefix::VerbatimDisk(drive) => format!("{}:", char::from(drive)),
+                Utf8Prefix::VerbatimUNC(server, share) => format!(r"\\{server}\{share}"),
+                _ => prefix.to_string(),
+            }),
             other => normal.push(other),
         }
     }

@@ -16,6 +16,7 @@ pub const OUT_OF_REACH: &[&str] = &[
     // They need `SIGPIPE`, a limit on the size of files, or a link.
     "a_closed_pipe",
     "a_full_disk",
+    "keeps_its_link",
 ];
 
 /// A line with its absolute paths as they are outside Wine.
@@ -27,7 +28,7 @@ pub fn without_drive(line: &str) -> String {
     }
 }
 
-/// With the program `../around`.
+/// With the program `../around.exe`.
 fn scratch(name: &str) -> Scratch {
     let scratch = Scratch::building();
     scratch.write("../around.rs", include_str!("around.rs"));
@@ -39,7 +40,7 @@ fn scratch(name: &str) -> Scratch {
 pub fn ctrl_c_is_left_to_the_command() {
     let scratch = scratch("pressed");
     scratch.write("src/main.rs", include_str!("interrupted.rs"));
-    let run = "$RUN ../around in-a-console -- cargo wasm-native run -q";
+    let run = "$RUN ../around.exe in-a-console -- cargo wasm-native run -q";
     scratch.prints(&format!("{run} -- patiently"), "cleaned up\n0x7");
     scratch.prints(run, "0xc000013a");
 }
@@ -55,7 +56,7 @@ pub fn a_file_that_is_held_open_changes_nothing() {
     let (crates, manifest) = (scratch.files("wasm-native"), scratch.read("Cargo.toml"));
     let held = "wasm-native/held_wasm/src/exports.rs";
     for (command, verb) in [("", "write"), ("remove held_wasm", "delete")] {
-        let script = format!("$RUN ../around holding {held} -- cargo wasm-native {command}");
+        let script = format!("$RUN ../around.exe holding {held} -- cargo wasm-native {command}");
         (scratch.fails(&script, &format!("cannot {verb} `")))
             .says("exports.rs`")
             .says("close the program that has it open");
@@ -63,7 +64,7 @@ pub fn a_file_that_is_held_open_changes_nothing() {
         assert_eq!(scratch.read("Cargo.toml"), manifest);
     }
     scratch.succeeds(&format!(
-        "$RUN ../around scanning {held} wasm-native/held_wasm -- cargo wasm-native"
+        "$RUN ../around.exe scanning {held} wasm-native/held_wasm -- cargo wasm-native"
     ));
     assert!(scratch.read(held).contains("fn more("));
 }
