@@ -4,12 +4,18 @@ use std::path::Path;
 
 use crate::scratch::Scratch;
 
+const LTO: &str = "CARGO_PROFILE_RELEASE_LTO";
+
 /// A scratch folder whose `source/` is a Git repository of the checkout's files as they are now.
 fn with_source() -> Scratch {
     let mut scratch = Scratch::building();
     scratch.copy_from_checkout(".", "source");
     scratch.commit_everything("source");
     scratch.use_programs(&[&scratch.path("installed/bin")]);
+    // With another profile, Cargo would build every dependency again.
+    if let Some(lto) = std::env::var_os(LTO) {
+        scratch.set(LTO, lto);
+    }
     scratch
 }
 

@@ -23,7 +23,7 @@ pub fn tool_folder() -> PathBuf {
 
 /// The folder of the Cargo and the rustc that it is tested with.
 fn toolchain() -> PathBuf {
-    let own = || Path::new(env!("CARGO")).with_file_name("");
+    let own = || cross_tools::own_cargo().with_file_name("");
     cross_tools::windows_host().map_or_else(own, |host| host.join("rust/Library/bin"))
 }
 
@@ -84,9 +84,9 @@ impl Scratch {
         scratch.set("CARGO_PROFILE_DEV_DEBUG", "false");
         scratch.set("CARGO_INCREMENTAL", "0");
         scratch.use_programs(&[&tool_folder()]);
-        if cross_tools::windows_host().is_some() {
+        if let Some(host) = cross_tools::windows_host() {
             // For starting a program that a test has built.
-            scratch.set("RUN", cross_tools::tool("run-windows"));
+            scratch.set("RUN", host.join("windows-program"));
             scratch.set("EXE", ".exe");
         }
         scratch

@@ -145,6 +145,8 @@ impl Platform {
             cargo.env("RUSTFLAGS", "-C target-feature=-crt-static");
         }
         cargo
+            // The runtime is optimised as it is for users.
+            .env_remove("CARGO_PROFILE_RELEASE_LTO")
             .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"))
             .args(["build", "--release", "--locked", "--quiet"])
             .args([kind, name, "--target", &triple])

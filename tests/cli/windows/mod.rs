@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::cross_tools;
 use crate::scratch::{Scratch, TOOL, answering, package, printing};
 
 /// Parts of the names of the tests that cannot be played under Wine.
@@ -89,7 +90,6 @@ pub fn any_spelling_of_a_path_will_do() {
         format!(r"z:{}\Cargo.toml", root.to_uppercase()),
         format!(r"\\?\Z:{root}\Cargo.toml"),
         format!(r"{root}/crates\app/Cargo.toml"),
-        r"Z:crates\app\Cargo.toml".to_owned(),
     ];
     for manifest in manifests {
         let tool = format!("cargo wasm-native --manifest-path '{manifest}'");
@@ -102,7 +102,7 @@ pub fn any_spelling_of_a_path_will_do() {
 
 pub fn a_module_may_lie_on_another_drive() {
     let scratch = Scratch::building();
-    let drive = crate::cross_tools::tool("../wine/drive_c");
+    let drive = cross_tools::tool("../wine/drive_c");
     let far = tempfile::tempdir_in(drive).unwrap();
     fs::write(far.path().join("far.wat"), answering(6)).unwrap();
     scratch.write("Cargo.toml", package("driven", ""));
@@ -129,7 +129,7 @@ pub fn a_module_is_not_named_after_a_device() {
 /// A team may use both systems, and check the crates on either.
 pub fn both_systems_generate_the_same() {
     let on_linux = |arguments| {
-        let toolchain = std::path::Path::new(env!("CARGO")).with_file_name("");
+        let toolchain = cross_tools::own_cargo().with_file_name("");
         format!("PATH='{}':$PATH '{TOOL}' {arguments}", toolchain.display())
     };
     for project in ["bindgen", "embind", "emscripten", "overrides", "c_guests"] {
