@@ -26,7 +26,8 @@ fn main() {
         sleep(Duration::from_millis(500));
         if was_interrupted {
             println!("cleaned up");
-            std::process::exit(7);
+            std::process::exit(0x1234_5607);
         }
     }
+    println!("not interrupted");
 }

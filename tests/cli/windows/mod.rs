@@ -42,8 +42,9 @@ pub fn ctrl_c_is_left_to_the_command() {
     let scratch = scratch("pressed");
     scratch.write("src/main.rs", include_str!("interrupted.rs"));
     let run = "$RUN ../around.exe in-a-console -- cargo wasm-native run -q";
-    scratch.prints(&format!("{run} -- patiently"), "cleaned up\n0x7");
-    scratch.prints(run, "0xc000013a");
+    scratch.prints(&format!("{run} -- patiently"), "cleaned up\n0x12345607");
+    // It is not made deaf. Wine ends it with 0, where Windows has a status for this.
+    scratch.prints(run, "0x0");
 }
 
 pub fn a_file_that_is_held_open_changes_nothing() {
