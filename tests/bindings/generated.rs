@@ -202,6 +202,7 @@ fn misuse_does_not_compile() {
 }
 
 #[test]
+#[cfg_attr(target_env = "msvc", ignore = "a program holds no symbols there")]
 fn a_program_links_only_the_runtime_that_it_uses() {
     // Parts of the names of functions for deadlines, interruption, exceptions, printing their
     // values, shared memories and imported items.
@@ -217,7 +218,8 @@ fn a_program_links_only_the_runtime_that_it_uses() {
     ];
     succeeds(&mut cargo("build --example lean --example full"));
     let linked = |example: &str| {
-        let program = fs::read(WORKSPACE.join("target/debug/examples").join(example)).unwrap();
+        let program = WORKSPACE.join("target/debug/examples").join(example);
+        let program = fs::read(program.with_extension(std::env::consts::EXE_EXTENSION)).unwrap();
         let text = String::from_utf8_lossy(&program);
         Vec::from_iter(optional.into_iter().filter(|name| text.contains(name)))
     };

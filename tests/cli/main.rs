@@ -138,7 +138,7 @@ fn main() {
         vendor::crates_of_another_release_build_as_they_are,
         vendor::a_published_wrapper_can_be_patched_and_names_its_targets,
         vendor::vendored_crates_build_and_package_without_the_tool,
-        windows::ctrl_c_is_left_to_the_command["WINDOWS_HOST"],
+        windows::ctrl_c_and_the_status_are_the_commands["WINDOWS_HOST"],
         windows::a_file_that_is_held_open_changes_nothing["WINDOWS_HOST"],
         windows::any_spelling_of_a_path_will_do["WINDOWS_HOST"],
         windows::a_module_may_lie_on_another_drive["WINDOWS_HOST"],

@@ -38,13 +38,17 @@ fn scratch(name: &str) -> Scratch {
     scratch
 }
 
-pub fn ctrl_c_is_left_to_the_command() {
+pub fn ctrl_c_and_the_status_are_the_commands() {
     let scratch = scratch("pressed");
     scratch.write("src/main.rs", include_str!("interrupted.rs"));
     let run = "$RUN ../around.exe in-a-console -- cargo wasm-native run -q";
     scratch.prints(&format!("{run} -- patiently"), "cleaned up\n0x12345607");
     // It is not made deaf. Wine ends it with 0, where Windows has a status for this.
     scratch.prints(run, "0x0");
+
+    // Its low byte alone would pass for success.
+    scratch.write("src/main.rs", "fn main() { std::process::exit(256) }");
+    scratch.fails("cargo wasm-native profile -- run", "no profile was saved");
 }
 
 pub fn a_file_that_is_held_open_changes_nothing() {
@@ -84,6 +88,10 @@ pub fn any_spelling_of_a_path_will_do() {
         manifest.contains("near = \"../../wasm/near.wat\""),
         "{manifest}"
     );
+
+    scratch.write("crates/app/held/inner.wat", answering(1));
+    scratch.succeeds(r"cargo wasm-native add --from spelled 'held\inner.wat'");
+    assert!(scratch.read("Cargo.toml").contains("\"held/inner.wat\""));
 
     let root = scratch.root.to_str().unwrap().replace('/', "\\");
     let manifests = [
